@@ -1,0 +1,131 @@
+/* The interface of a backend: one runtime behind a few synchronous calls.
+ *
+ * A module is a shared object named vinfer-NAME.so that exports `vinfer_module`. It does not link
+ * libvinfer, and has no queue: batching, concurrency and order are the library's. Loading it must
+ * be cheap, since listing options loads every module; the runtime is loaded by probe or open. */
+#ifndef VINFER_MODULE_H
+#define VINFER_MODULE_H
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "vinfer.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define VINFER_MODULE_ABI 1
+#define VINFER_MAX_RANK 8
+#define VINFER_DYNAMIC (-1) /* a rank or dimension that the model leaves open */
+
+typedef enum VinferFormat {
+    VINFER_FORMAT_OPENVINO_IR = 1,
+    VINFER_FORMAT_ONNX = 2,
+    VINFER_FORMAT_TENSORFLOW = 4,
+    VINFER_FORMAT_TORCHSCRIPT = 8,
+    VINFER_FORMAT_OTHER = 16, /* none that vinfer recognises */
+} VinferFormat;
+
+typedef enum VinferType {
+    VINFER_TYPE_OTHER,
+    VINFER_TYPE_F32,
+    VINFER_TYPE_F16,
+    VINFER_TYPE_F64,
+    VINFER_TYPE_U8,
+    VINFER_TYPE_I8,
+    VINFER_TYPE_I32,
+    VINFER_TYPE_I64,
+} VinferType;
+
+typedef struct VinferTensor {
+    const char *name;
+    VinferType type;
+    int rank;
+    int64_t shape[VINFER_MAX_RANK];
+    void *data; /* dense and row-major; NULL in a description */
+} VinferTensor;
+
+/* Everything here outlives the model that is opened from it. */
+typedef struct VinferModelConfig {
+    const char *path; /* names the model in messages */
+    int in_memory;    /* `path` is not a file, and the model has no folder */
+    VinferFormat format;
+    VinferBinary data, weights; /* the file's content, and an IR's .bin */
+    const char *input;          /* NULL: the model's only one */
+    const char *const *outputs; /* none: all of the model's */
+    int output_count;
+    const char *device; /* NULL: the CPU */
+    int device_id;
+    int threads;          /* for all contexts together */
+    int contexts;         /* the most that will run at once */
+    const void *settings; /* the values of the backend's own option group */
+} VinferModelConfig;
+
+/* As the model declares them. Owned by the model. */
+typedef struct VinferModelInfo {
+    VinferTensor input;
+    const VinferTensor *outputs;
+    int output_count;
+} VinferModelInfo;
+
+typedef struct VinferRun {
+    VinferTensor input; /* the first dimension is the batch */
+    int exact;          /* no arithmetic narrower than f32 */
+
+    /* Set by the backend, and valid until the context's next run. */
+    const VinferTensor *outputs; /* in the order of VinferModelInfo */
+    const char *precision;       /* static; NULL means "f32" */
+} VinferRun;
+
+typedef struct VinferRuntimeInfo {
+    char version[128];
+    char devices[256]; /* joined by ", " */
+} VinferRuntimeInfo;
+
+/* Calls return a VinferStatus, and are never given a NULL error. */
+typedef struct VinferBackend {
+    int abi;          /* VINFER_MODULE_ABI */
+    const char *name; /* the value of dnn_backend */
+    unsigned formats; /* VinferFormat bits */
+    const VinferOptionGroup *options;
+
+    /* Loads the runtime and describes it, or says why it is missing and how to install it. */
+    int (*probe)(VinferRuntimeInfo *info, VinferError *error);
+
+    /* A model is shared by its contexts, and closed after them. VINFER_ERROR_UNSUPPORTED lets
+     * dnn_backend=auto try another backend. */
+    int (*open)(void **model, const VinferModelConfig *config, VinferModelInfo *info,
+                VinferError *error);
+    void (*close)(void *model);
+
+    /* One thread uses a context at a time; calls for different contexts may overlap. */
+    int (*open_context)(void **context, void *model, VinferError *error);
+    void (*close_context)(void *context);
+
+    /* Reshapes the model to the input if need be. A failure leaves the context usable: the library
+     * finds by trial which shapes and batch sizes a model takes. */
+    int (*run)(void *context, VinferRun *run, VinferError *error);
+} VinferBackend;
+
+VINFER_API extern const VinferBackend vinfer_module;
+
+__attribute__((format(printf, 2, 3))) static inline void vinfer_describe(VinferError *error,
+                                                                         const char *format, ...)
+{
+    if (!error)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+}
+
+/* Describes a failure, and yields `status`. */
+#define VINFER_FAIL(error, status, ...) (vinfer_describe(error, __VA_ARGS__), (status))
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

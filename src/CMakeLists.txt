@@ -1,0 +1,11 @@
+# Built once, for the shared library and for the unit tests, which reach its hidden functions.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_library(vinfer_internal STATIC ${sources})
+target_include_directories(vinfer_internal PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(vinfer_internal PUBLIC
+  PkgConfig::AVUTIL PkgConfig::SWSCALE PkgConfig::EXPAT Threads::Threads m ${CMAKE_DL_LIBS})
+
+add_library(vinfer SHARED $<TARGET_OBJECTS:vinfer_internal>)
+target_include_directories(vinfer PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(vinfer PRIVATE vinfer_internal)
+set_target_properties(vinfer PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)

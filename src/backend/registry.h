@@ -1,0 +1,14 @@
+/* The installed backends: the native engine, then each module found. Safe from any thread. */
+#pragma once
+
+#include <vinfer/module.h>
+
+/* The values of dnn_backend that have numbers. */
+enum { BACKEND_AUTO = -1 };
+extern const VinferNamedValue backend_numbers[];
+
+/* By index from 0; NULL past the last. Modules are loaded on first need and never unloaded. */
+const VinferBackend *backend_at(int index);
+
+/* Fails with how to install the backend, or with the names that exist. */
+int backend_find(const VinferBackend **backend, const char *name, VinferError *error);

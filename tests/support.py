@@ -1,0 +1,34 @@
+"""Where the programs and data are, and how tests run them."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("VINFER_BUILD", ROOT / "build")).resolve()
+VINFER = BUILD / "bin" / "vinfer"
+DATA = Path(os.environ.get("VINFER_TEST_DATA", ROOT.parent / "shared" / "data"))
+
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="set VINFER_TEST_DATA to the test data")
+
+
+def run(*command, status=0, **options):
+    """Runs a program and checks its exit status. Gives stdout as bytes and stderr as text."""
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    options.setdefault("timeout", 600)
+    result = subprocess.run([str(word) for word in command], capture_output=True, **options)
+    result.stderr = result.stderr.decode(errors="replace")
+    assert result.returncode == status, f"exit {result.returncode}: {result.stderr}"
+    return result
+
+
+def vinfer(*arguments, **options):
+    return run(VINFER, *arguments, **options)
+
+
+def ffmpeg(*arguments, **options):
+    """The ffmpeg that belongs to the libraries under test; `make test` puts it on the PATH."""
+    return run("ffmpeg", "-v", "error", "-y", *arguments, **options)
