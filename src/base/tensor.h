@@ -14,6 +14,7 @@ const char *type_name(VinferType type);
 
 /* The tensor's shape must be fully known. */
 size_t tensor_elements(const VinferTensor *tensor);
+size_t tensor_bytes(const VinferTensor *tensor);
 
 /* "[1,3,?,?]" */
 ShapeText tensor_shape_text(const VinferTensor *tensor);
