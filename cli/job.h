@@ -1,0 +1,85 @@
+/* One run over one input: what the FFmpeg form and the verbs describe, and job_run carries out.
+ * Strings are borrowed, as a rule from argv. Times are in AV_TIME_BASE units. */
+#pragma once
+
+#include <libavutil/avutil.h>
+#include <libavutil/frame.h>
+
+#include "chain/chain.h"
+
+/* An option that is settled once the streams are known, such as -crf 18 or -c:a:1 flac. */
+typedef struct Setting {
+    char name[48];
+    const char *streams; /* the specifier after the name; "" for all */
+    const char *value;
+    int used;
+} Setting;
+
+typedef struct Settings {
+    Setting *items; /* in the order given */
+    int count;
+} Settings;
+
+typedef struct JobFile {
+    const char *name;
+    const char *format;           /* -f, or NULL */
+    int64_t start, duration, end; /* -ss, -t and -to, or AV_NOPTS_VALUE */
+    AVRational rate;              /* -r, or 0 */
+    int width, height;            /* -s, or 0 */
+    enum AVPixelFormat pixel_format;
+    int drop_audio, drop_subtitles, drop_data;
+    Settings settings;
+} JobFile;
+
+typedef enum FpsMode { FPS_AUTO, FPS_PASSTHROUGH, FPS_CONSTANT, FPS_VARIABLE } FpsMode;
+typedef enum Overwrite { OVERWRITE_ASK, OVERWRITE_ALWAYS, OVERWRITE_NEVER } Overwrite;
+
+/* Sees the frames that leave the chain, in order, on the encoder's thread. A frame's `pts` is in
+ * its `time_base`, counted from the start of the input. Only `frame` is required. */
+typedef struct Observer {
+    void *opaque;
+    /* Once the input and the models have opened. */
+    int (*open)(void *opaque);
+    /* May change or replace what the frame holds, after av_frame_make_writable. */
+    int (*frame)(void *opaque, AVFrame *frame);
+    /* Follows a successful `open`. `keep` is 0 if the job failed: leave files as they were. */
+    int (*close)(void *opaque, int keep);
+} Observer;
+
+enum { MAX_OBSERVERS = 4 };
+
+typedef struct Job {
+    JobFile input, output; /* with no output name, only the observers get the frames */
+    Chain chain;
+    Observer observers[MAX_OBSERVERS];
+    int observer_count;
+
+    int64_t max_frames;
+    FpsMode fps_mode;
+    Overwrite overwrite;
+    int threads;         /* the budget; 0 for every CPU that the process may use */
+    int show_stats;      /* -1: only on a terminal */
+    int no_stdin;        /* never ask a question */
+    int fail_on_damage;  /* -xerror */
+    int keep_rotation;   /* -noautorotate */
+    int keep_resizing;   /* -noautoscale */
+    int copy_timestamps; /* filters see the input's own timestamps */
+    int start_at_zero;
+    int shortest;
+    int drop_metadata, drop_chapters;
+    const char *summary, *progress, *detections; /* file names, or NULL */
+
+    /* For verbs. */
+    int deinterlace;
+    int tune_encoder;  /* choose fast, high-quality settings where the user gave none */
+    int literal_names; /* a still picture's output name is never a %d pattern */
+} Job;
+
+void job_init(Job *job);
+void job_free(Job *job);
+
+int job_add_observer(Job *job, Observer observer);
+
+/* Returns the exit status. On SIGINT or SIGTERM it closes the observers, finishes the output and
+ * ends the process, since a model may be in the middle of a long request. */
+int job_run(Job *job);

@@ -1,0 +1,179 @@
+#include "message.h"
+
+#include <libavformat/avformat.h>
+#include <libavutil/bprint.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static int status_line_width;
+static _Thread_local int muted;
+
+static void wipe_status_line(void)
+{
+    if (status_line_width)
+        fprintf(stderr, "\r%*s\r", status_line_width, "");
+    status_line_width = 0;
+}
+
+void message_status_line(const char *text)
+{
+    pthread_mutex_lock(&lock);
+    if (text) {
+        const int width = fprintf(stderr, "\r%-*s", status_line_width, text) - 1;
+        status_line_width = FFMAX(width, 0);
+    } else {
+        wipe_status_line();
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static void print_line(int level, const char *label, const char *format, va_list arguments)
+{
+    if (level > av_log_get_level())
+        return;
+    pthread_mutex_lock(&lock);
+    wipe_status_line();
+    fprintf(stderr, "vinfer: %s", label);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    pthread_mutex_unlock(&lock);
+}
+
+#define PRINT_LINE(level, label)                     \
+    do {                                             \
+        va_list arguments;                           \
+        va_start(arguments, format);                 \
+        print_line(level, label, format, arguments); \
+        va_end(arguments);                           \
+    } while (0)
+
+void message(int level, const char *format, ...)
+{
+    PRINT_LINE(level, "");
+}
+
+void print_error(const char *format, ...)
+{
+    PRINT_LINE(AV_LOG_FATAL, "error: ");
+}
+
+void warning(const char *format, ...)
+{
+    PRINT_LINE(AV_LOG_WARNING, "warning: ");
+}
+
+void notice(const char *format, ...)
+{
+    PRINT_LINE(AV_LOG_WARNING, "notice: ");
+}
+
+/* What to print before `text`: nothing, if it names its subject itself. */
+static const char *prefix_of(const char *subject, const char *text)
+{
+    return subject && strncmp(text, subject, strlen(subject)) != 0 ? subject : "";
+}
+
+int fail_with(const char *subject, int vinfer_status, const VinferError *error)
+{
+    const char *prefix = prefix_of(subject, error->message);
+    print_error("%s%s%s", prefix, *prefix ? ": " : "", error->message);
+    return vinfer_status == VINFER_ERROR_USAGE ? STATUS_USAGE : STATUS_FAILED;
+}
+
+void log_library(void *name, VinferLogLevel level, const char *text)
+{
+    const char *prefix = prefix_of(name, text);
+    const char *colon = *prefix ? ": " : "";
+    if (level == VINFER_LOG_WARNING)
+        warning("%s%s%s", prefix, colon, text);
+    else if (level == VINFER_LOG_NOTICE)
+        notice("%s%s%s", prefix, colon, text);
+    else
+        message(AV_LOG_VERBOSE, "%s%s%s", prefix, colon, text);
+}
+
+/* Filters such as showinfo report at the info level; what the rest say there is chatter. */
+static int is_chatter(void *context, int level, const char *format)
+{
+    const AVClass *class = context ? *(const AVClass **)context : NULL;
+    if (!class)
+        return 0;
+    if (class->category == AV_CLASS_CATEGORY_SWSCALER && strstr(format, "deprecated pixel format"))
+        return 1;
+    return level == AV_LOG_INFO && class->category != AV_CLASS_CATEGORY_FILTER;
+}
+
+static void log_ffmpeg(void *context, int level, const char *format, va_list arguments)
+{
+    if (muted)
+        return;
+    if (context && level <= AV_LOG_ERROR && *(const AVClass **)context == avformat_get_class()) {
+        const AVFormatContext *file = context;
+        if (file->opaque && !file->oformat)
+            atomic_fetch_add((atomic_int *)file->opaque, 1);
+    }
+    if (is_chatter(context, level, format))
+        level = AV_LOG_VERBOSE;
+    if ((level & 0xff) > av_log_get_level())
+        return;
+    pthread_mutex_lock(&lock);
+    wipe_status_line();
+    av_log_default_callback(context, level, format, arguments);
+    pthread_mutex_unlock(&lock);
+}
+
+void message_init(void)
+{
+    av_log_set_flags(AV_LOG_SKIP_REPEATED);
+    av_log_set_callback(log_ffmpeg);
+}
+
+void message_mute(int mute)
+{
+    muted = mute;
+}
+
+static int is_word(const char *text, size_t length, const char *word)
+{
+    return strlen(word) == length && !strncmp(text, word, length);
+}
+
+/* One part of a value such as "repeat+level+verbose". */
+static int set_level_part(const char *part, size_t length)
+{
+    static const char *const levels[] = {"quiet", "panic",   "fatal", "error", "warning",
+                                         "info",  "verbose", "debug", "trace"};
+    for (int i = 0; i < COUNT(levels); i++) {
+        if (is_word(part, length, levels[i])) {
+            av_log_set_level(AV_LOG_QUIET + i * (AV_LOG_PANIC - AV_LOG_QUIET));
+            return 1;
+        }
+    }
+    char *end;
+    const long number = strtol(part, &end, 10);
+    if (is_word(part, length, "repeat"))
+        av_log_set_flags(av_log_get_flags() & ~AV_LOG_SKIP_REPEATED);
+    else if (is_word(part, length, "level"))
+        av_log_set_flags(av_log_get_flags() | AV_LOG_PRINT_LEVEL);
+    else if (length && end == part + length)
+        av_log_set_level((int)av_clip64(number, AV_LOG_QUIET, AV_LOG_TRACE));
+    else
+        return 0;
+    return 1;
+}
+
+int message_set_level(const char *value)
+{
+    const char *part = value;
+    do {
+        part += *part == '+';
+        const size_t length = strcspn(part, "+");
+        if (!set_level_part(part, length))
+            return USAGE("-loglevel: '%s' is not one of quiet, panic, fatal, error, warning, "
+                         "info, verbose, debug and trace",
+                         value);
+        part += length;
+    } while (*part);
+    return STATUS_OK;
+}

@@ -1,0 +1,15 @@
+/* Finds the name that a misspelt one was meant to be. */
+#pragma once
+
+/* Start with {.wanted = name}, and offer each real name. */
+typedef struct Nearest {
+    const char *wanted;
+    const char *best; /* NULL while nothing is close */
+    int distance;
+    char hint[96];
+} Nearest;
+
+void nearest_offer(Nearest *nearest, const char *name);
+
+/* "; did you mean PREFIXNAME?", or `otherwise` when nothing was close. */
+const char *nearest_hint(Nearest *nearest, const char *prefix, const char *otherwise);

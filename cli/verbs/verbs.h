@@ -1,0 +1,48 @@
+/* The verbs, and the reading of their command lines. To add one, write verbs/NAME.c, declare its
+ * function here and list it in verbs.c. */
+#pragma once
+
+#include "arguments/values.h"
+#include "job.h"
+#include "message.h"
+
+/* argv[0] is the verb's name. Each returns the exit status. */
+int verb_upscale(int argc, char **argv);
+
+typedef struct Verb {
+    const char *name; /* NULL ends the list */
+    const char *summary;
+    int (*run)(int argc, char **argv);
+} Verb;
+
+extern const Verb verbs[];
+
+/* --name, --name VALUE or --name=VALUE. Set one of `flag`, `value` and `take`. */
+typedef struct VerbOption {
+    const char *name;       /* without dashes; NULL ends a list */
+    const char *value_name; /* such as "FILE"; NULL for a flag */
+    const char *help;
+    int *flag;
+    const char **value;
+    int (*take)(void *opaque, const char *value); /* where order or repeats matter */
+} VerbOption;
+
+enum { MAX_OPERANDS = 2 };
+
+typedef struct VerbSyntax {
+    const char *usage;       /* what follows "vinfer NAME " */
+    const char *description; /* lines, each ended by a newline, as are the examples */
+    const char *examples;
+    const VerbOption *options;
+    void *opaque;
+    struct {
+        const char *name; /* such as "INPUT"; NULL past the last */
+        const char **value;
+    } operands[MAX_OPERANDS];
+    /* If set, takes the options of the FFmpeg form; the first operand must be its input.name. */
+    Job *job;
+} VerbSyntax;
+
+/* Reads a verb's command line; every operand is required. --help prints the help and ends the
+ * process. */
+int verb_parse(const VerbSyntax *syntax, int argc, char **argv);
