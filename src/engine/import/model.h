@@ -8,13 +8,21 @@
 typedef struct Model Model; /* immutable, so safe to share between threads */
 
 /* Reads path, in_memory, format, data and weights of `config`, whose bytes must outlive the model.
- * VINFER_ERROR_INVALID for a damaged file, VINFER_ERROR_UNSUPPORTED past a limit. */
+ * VINFER_ERROR_INVALID for a damaged file, VINFER_ERROR_UNSUPPORTED past a limit. The
+ * message does not name the file. ONNX external data outside the model's folder is invalid. */
 int model_read(Model **model, const VinferModelConfig *config, VinferError *error);
 void model_free(Model **model);
 
 /* The declared inputs and outputs; for TensorFlow, placeholders and nodes that nothing reads. */
 const VinferTensor *model_inputs(const Model *model, int *count);
 const VinferTensor *model_outputs(const Model *model, int *count);
+
+/* Describe the tensor that a name, or any alias of it, stands for; NULL names the only one. An
+ * output may be any node's, and is then of open type and shape. A failure lists the right names. */
+int model_find_input(const Model *model, const char *name, VinferTensor *tensor,
+                     VinferError *error);
+int model_find_output(const Model *model, const char *name, VinferTensor *tensor,
+                      VinferError *error);
 
 /* A value from the file's metadata, or NULL. */
 const char *model_metadata(const Model *model, const char *key);
@@ -24,6 +32,7 @@ typedef struct OperatorCount {
     int count;
 } OperatorCount;
 
+/* Sorted by name. Inputs, constants and results are not operators. */
 const OperatorCount *model_operators(const Model *model, int *count);
 
 /* What an input's declared shape, or else the first convolution that it reaches, says of it.
