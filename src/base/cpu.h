@@ -1,0 +1,5 @@
+#pragma once
+
+/* Whole CPUs that the cgroup quotas allow, rounded up; 0 for no limit. `membership` is a file like
+ * /proc/self/cgroup, and `root` a folder like /sys/fs/cgroup. */
+int cgroup_cpu_limit(const char *membership, const char *root);

@@ -1,0 +1,30 @@
+/* All that a user chose for one filter, across its option groups. */
+#pragma once
+
+#include "filters/filter.h"
+
+typedef struct BackendChoices BackendChoices;
+
+typedef struct Choices {
+    const FilterClass *class;
+    const char *backend; /* NULL: auto */
+    void *own;           /* the settings of the class's group */
+    BaseSettings *base;
+    BackendChoices *backends; /* those whose settings have been needed */
+} Choices;
+
+/* Needs choices_free even on failure. */
+int choices_init(Choices *choices, const FilterClass *class, VinferError *error);
+void choices_free(Choices *choices);
+
+int choices_set(Choices *choices, const char *name, const char *text, VinferError *error);
+int choices_set_binary(Choices *choices, const char *name, const void *data, size_t size,
+                       VinferError *error);
+int choices_parse(Choices *choices, const char *arguments, VinferError *error);
+
+/* The values of a backend's own group: NULL if it has none. */
+int choices_of_backend(Choices *choices, const VinferBackend *backend, void **settings,
+                       VinferError *error);
+
+/* Warns of options that were set for any backend but this one. */
+void choices_warn_unused(const Choices *choices, const char *backend, const Log *log);

@@ -1,0 +1,157 @@
+/* The public calls that create, configure, open and free a filter. */
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/options/options.h"
+#include "filters/api/catalog.h"
+#include "filters/api/instance.h"
+
+int vinfer_filter_create(VinferFilter **filter, const char *name, VinferError *error)
+{
+    *filter = NULL;
+    const FilterClass *class;
+    TRY(catalog_find(&class, name, error));
+    VinferFilter *instance = calloc(1, sizeof *instance);
+    if (!instance)
+        return OUT_OF_MEMORY(error);
+    const int status = choices_init(&instance->choices, class, error);
+    if (status < 0) {
+        vinfer_filter_free(&instance);
+        return status;
+    }
+    instance->filter.class = class;
+    instance->filter.settings = instance->choices.own;
+    instance->filter.base = instance->choices.base;
+    instance->stats.name = class->info.name;
+    *filter = instance;
+    return VINFER_OK;
+}
+
+void vinfer_filter_free(VinferFilter **filter)
+{
+    VinferFilter *instance = filter ? *filter : NULL;
+    if (!instance)
+        return;
+    scheduler_free(&instance->scheduler);
+    if (instance->filter.state && instance->filter.class->close)
+        instance->filter.class->close(&instance->filter);
+    free(instance->filter.state);
+    if (instance->filter.network)
+        network_close(&instance->filter.network);
+    binary_free(&instance->model);
+    binary_free(&instance->weights);
+    choices_free(&instance->choices);
+    free(instance);
+    *filter = NULL;
+}
+
+static int check_unopened(const VinferFilter *instance, VinferError *error)
+{
+    if (instance->scheduler || instance->status < 0)
+        return VINFER_FAIL(error, VINFER_ERROR_USAGE,
+                           "the filter can be configured only before vinfer_filter_open");
+    return VINFER_OK;
+}
+
+/* Workers read the callbacks with no lock, so an open filter keeps those that it has. */
+void vinfer_filter_set_log(VinferFilter *filter, VinferLogCallback log, void *opaque)
+{
+    if (!filter->scheduler)
+        filter->filter.log = (Log){log, opaque};
+}
+
+void vinfer_filter_set_ready(VinferFilter *filter, VinferReadyCallback ready, void *opaque)
+{
+    if (filter->scheduler)
+        return;
+    filter->ready = ready;
+    filter->ready_opaque = opaque;
+}
+
+int vinfer_filter_set(VinferFilter *filter, const char *option, const char *value,
+                      VinferError *error)
+{
+    TRY(check_unopened(filter, error));
+    return choices_set(&filter->choices, option, value ? value : "", error);
+}
+
+int vinfer_filter_set_binary(VinferFilter *filter, const char *option, const void *data,
+                             size_t size, VinferError *error)
+{
+    TRY(check_unopened(filter, error));
+    return choices_set_binary(&filter->choices, option, data, size, error);
+}
+
+int vinfer_filter_parse(VinferFilter *filter, const char *arguments, VinferError *error)
+{
+    TRY(check_unopened(filter, error));
+    return choices_parse(&filter->choices, arguments ? arguments : "", error);
+}
+
+int vinfer_filter_set_model(VinferFilter *filter, const void *model, size_t model_size,
+                            const void *weights, size_t weights_size, VinferError *error)
+{
+    TRY(check_unopened(filter, error));
+    if (!model || !model_size)
+        return VINFER_FAIL(error, VINFER_ERROR_INVALID, "the model in memory is empty");
+    VinferBinary copy = {0};
+    TRY(binary_copy(&copy, model, model_size, error));
+    const int status = binary_copy(&filter->weights, weights, weights ? weights_size : 0, error);
+    if (status < 0) {
+        binary_free(&copy);
+        return status;
+    }
+    binary_free(&filter->model);
+    filter->model = copy;
+    return VINFER_OK;
+}
+
+static const void *backend_settings(void *opaque, const VinferBackend *backend)
+{
+    void *settings = NULL;
+    (void)choices_of_backend(opaque, backend, &settings, NULL);
+    return settings;
+}
+
+static int open_instance(VinferFilter *instance, VinferError *error)
+{
+    Filter *filter = &instance->filter;
+    const FilterClass *class = filter->class;
+    if (filter->base->backend_configs)
+        log_message(&filter->log, VINFER_LOG_WARNING,
+                    "backend_configs and options are deprecated: give what they hold as ordinary "
+                    "options, joined by ':'");
+
+    if (!(filter->state = calloc(1, class->state_size + 1)))
+        return OUT_OF_MEMORY(error);
+    filter->model = instance->model;
+    filter->weights = instance->weights;
+    if (class->configure)
+        TRY(class->configure(filter, error));
+
+    instance->network_config = (NetworkConfig){
+        .backend = instance->choices.backend,
+        .settings = filter->base,
+        .model = filter->model,
+        .weights = filter->weights,
+        .picture = class->picture,
+        .backend_settings = backend_settings,
+        .opaque = &instance->choices,
+        .log = &filter->log,
+    };
+    TRY(network_open(&filter->network, &instance->network_config, error));
+    choices_warn_unused(&instance->choices, network_info(filter->network)->backend, &filter->log);
+
+    if (class->open)
+        TRY(class->open(filter, error));
+    return instance_start(instance, error);
+}
+
+int vinfer_filter_open(VinferFilter *filter, VinferError *error)
+{
+    if (filter->status < 0)
+        return instance_result(filter, filter->status, error);
+    if (filter->scheduler)
+        return VINFER_FAIL(error, VINFER_ERROR_USAGE, "the filter is already open");
+    return instance_result(filter, open_instance(filter, &filter->error), error);
+}
