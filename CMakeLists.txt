@@ -7,9 +7,12 @@ project(vinfer VERSION ${version} LANGUAGES C)
 option(VINFER_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(VINFER_WERROR "Treat warnings as errors" OFF)
 set(VINFER_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+set(VINFER_RUNTIME "" CACHE PATH "A conda environment to take every library from")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  add_compile_options(-O2) # unoptimised, the engine is many times slower
 endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
@@ -24,6 +27,14 @@ add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${VINFER_WERROR}>:-Werror>)
 if(VINFER_SANITIZE)
   add_compile_options(-fsanitize=${VINFER_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${VINFER_SANITIZE})
+endif()
+
+if(VINFER_RUNTIME)
+  list(PREPEND CMAKE_PREFIX_PATH ${VINFER_RUNTIME})
+  list(APPEND CMAKE_BUILD_RPATH ${VINFER_RUNTIME}/lib)
+  # RPATH, unlike RUNPATH, holds for indirect dependencies and outranks LD_LIBRARY_PATH. The
+  # runtimes do not load once the system's older libstdc++ has.
+  add_link_options(LINKER:--disable-new-dtags)
 endif()
 
 find_package(Threads REQUIRED)

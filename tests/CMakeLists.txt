@@ -1,5 +1,7 @@
 # Each file of unit/ is a cmocka program; test_unit.py runs them.
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+# What cmocka 2 deprecates is all that cmocka 1 has. The second spelling is that of 2.0.1.
+add_compile_definitions(CMOCKA_DISABLE_DEPRECATION_WARNINGS CMOCKA_DISABLE_DEPRECTATION_WARNINGS)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
 foreach(source ${unit_tests})

@@ -1,0 +1,37 @@
+# The front door. Each target installs what it lacks; tools/common.sh says where.
+
+PREFIX ?= /usr/local
+export PREFIX DESTDIR INPUT
+
+.PHONY: build demo test lint bench docs install package clean help
+.NOTPARALLEL:
+
+build: ## Build build/bin/vinfer
+	@tools/build
+
+demo: build ## Upscale a small sample, or INPUT=file
+	@tools/demo
+
+test: ## Run the tests; ARGS go to pytest
+	@tools/test $(ARGS)
+
+lint: ## Check formatting, types and linters
+	@tools/lint
+
+bench: ## Measure beside FFmpeg; ARGS=--help lists the tables
+	@tools/bench $(ARGS)
+
+docs: ## Write docs/filters.md from the option tables
+	@tools/build docs
+
+install: ## Install under PREFIX (/usr/local)
+	@tools/install
+
+package: ## Write a .deb and a wheel to build/packages
+	@tools/package
+
+clean: ## Remove the build folders; environments stay
+	rm -rf build build-*
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile

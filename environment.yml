@@ -1,0 +1,13 @@
+# FFmpeg's libraries and the four runtimes, in versions that solve together. `make build` installs it.
+name: vinfer
+channels: [conda-forge, nodefaults]
+dependencies:
+  - ffmpeg=8.0.1=gpl*
+  - libopenvino=2025.4.1
+  - onnxruntime-cpp=1.24.2=*cpu*
+  - libtorch=2.10.0=cpu*
+  - libtensorflow=2.19.1=cpu*
+  - expat=2
+  - jansson=2
+  - cmocka=2
+  - pkg-config

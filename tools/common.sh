@@ -1,0 +1,36 @@
+# shellcheck shell=bash disable=SC2034
+# Sourced by the other tools: which set-up road this build takes, and where its environments are.
+#
+#   VINFER_BUILD  the build folder (build)
+#   VINFER_ROAD   conda or system; by default the build folder's, else conda if it is on the PATH
+#   VINFER_HOME   where environments are installed (the user's data folder)
+set -euo pipefail
+
+fail() {
+    echo "error: $*" >&2
+    exit 1
+}
+
+have() {
+    command -v "$1" >/dev/null
+}
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+build=$(realpath -m "${VINFER_BUILD:-build}")
+home=${VINFER_HOME:-${XDG_DATA_HOME:-${HOME:-$(echo ~)}/.local/share}/vinfer}
+export VINFER_BUILD=$build VINFER_HOME=$home
+
+conda=$(command -v micromamba mamba conda | head -n 1 || true)
+road=${VINFER_ROAD:-$(cat "$build/road" 2>/dev/null || true)}
+if [[ -z $road ]]; then
+    [[ $conda ]] && road=conda || road=system
+fi
+[[ $road == conda || $road == system ]] || fail "VINFER_ROAD is '$road', not conda or system"
+
+[[ $conda ]] && python=$home/dev/bin/python || python=$home/venv/bin/python
+
+PATH=$PATH:$home/clang/bin
+# ffmpeg and ffprobe must be those of the libraries that vinfer is built with.
+if [[ $road == conda ]]; then
+    PATH=$home/runtime/bin:$home/toolchain/bin:$PATH
+fi
