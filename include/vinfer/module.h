@@ -36,6 +36,14 @@ typedef enum VinferType {
     VINFER_TYPE_I8,
     VINFER_TYPE_I32,
     VINFER_TYPE_I64,
+    /* These can be named in an error, but not run. */
+    VINFER_TYPE_BF16,
+    VINFER_TYPE_I16,
+    VINFER_TYPE_U16,
+    VINFER_TYPE_U32,
+    VINFER_TYPE_U64,
+    VINFER_TYPE_BOOL,
+    VINFER_TYPE_STRING,
 } VinferType;
 
 typedef struct VinferTensor {
@@ -60,6 +68,7 @@ typedef struct VinferModelConfig {
     int threads;          /* for all contexts together */
     int contexts;         /* the most that will run at once */
     const void *settings; /* the values of the backend's own option group */
+    int external_data;    /* it names further files, which were found to be in its own folder */
 } VinferModelConfig;
 
 /* As the model declares them. Owned by the model. */
@@ -72,10 +81,12 @@ typedef struct VinferModelInfo {
 typedef struct VinferRun {
     VinferTensor input; /* the first dimension is the batch */
     int exact;          /* no arithmetic narrower than f32 */
+    int may_pad;        /* the outputs of a larger batch would do: see padded_batch */
 
     /* Set by the backend, and valid until the context's next run. */
     const VinferTensor *outputs; /* in the order of VinferModelInfo */
     const char *precision;       /* static; NULL means "f32" */
+    int padded_batch;            /* if the backend added inputs of its own: how many ran in all */
 } VinferRun;
 
 typedef struct VinferRuntimeInfo {
@@ -109,6 +120,26 @@ typedef struct VinferBackend {
 } VinferBackend;
 
 VINFER_API extern const VinferBackend vinfer_module;
+
+/* Bytes in one element; 0 for a type that vinfer does not compute with. */
+static inline size_t vinfer_type_size(VinferType type)
+{
+    switch (type) {
+    case VINFER_TYPE_U8:
+    case VINFER_TYPE_I8:
+        return 1;
+    case VINFER_TYPE_F16:
+        return 2;
+    case VINFER_TYPE_F32:
+    case VINFER_TYPE_I32:
+        return 4;
+    case VINFER_TYPE_F64:
+    case VINFER_TYPE_I64:
+        return 8;
+    default:
+        return 0;
+    }
+}
 
 __attribute__((format(printf, 2, 3))) static inline void vinfer_describe(VinferError *error,
                                                                          const char *format, ...)

@@ -12,3 +12,12 @@ const VinferBackend *backend_at(int index);
 
 /* Fails with how to install the backend, or with the names that exist. */
 int backend_find(const VinferBackend **backend, const char *name, VinferError *error);
+
+/* The project's own modules, the fastest first, whether installed or not. */
+typedef struct KnownModule {
+    const char *name; /* NULL ends the list */
+    unsigned formats;
+    const char *runtime, *package;
+} KnownModule;
+
+extern const KnownModule known_modules[];

@@ -9,29 +9,17 @@
 
 #include "base/numbers.h"
 
-static const struct {
-    const char *name;
-    size_t size;
-} types[] = {
-    [VINFER_TYPE_OTHER] = {"other", 0}, [VINFER_TYPE_F32] = {"f32", 4},
-    [VINFER_TYPE_F16] = {"f16", 2},     [VINFER_TYPE_F64] = {"f64", 8},
-    [VINFER_TYPE_U8] = {"u8", 1},       [VINFER_TYPE_I8] = {"i8", 1},
-    [VINFER_TYPE_I32] = {"i32", 4},     [VINFER_TYPE_I64] = {"i64", 8},
-};
-
-static VinferType known_type(VinferType type)
-{
-    return (unsigned)type < COUNT_OF(types) ? type : VINFER_TYPE_OTHER;
-}
-
 size_t type_size(VinferType type)
 {
-    return types[known_type(type)].size;
+    return vinfer_type_size(type);
 }
 
 const char *type_name(VinferType type)
 {
-    return types[known_type(type)].name;
+    static const char *const names[] = {"other", "f32", "f16", "f64", "u8",  "i8",   "i32",   "i64",
+                                        "bf16",  "i16", "u16", "u32", "u64", "bool", "string"};
+    _Static_assert(COUNT_OF(names) == VINFER_TYPE_STRING + 1, "one for each type, in order");
+    return names[(unsigned)type < COUNT_OF(names) ? type : VINFER_TYPE_OTHER];
 }
 
 size_t tensor_elements(const VinferTensor *tensor)

@@ -1,0 +1,133 @@
+#include "common/runtime.h"
+
+#include <ctype.h>
+#include <dlfcn.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+typedef struct LibrarySearch {
+    const char *stem, *path;
+} LibrarySearch;
+
+static int match_library(struct dl_phdr_info *library, size_t size, void *opaque)
+{
+    (void)size;
+    LibrarySearch *search = opaque;
+    const char *slash = strrchr(library->dlpi_name, '/');
+    if (slash && !strncmp(slash + 1, search->stem, strlen(search->stem)))
+        search->path = library->dlpi_name;
+    return search->path != NULL;
+}
+
+const char *loaded_library(const char *stem)
+{
+    LibrarySearch search = {stem, NULL};
+    dl_iterate_phdr(match_library, &search);
+    return search.path;
+}
+
+void *runtime_load(const Runtime *runtime, VinferError *error)
+{
+    const char *paths[] = {loaded_library(runtime->stem), runtime->built_path, runtime->stem};
+    char cause[512] = "";
+    void *library = NULL;
+    for (int i = 0; i < 3 && !library; i++)
+        if (paths[i] && *paths[i] && !(library = dlopen(paths[i], RTLD_LAZY | RTLD_LOCAL)) &&
+            !*cause)
+            (void)snprintf(cause, sizeof cause, "%s", dlerror());
+
+    for (const Symbol *symbol = runtime->symbols; library && symbol->name; symbol++) {
+        void *address = dlsym(library, symbol->name);
+        memcpy(symbol->address, (void *)&address, sizeof address);
+        if (!address) {
+            (void)snprintf(cause, sizeof cause, "this version lacks %s", symbol->name);
+            library = NULL;
+        }
+    }
+    if (!library)
+        vinfer_describe(error,
+                        "%s is not installed (%s); with micromamba or conda on the PATH, `make "
+                        "build` installs conda-forge's %s",
+                        runtime->title, cause, runtime->package);
+    return library;
+}
+
+void list_add(char *list, size_t size, const char *format, ...)
+{
+    size_t used = strlen(list);
+    if (used && used + 2 < size)
+        used += snprintf(list + used, size - used, ", ");
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(list + used, size - used, format, arguments);
+    va_end(arguments);
+}
+
+bool parse_gpu(const VinferModelConfig *config, int *index)
+{
+    const char *device = config->device;
+    const size_t length = strcspn(device, ":.");
+    if (!(length == 3 && !strncasecmp(device, "gpu", 3)) &&
+        !(length == 4 && !strncasecmp(device, "cuda", 4)))
+        return false;
+    *index = config->device_id;
+    if (!device[length])
+        return true;
+    char *end;
+    const long number = strtol(device + length + 1, &end, 10);
+    *index = (int)number;
+    return isdigit((unsigned char)device[length + 1]) && !*end && number < 1024;
+}
+
+int fail_on_device(const VinferModelConfig *config, const char *devices, VinferError *error)
+{
+    char id[32] = "";
+    if (config->device_id)
+        (void)snprintf(id, sizeof id, " with device_id=%d", config->device_id);
+    return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
+                       "it has no device '%s'%s; its devices are: %s", config->device, id, devices);
+}
+
+int fail_on_name(const char *role, const char *name, VinferError *error)
+{
+    return VINFER_FAIL(error, VINFER_ERROR_INVALID, "there is no %s named '%s'", role, name);
+}
+
+int fail_on_inputs(size_t count, VinferError *error)
+{
+    return VINFER_FAIL(error, VINFER_ERROR_INVALID,
+                       "it needs %zu inputs, but a filter gives one picture; export it with the "
+                       "others as constants",
+                       count);
+}
+
+int fail_on_rank(const char *name, VinferError *error)
+{
+    return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED, "'%s' has more than %d dimensions", name,
+                       VINFER_MAX_RANK);
+}
+
+/* OpenVINO starts each level of a failure with such a line. */
+static bool names_source(const char *line, size_t length)
+{
+    return length && line[length - 1] == ':' && memmem(line, length, "pp:", 3);
+}
+
+int fail_with_message(int status, const char *message, VinferError *error)
+{
+    enum { LIMIT = 1000 }; /* leaves room for what the library adds */
+    size_t used = 0;
+    while (*message) {
+        const size_t length = strcspn(message, "\n");
+        for (size_t i = 0; i <= length && used < LIMIT && !names_source(message, length); i++)
+            if (i < length && !isspace((unsigned char)message[i]))
+                error->message[used++] = message[i];
+            else if (used && error->message[used - 1] != ' ')
+                error->message[used++] = ' ';
+        message += length + (message[length] != 0);
+    }
+    error->message[used - (used && error->message[used - 1] == ' ')] = 0;
+    return status;
+}

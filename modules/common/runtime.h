@@ -1,0 +1,43 @@
+/* What the project's modules share: loading a runtime on first need, and wording its failures. */
+#pragma once
+
+#include <stdbool.h>
+
+#include <vinfer/module.h>
+
+#define OUT_OF_MEMORY(error) VINFER_FAIL(error, VINFER_ERROR_MEMORY, "out of memory")
+
+typedef struct Symbol {
+    const char *name; /* NULL ends a list */
+    void *address;    /* of the function pointer to set */
+} Symbol;
+
+typedef struct Runtime {
+    const char *title, *package; /* for the advice on installing it */
+    const char *stem;            /* how its library's file name starts, in any version */
+    const char *built_path;      /* where the build found it; may be empty */
+    const Symbol *symbols;
+} Runtime;
+
+/* Takes the copy that the process already has, else the one that the build found, else the one on
+ * the loader's path. It is never unloaded. Gives the library's handle, or NULL and the reason. */
+void *runtime_load(const Runtime *runtime, VinferError *error);
+
+/* The path of a loaded library whose file name starts with `stem`, or NULL. */
+const char *loaded_library(const char *stem);
+
+/* Adds to a list that is joined by ", ". */
+__attribute__((format(printf, 3, 4))) void list_add(char *list, size_t size, const char *format,
+                                                    ...);
+
+/* Splits "gpu", "cuda" or "cuda:1", in any letter case. False for any other device. */
+bool parse_gpu(const VinferModelConfig *config, int *index);
+
+/* These describe the failure, and give its status. */
+int fail_on_device(const VinferModelConfig *config, const char *devices, VinferError *error);
+int fail_on_name(const char *role, const char *name, VinferError *error);
+int fail_on_inputs(size_t count, VinferError *error);
+int fail_on_rank(const char *name, VinferError *error);
+
+/* A runtime's message on one line, without the places in its source code. */
+int fail_with_message(int status, const char *message, VinferError *error);

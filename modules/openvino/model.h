@@ -1,0 +1,60 @@
+/* A model on OpenVINO. It is compiled for each input shape, as static shapes run fastest. */
+#pragma once
+
+#include <pthread.h>
+
+#include "openvino/api.h"
+
+typedef struct Settings {
+    char *cache_dir, *properties;
+} Settings;
+
+enum { MAX_PROPERTIES = 12 };
+
+/* The model compiled for one input. */
+typedef struct Variant {
+    struct Variant *next; /* used less recently */
+    int64_t shape[4];
+    int exact;
+    OvCompiled *compiled;
+    int streams;
+    const char *precision;
+
+    /* Under the model's lock. */
+    int users;
+    double compile_seconds, run_seconds, padding_seconds;
+} Variant;
+
+typedef struct Model {
+    const VinferModelConfig *config;
+    char device[128];
+    bool on_cpu;
+    char *property_text; /* holds the user's properties */
+    const char *properties[MAX_PROPERTIES][2];
+    int property_count;
+
+    OvCore *core;
+    OvTensor *weights;
+    VinferTensor input, *outputs;
+    size_t *output_ports;
+    int output_count;
+
+    pthread_mutex_t lock;
+    OvModel *graph; /* has the shape that was last compiled */
+    Variant *variants;
+} Model;
+
+/* read.c */
+
+/* Sets `graph` and the tensors. */
+int model_read(Model *model, VinferError *error);
+
+/* variants.c */
+
+/* Compiles one if need be. It may be for a larger batch, where padding is the quicker way. */
+int variant_acquire(Variant **variant, Model *model, const VinferRun *run, VinferError *error);
+void variant_release(Model *model, Variant *variant);
+void variant_note_run(Model *model, Variant *variant, double seconds);
+void variants_free(Model *model);
+
+double seconds_now(void);

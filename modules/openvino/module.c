@@ -1,0 +1,295 @@
+/* The OpenVINO backend. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "openvino/model.h"
+
+typedef struct Context {
+    Model *model;
+    Variant *variant;
+    OvRequest *request;
+    const void *bound; /* the request reads its input straight from here */
+    void *padded;      /* a whole input of the variant, once a short batch has needed it */
+    VinferTensor outputs[];
+} Context;
+
+static const VinferOption options[] = {
+    {.name = "cache_dir",
+     .type = VINFER_OPTION_STRING,
+     .offset = offsetof(Settings, cache_dir),
+     .help = "folder that keeps compiled models from one run to the next"},
+    {.name = "properties",
+     .type = VINFER_OPTION_STRING,
+     .offset = offsetof(Settings, properties),
+     .help = "OpenVINO properties, as KEY=VALUE joined by '|'"},
+    {0},
+};
+
+static void list_devices(const OvCore *core, char *list, size_t size)
+{
+    OvDevices devices = {0};
+    list[0] = 0;
+    if (ov.core_get_available_devices(core, &devices))
+        return;
+    for (size_t i = 0; i < devices.count; i++)
+        list_add(list, size, "%s", devices.names[i]);
+    ov.available_devices_free(&devices);
+}
+
+static int probe(VinferRuntimeInfo *info, VinferError *error)
+{
+    OvVersion version;
+    OvCore *core;
+    if (ov_load(error) < 0)
+        return VINFER_ERROR_UNSUPPORTED;
+    if (ov.get_openvino_version(&version))
+        return ov_fail(VINFER_ERROR_RUNTIME, error);
+    (void)snprintf(info->version, sizeof info->version, "%.*s", (int)strcspn(version.build, "-"),
+                   version.build);
+    ov.version_free(&version);
+    if (ov.core_create(&core))
+        return ov_fail(VINFER_ERROR_RUNTIME, error);
+    list_devices(core, info->devices, sizeof info->devices);
+    ov.core_free(core);
+    return VINFER_OK;
+}
+
+/* `name` ends at a comma or a bracket. A lone device is listed without its number, 0. */
+static bool is_listed(const char *name, const char *devices)
+{
+    const size_t length = strcspn(name, ",(");
+    for (const char *at = devices; *at; at += strspn(at, ", ")) {
+        const size_t listed = strcspn(at, ",");
+        if (!strncmp(at, name, length) && (listed == length || at[length] == '.'))
+            return true;
+        if (length == listed + 2 && !strncmp(at, name, listed) && !strncmp(name + listed, ".0", 2))
+            return true;
+        at += listed;
+    }
+    return false;
+}
+
+/* Beside real devices, OpenVINO has ones such as AUTO and HETERO:GPU,CPU that choose among them. */
+static int choose_device(Model *model, VinferError *error)
+{
+    const VinferModelConfig *config = model->config;
+    char *device = model->device;
+    (void)snprintf(device, sizeof model->device, "%s", config->device ? config->device : "CPU");
+    model->on_cpu = !config->device;
+    if (model->on_cpu)
+        return VINFER_OK;
+    for (char *at = device; *at; at++)
+        *at = (char)toupper((unsigned char)*at);
+    if (config->device_id && !strpbrk(device, ".:"))
+        (void)snprintf(device + strlen(device), sizeof model->device - strlen(device), ".%d",
+                       config->device_id);
+
+    char devices[256];
+    list_devices(model->core, devices, sizeof devices);
+    const char *colon = strchr(device, ':');
+    bool exists = !strcmp(device, "AUTO");
+    for (const char *at = colon ? colon + 1 : device; at && !exists; at = strchr(at, ','))
+        exists = is_listed(at += *at == ',', devices);
+    return exists ? VINFER_OK : fail_on_device(config, devices, error);
+}
+
+static int parse_properties(Model *model, const char *text, VinferError *error)
+{
+    if (!(model->property_text = strdup(text)))
+        return OUT_OF_MEMORY(error);
+    char *rest = model->property_text, *known = NULL;
+    ov.core_get_property(model->core, model->device, "SUPPORTED_PROPERTIES", &known);
+    int status = VINFER_OK;
+    for (char *key; status >= 0 && (key = strtok_r(rest, "|", &rest));) {
+        char *value = strchr(key, '=');
+        if (!value || model->property_count == MAX_PROPERTIES) {
+            status = VINFER_FAIL(error, VINFER_ERROR_USAGE,
+                                 "properties takes up to %d of KEY=VALUE joined by '|', not '%s'",
+                                 MAX_PROPERTIES, text);
+            break;
+        }
+        *value++ = 0;
+        model->properties[model->property_count][0] = key;
+        model->properties[model->property_count++][1] = value;
+        if (known && model->on_cpu && !strstr(known, key))
+            status = VINFER_FAIL(error, VINFER_ERROR_INVALID,
+                                 "OpenVINO's %s has no property '%s'; it has: %s", model->device,
+                                 key, known);
+    }
+    ov.free(known);
+    return status;
+}
+
+static void close_model(void *opaque)
+{
+    Model *model = opaque;
+    variants_free(model);
+    ov.model_free(model->graph);
+    ov.tensor_free(model->weights);
+    ov.core_free(model->core);
+    for (int i = 0; i < model->output_count; i++)
+        free((char *)model->outputs[i].name);
+    free((char *)model->input.name);
+    free(model->outputs);
+    free(model->output_ports);
+    free(model->property_text);
+    pthread_mutex_destroy(&model->lock);
+    free(model);
+}
+
+static int prepare(Model *model, VinferError *error)
+{
+    const Settings *settings = model->config->settings;
+    if (ov.core_create(&model->core))
+        return ov_fail(VINFER_ERROR_RUNTIME, error);
+    if (settings->cache_dir &&
+        ov.core_set_property(model->core, NULL, "CACHE_DIR", settings->cache_dir, NULL))
+        return ov_fail(VINFER_ERROR_IO, error);
+    int status = choose_device(model, error);
+    if (status >= 0 && settings->properties)
+        status = parse_properties(model, settings->properties, error);
+    return status < 0 ? status : model_read(model, error);
+}
+
+static int open_model(void **opaque, const VinferModelConfig *config, VinferModelInfo *info,
+                      VinferError *error)
+{
+    if (ov_load(error) < 0)
+        return VINFER_ERROR_UNSUPPORTED;
+    Model *model = malloc(sizeof *model);
+    if (!model)
+        return OUT_OF_MEMORY(error);
+    *model = (Model){.config = config, .lock = PTHREAD_MUTEX_INITIALIZER};
+    const int status = prepare(model, error);
+    if (status < 0) {
+        close_model(model);
+        return status;
+    }
+    *info = (VinferModelInfo){model->input, model->outputs, model->output_count};
+    *opaque = model;
+    return VINFER_OK;
+}
+
+static int open_context(void **opaque, void *model, VinferError *error)
+{
+    const int count = ((Model *)model)->output_count;
+    Context *context = calloc(1, sizeof *context + count * sizeof *context->outputs);
+    if (!context)
+        return OUT_OF_MEMORY(error);
+    context->model = model;
+    *opaque = context;
+    return VINFER_OK;
+}
+
+static void drop_request(Context *context)
+{
+    ov.infer_request_free(context->request);
+    free(context->padded);
+    if (context->variant)
+        variant_release(context->model, context->variant);
+    *context = (Context){.model = context->model};
+}
+
+static void close_context(void *context)
+{
+    drop_request(context);
+    free(context);
+}
+
+static int choose_request(Context *context, const VinferRun *run, VinferError *error)
+{
+    Variant *variant = context->variant;
+    if (variant && variant->exact == run->exact &&
+        !memcmp(variant->shape, run->input.shape, sizeof variant->shape))
+        return VINFER_OK;
+    drop_request(context); /* first, so that its memory can go before more is taken */
+    const int status = variant_acquire(&context->variant, context->model, run, error);
+    if (status < 0)
+        return status;
+    if (!ov.compiled_model_create_infer_request(context->variant->compiled, &context->request))
+        return VINFER_OK;
+    drop_request(context);
+    return ov_fail(VINFER_ERROR_RUNTIME, error);
+}
+
+static int bind_input(Context *context, VinferRun *run, VinferError *error)
+{
+    int64_t *shape = context->variant->shape;
+    void *data = run->input.data;
+    if (shape[0] > run->input.shape[0]) {
+        const size_t size = shape[1] * shape[2] * shape[3] * vinfer_type_size(run->input.type);
+        if (!context->padded && !(context->padded = calloc(shape[0], size)))
+            return OUT_OF_MEMORY(error);
+        data = memcpy(context->padded, data, run->input.shape[0] * size);
+        run->padded_batch = (int)shape[0];
+    }
+    if (data == context->bound)
+        return VINFER_OK;
+    OvTensor *tensor = NULL;
+    const bool failed = ov.tensor_create_from_host_ptr(ov_type_code(run->input.type),
+                                                       (OvShape){4, shape}, data, &tensor) ||
+                        ov.infer_request_set_input_tensor(context->request, tensor);
+    ov.tensor_free(tensor);
+    context->bound = failed ? NULL : data;
+    return failed ? ov_fail(VINFER_ERROR_RUNTIME, error) : VINFER_OK;
+}
+
+/* The request keeps the data until it runs again. */
+static int view_output(Context *context, int index, VinferError *error)
+{
+    VinferTensor *output = &context->outputs[index];
+    *output = context->model->outputs[index];
+    OvTensor *tensor = NULL;
+    OvShape shape = {0};
+    int status = VINFER_OK;
+    if (ov.infer_request_get_output_tensor_by_index(context->request,
+                                                    context->model->output_ports[index], &tensor) ||
+        ov.tensor_data(tensor, &output->data) || ov.tensor_get_shape(tensor, &shape))
+        status = ov_fail(VINFER_ERROR_RUNTIME, error);
+    else if (shape.rank > VINFER_MAX_RANK)
+        status = fail_on_rank(output->name, error);
+    output->rank = status < 0 ? 0 : (int)shape.rank;
+    for (int axis = 0; axis < output->rank; axis++)
+        output->shape[axis] = shape.dims[axis];
+    ov.shape_free(&shape);
+    ov.tensor_free(tensor);
+    return status;
+}
+
+static int run_model(void *opaque, VinferRun *run, VinferError *error)
+{
+    Context *context = opaque;
+    int status = choose_request(context, run, error);
+    if (status >= 0)
+        status = bind_input(context, run, error);
+    if (status < 0)
+        return status;
+
+    /* A synchronous call is tied to one stream by its thread; a started one takes any free one. */
+    const double start = seconds_now();
+    if (context->variant->streams == 1 ? ov.infer_request_infer(context->request)
+                                       : ov.infer_request_start_async(context->request) ||
+                                             ov.infer_request_wait(context->request))
+        return ov_fail(VINFER_ERROR_RUNTIME, error);
+    variant_note_run(context->model, context->variant, seconds_now() - start);
+
+    for (int i = 0; status >= 0 && i < context->model->output_count; i++)
+        status = view_output(context, i, error);
+    run->outputs = context->outputs;
+    run->precision = context->variant->precision;
+    return status;
+}
+
+const VinferBackend vinfer_module = {
+    .abi = VINFER_MODULE_ABI,
+    .name = "openvino",
+    .formats = VINFER_FORMAT_OPENVINO_IR | VINFER_FORMAT_ONNX | VINFER_FORMAT_TENSORFLOW,
+    .options = &(const VinferOptionGroup){"dnn_openvino", options, sizeof(Settings)},
+    .probe = probe,
+    .open = open_model,
+    .close = close_model,
+    .open_context = open_context,
+    .close_context = close_context,
+    .run = run_model,
+};
