@@ -1,5 +1,9 @@
 # Built once, for the shared library and for the unit tests, which reach its hidden functions.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+include(filters/builtin_models.cmake)
+# The compiler vectorises these, and must give the same results for every instruction set.
+set_source_files_properties(picture/loops.c picture/changes.c PROPERTIES
+  COMPILE_OPTIONS "-O3;-ffp-contract=off;-fno-trapping-math")
 add_library(vinfer_internal STATIC ${sources})
 target_include_directories(vinfer_internal PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(vinfer_internal PUBLIC

@@ -1,0 +1,213 @@
+#include "filters/picture/geometry.h"
+
+#include <libavutil/mathematics.h>
+
+#include "base/error.h"
+#include "base/numbers.h"
+
+/* Outcomes of a trial, besides errors that end the search. */
+enum { REFUSED, TAKEN };
+
+enum { LARGEST_MULTIPLE = 128 };
+
+typedef struct Trial {
+    int size[AXES], result[AXES];
+    OutputForm form;
+} Trial;
+
+/* A refusal's cause is left in `error`. */
+static int attempt(const Probe *probe, Trial *trial, VinferError *error)
+{
+    const int status = try_size(probe->network, probe->context, trial->size[AXIS_X],
+                                trial->size[AXIS_Y], probe->exact, &trial->form, error);
+    if (status < 0)
+        return status == VINFER_ERROR_MEMORY ? status : REFUSED;
+    trial->result[AXIS_X] = trial->form.shape.width;
+    trial->result[AXIS_Y] = trial->form.shape.height;
+    return TAKEN;
+}
+
+/* The open axes get the size given, and fixed ones their own. */
+static Trial trial_of(const Geometry *geometry, int width, int height)
+{
+    return (Trial){.size = {geometry->fixed[AXIS_X] ? geometry->proven[AXIS_X] : width,
+                            geometry->fixed[AXIS_Y] ? geometry->proven[AXIS_Y] : height}};
+}
+
+static Scaling ratio_of(int result, int size)
+{
+    const int common = (int)av_gcd(result, size);
+    return (Scaling){result / common, size / common, 0};
+}
+
+static bool is_supported(Scaling scaling)
+{
+    return scaling.num > 0 && scaling.num <= MAX_SCALING_TERM && scaling.den <= MAX_SCALING_TERM &&
+           scaling.den <= scaling.num * MAX_REDUCTION;
+}
+
+/* One size cannot tell a scale from a shaved border. A simple ratio is taken for a scale. */
+static Scaling guess_scaling(int result, int size)
+{
+    const Scaling ratio = ratio_of(result, size);
+    if (ratio.num == 1 || (ratio.num > ratio.den && ratio.den <= 4))
+        return ratio;
+    const int factor = divide_up(result, size);
+    return (Scaling){factor, 1, factor * size - result};
+}
+
+static void accept(Geometry *geometry, const Trial *trial)
+{
+    geometry->form = trial->form;
+    for (int axis = 0; axis < AXES; axis++)
+        geometry->proven[axis] = trial->size[axis];
+}
+
+static bool predicts(const Geometry *geometry, const Trial *trial)
+{
+    for (int axis = 0; axis < AXES; axis++)
+        if (scaled_size(geometry->scaling[axis], trial->size[axis]) != trial->result[axis])
+            return false;
+    return true;
+}
+
+/* Most models multiply any size by a whole number, which one pair of primes shows. */
+static int find_whole_factor(Geometry *geometry, const Probe *probe, VinferError *error)
+{
+    Trial trial = trial_of(geometry, 43, 37);
+    const int outcome = attempt(probe, &trial, error);
+    if (outcome != TAKEN)
+        return outcome;
+    const Scaling scaling = {trial.result[AXIS_X] / trial.size[AXIS_X], 1, 0};
+    geometry->scaling[AXIS_X] = geometry->scaling[AXIS_Y] = scaling;
+    if (!is_supported(scaling) || !predicts(geometry, &trial))
+        return REFUSED;
+    geometry->multiple = 1;
+    accept(geometry, &trial);
+    return TAKEN;
+}
+
+/* The least step from a size that works to another that gives what the scaling predicts. */
+static int find_multiple(Geometry *geometry, const Probe *probe, int base, VinferError *error)
+{
+    for (int step = 1; step < base && step <= LARGEST_MULTIPLE; step++) {
+        if (base % step || (!geometry->fixed[AXIS_X] && step % geometry->scaling[AXIS_X].den) ||
+            (!geometry->fixed[AXIS_Y] && step % geometry->scaling[AXIS_Y].den))
+            continue;
+        Trial trial = trial_of(geometry, base + step, base + step);
+        const int outcome = attempt(probe, &trial, error);
+        TRY(outcome);
+        if (outcome == TAKEN && predicts(geometry, &trial)) {
+            geometry->multiple = step;
+            return TAKEN;
+        }
+    }
+    geometry->multiple = base;
+    return TAKEN;
+}
+
+/* The line through the results for a size and for twice that. */
+static int find_line(Geometry *geometry, const Probe *probe, int base, VinferError *error)
+{
+    Trial small = trial_of(geometry, base, base), large = trial_of(geometry, 2 * base, 2 * base);
+    int outcome = attempt(probe, &small, error);
+    if (outcome == TAKEN)
+        outcome = attempt(probe, &large, error);
+    if (outcome != TAKEN)
+        return outcome;
+    for (int axis = 0; axis < AXES; axis++) {
+        const int growth = large.result[axis] - small.result[axis];
+        Scaling *scaling = &geometry->scaling[axis];
+        *scaling = ratio_of(growth, base);
+        scaling->shaved = growth - small.result[axis];
+        if (geometry->fixed[axis])
+            *scaling = guess_scaling(small.result[axis], small.size[axis]);
+        if (!is_supported(*scaling))
+            return REFUSED;
+    }
+    accept(geometry, &small);
+    return find_multiple(geometry, probe, base, error);
+}
+
+static int find_open_sizes(Geometry *geometry, const Probe *probe, VinferError *error)
+{
+    /* Multiples of the strides and window sizes that are in use. */
+    static const int bases[] = {64, 96, 128, 140, 192, 256};
+    int outcome = find_whole_factor(geometry, probe, error);
+    for (int i = 0; outcome == REFUSED && i < COUNT_OF(bases); i++)
+        outcome = find_line(geometry, probe, bases[i], error);
+    return outcome;
+}
+
+static int find_fixed_size(Geometry *geometry, const Probe *probe, const int frame[AXES],
+                           VinferError *error)
+{
+    Trial trial = trial_of(geometry, frame[AXIS_X], frame[AXIS_Y]);
+    TRY(try_size(probe->network, probe->context, trial.size[AXIS_X], trial.size[AXIS_Y],
+                 probe->exact, &trial.form, error));
+    const PictureShape shape = trial.form.shape;
+    const int result[AXES] = {shape.width, shape.height};
+    for (int axis = 0; axis < AXES; axis++) {
+        geometry->fixed[axis] = true;
+        geometry->scaling[axis] = guess_scaling(result[axis], trial.size[axis]);
+        if (!is_supported(geometry->scaling[axis]))
+            return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
+                               "%s: the model makes %dx%d of a picture of %dx%d, and scales from "
+                               "1/%d to %d are supported; is it for dnn_detect or dnn_classify?",
+                               network_info(probe->network)->path, shape.width, shape.height,
+                               trial.size[AXIS_X], trial.size[AXIS_Y], MAX_REDUCTION,
+                               MAX_SCALING_TERM);
+    }
+    geometry->multiple = 1;
+    accept(geometry, &trial);
+    return VINFER_OK;
+}
+
+int geometry_find(Geometry *geometry, const Probe *probe, const int frame[AXES], VinferError *error)
+{
+    /* Some runtimes reshape a model, whatever it declares. */
+    *geometry = (Geometry){0};
+    int outcome = find_open_sizes(geometry, probe, error);
+    if (outcome != REFUSED)
+        return min_int(outcome, VINFER_OK);
+
+    const NetworkInfo *info = network_info(probe->network);
+    *geometry = (Geometry){.proven = {info->width, info->height},
+                           .fixed = {info->width > 0, info->height > 0}};
+    if (geometry->fixed[AXIS_X] != geometry->fixed[AXIS_Y])
+        outcome = find_open_sizes(geometry, probe, error);
+    if (outcome != REFUSED)
+        return min_int(outcome, VINFER_OK);
+    return find_fixed_size(geometry, probe, frame, error);
+}
+
+int geometry_fit(const Geometry *geometry, const Probe *probe, int size[AXES], VinferError *error)
+{
+    bool small = false;
+    for (int axis = 0; axis < AXES; axis++)
+        if (!geometry->fixed[axis]) {
+            size[axis] = round_up(size[axis], geometry->multiple);
+            small |= size[axis] < geometry->proven[axis];
+        }
+    if (!small)
+        return VINFER_OK;
+
+    /* Mirrored padding and pooling fail below some size. */
+    Trial trial = trial_of(geometry, size[AXIS_X], size[AXIS_Y]);
+    trial.form = geometry->form;
+    const int outcome = attempt(probe, &trial, error);
+    TRY(outcome);
+    if (outcome == REFUSED || !predicts(geometry, &trial))
+        for (int axis = 0; axis < AXES; axis++)
+            if (!geometry->fixed[axis])
+                size[axis] = max_int(size[axis], geometry->proven[axis]);
+    return VINFER_OK;
+}
+
+OutputForm geometry_output(const Geometry *geometry, int width, int height)
+{
+    OutputForm form = geometry->form;
+    form.shape.width = scaled_size(geometry->scaling[AXIS_X], width);
+    form.shape.height = scaled_size(geometry->scaling[AXIS_Y], height);
+    return form;
+}

@@ -1,0 +1,28 @@
+/* The sizes that a picture model takes and gives, found by trial: declarations can mislead. */
+#pragma once
+
+#include "filters/picture/runner.h"
+#include "picture/scaling.h"
+
+typedef struct Geometry {
+    Scaling scaling[AXES];
+    int proven[AXES]; /* a size that it took */
+    bool fixed[AXES]; /* and the only one */
+    int multiple;     /* of any other size */
+    OutputForm form;  /* for the proven size */
+} Geometry;
+
+typedef struct Probe {
+    Network *network;
+    NetworkContext *context;
+    bool exact;
+} Probe;
+
+/* `frame` is the last size tried, for a model whose size is fixed but not declared. */
+int geometry_find(Geometry *geometry, const Probe *probe, const int frame[AXES],
+                  VinferError *error);
+
+/* Raises a size to one that the model takes; a fixed axis is left alone. */
+int geometry_fit(const Geometry *geometry, const Probe *probe, int size[AXES], VinferError *error);
+
+OutputForm geometry_output(const Geometry *geometry, int width, int height);

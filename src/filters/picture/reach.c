@@ -1,0 +1,193 @@
+#include "filters/picture/reach.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include <libavutil/mathematics.h>
+
+#include "base/error.h"
+#include "base/numbers.h"
+
+enum {
+    BAND = 16,            /* the width of the disturbance */
+    SAFETY = 2,           /* for effects too faint to see on this picture */
+    UNBOUNDED_MARGIN = 48 /* covers the convolutions of a model that also pools globally */
+};
+
+/* Differences in 8-bit codes: just above rounding noise, and well under one code. */
+static const float faint = 0.004f, visible = 0.2f;
+
+/* A strip of noise along one axis, and the network's result for it. */
+typedef struct Strip {
+    const Probe *probe;
+    const TransferConfig *encodings;
+    int axis, size[AXES];
+    Scaling scaling;
+    OutputForm form;
+    int length;         /* of a result, along the axis */
+    int shift, band;    /* of the input being run; a negative band is none */
+    float *plain, *run; /* results, in codes */
+} Strip;
+
+static float noise(uint32_t along, uint32_t across, uint32_t channel)
+{
+    uint32_t bits = along * 0x9e3779b1 + across * 0x85ebca77 + channel * 0xc2b2ae3d;
+    bits = (bits ^ bits >> 15) * 0x2c1b3c6d;
+    bits = (bits ^ bits >> 12) * 0x297a2d39;
+    return (float)(bits >> 24);
+}
+
+static void read_strip(void *opaque, int x, int y, int count, float *values, int stride)
+{
+    const Strip *strip = opaque;
+    const Encoding *encoding = &strip->encodings->input;
+    for (int c = 0; c < encoding->channels; c++)
+        for (int i = 0; i < count; i++) {
+            const int along = (strip->axis == AXIS_X ? x + i : y) + strip->shift;
+            const int across = strip->axis == AXIS_X ? y : x + i;
+            float pixel = 64 + floorf(noise(along, across, c) / 4);
+            if (strip->band >= 0 && along >= strip->band && along < strip->band + BAND)
+                pixel = noise(along, across / 4, c) < 80 ? 0 : 255;
+            values[(ptrdiff_t)c * stride + i] = (pixel - encoding->mean[c]) / encoding->scale[c];
+        }
+}
+
+/* Results lie in lines across the strip, one after another. */
+static size_t line_size(const Strip *strip)
+{
+    const PictureShape shape = strip->form.shape;
+    return (size_t)shape.channels * (strip->axis == AXIS_X ? shape.height : shape.width);
+}
+
+static void write_strip(void *opaque, int x, int y, int count, const float *values, int stride)
+{
+    const Strip *strip = opaque;
+    const Encoding *encoding = &strip->encodings->output;
+    for (int c = 0; c < encoding->channels; c++)
+        for (int i = 0; i < count; i++) {
+            const size_t along = strip->axis == AXIS_X ? x + i : y;
+            const size_t across = strip->axis == AXIS_X ? y : x + i;
+            strip->run[along * line_size(strip) + across * encoding->channels + c] =
+                values[(ptrdiff_t)c * stride + i] * encoding->scale[c];
+        }
+}
+
+static int run_strip(Strip *strip, int shift, int band, VinferError *error)
+{
+    strip->shift = shift;
+    strip->band = band;
+    const RowJob job = {.width = strip->size[AXIS_X],
+                        .height = strip->size[AXIS_Y],
+                        .opaque = strip,
+                        .read = read_strip,
+                        .write = write_strip};
+    return run_pictures(strip->probe->network, strip->probe->context, &job, 1, true, &strip->form,
+                        error);
+}
+
+static bool lines_differ(const Strip *strip, int run_line, int plain_line, float tolerance)
+{
+    const size_t size = line_size(strip);
+    const float *run = strip->run + run_line * size, *plain = strip->plain + plain_line * size;
+    for (size_t i = 0; i < size; i++)
+        if (fabsf(run[i] - plain[i]) > tolerance)
+            return true;
+    return false;
+}
+
+/* How far from the band the last run differs; -1 if right up to an end of the strip. */
+static int spread(const Strip *strip, float tolerance)
+{
+    const Scaling scaling = strip->scaling;
+    double farthest = 0;
+    for (int line = 0; line < strip->length; line++) {
+        if (!lines_differ(strip, line, line, tolerance))
+            continue;
+        if (line == 0 || line == strip->length - 1)
+            return -1;
+        const double at = (line + 0.5 + scaling.shaved / 2.0) * scaling.den / scaling.num;
+        farthest = fmax(farthest, fmax(strip->band - at, at - (strip->band + BAND)));
+    }
+    return (int)ceil(farthest);
+}
+
+/* The least shift of the input that only shifts the result. */
+static int find_period(Strip *strip, Reach *reach, VinferError *error)
+{
+    static const int periods[] = {1, 2, 3, 4, 6, 8, 16, 32};
+    const int unit = reach->period, middle = strip->length / 2;
+    for (int i = 0; i < COUNT_OF(periods); i++) {
+        const int period = periods[i] * unit, moved = scaled_position(strip->scaling, period);
+        if (2 * (period + reach->margin) > strip->size[strip->axis] || moved >= middle)
+            break;
+        reach->period = period;
+        TRY(run_strip(strip, period, -1, error));
+        bool alike = true;
+        for (int line = middle - moved; line < middle; line++)
+            alike &= !lines_differ(strip, line, line + moved, 2 * visible);
+        if (alike)
+            break;
+    }
+    return VINFER_OK;
+}
+
+static int examine(Strip *strip, Reach *reach, VinferError *error)
+{
+    TRY(run_strip(strip, 0, -1, error));
+    float *spare = strip->plain;
+    strip->plain = strip->run;
+    strip->run = spare;
+
+    /* The band's edges are off the grid of any stride, where they reach farthest. */
+    TRY(run_strip(strip, 0, max_int(strip->size[strip->axis] - BAND, 0) / 2 | 1, error));
+    int margin = spread(strip, faint);
+    if (margin < 0)
+        margin = spread(strip, visible);
+    reach->unbounded = margin < 0;
+    if (reach->unbounded) {
+        reach->margin = UNBOUNDED_MARGIN;
+        reach->period *= 16 / (int)av_gcd(reach->period, 16);
+        return VINFER_OK;
+    }
+    reach->margin = margin + SAFETY;
+    TRY(find_period(strip, reach, error));
+    reach->margin += reach->period - 1; /* an edge elsewhere in a stride may reach further */
+    return VINFER_OK;
+}
+
+static int measure_strip(Strip strip, const Geometry *geometry, int length, Reach *reach,
+                         VinferError *error)
+{
+    const int axis = strip.axis;
+    strip.size[AXIS_X] = geometry->proven[AXIS_X];
+    strip.size[AXIS_Y] = geometry->proven[AXIS_Y];
+    if (!geometry->fixed[axis])
+        strip.size[axis] = round_up(max_int(length, strip.size[axis]), geometry->multiple);
+    strip.scaling = geometry->scaling[axis];
+    strip.form = geometry_output(geometry, strip.size[AXIS_X], strip.size[AXIS_Y]);
+    strip.length = scaled_size(strip.scaling, strip.size[axis]);
+    strip.plain = calloc(strip.length * line_size(&strip), sizeof(float));
+    strip.run = calloc(strip.length * line_size(&strip), sizeof(float));
+
+    *reach = (Reach){.period = geometry->fixed[axis] ? strip.scaling.den : geometry->multiple};
+    const int status =
+        strip.plain && strip.run ? examine(&strip, reach, error) : OUT_OF_MEMORY(error);
+    free(strip.plain);
+    free(strip.run);
+    return status;
+}
+
+int reach_measure(Reach *reach, int axis, const Probe *probe, const Geometry *geometry,
+                  const TransferConfig *encodings, VinferError *error)
+{
+    const Strip strip = {.probe = probe, .encodings = encodings, .axis = axis};
+    TRY(measure_strip(strip, geometry, 128, reach, error));
+    if (!geometry->fixed[axis] && (reach->unbounded || reach->margin > 40))
+        TRY(measure_strip(strip, geometry, 512, reach, error));
+
+    /* A tile's result must also cover the tile's share. */
+    const Scaling scaling = geometry->scaling[axis];
+    reach->margin =
+        max_int(reach->margin, divide_up(scaling.shaved * scaling.den, 2 * scaling.num));
+    return VINFER_OK;
+}

@@ -1,0 +1,109 @@
+#include "filters/picture/tiles.h"
+
+#include <math.h>
+
+#include "base/numbers.h"
+
+enum {
+    /* Runtimes do not tell what a run will need. This is three live layers of 64 floats, and a few
+     * copies of each output value. */
+    BYTES_PER_INPUT_PIXEL = 3 * 64 * 4,
+    BYTES_PER_OUTPUT_VALUE = 4 * 4,
+
+    /* A tile gets this share of the budget, whatever nireq is, so that nireq cannot change the
+     * picture. */
+    TILES_IN_BUDGET = 4,
+    SMALLEST_AUTOMATIC_TILE = 64,
+};
+
+static double bytes_per_pixel(const Geometry *geometry, const NetworkInfo *info)
+{
+    if (info->streams_rows)
+        return 0;
+    const Scaling x = geometry->scaling[AXIS_X], y = geometry->scaling[AXIS_Y];
+    const double outputs = (double)geometry->form.shape.channels * x.num * y.num / (x.den * y.den);
+    return BYTES_PER_INPUT_PIXEL + BYTES_PER_OUTPUT_VALUE * outputs;
+}
+
+/* The largest tile that the options allow, for a picture of `size`. */
+static void find_limits(int limits[AXES], const int size[AXES], const Plan *plan,
+                        const BaseSettings *base, double pixel_bytes)
+{
+    const double budget = (double)base->memory;
+    const double room = fmax(budget - (double)plan->task_bytes, budget / 2);
+    const bool fits = pixel_bytes * size[AXIS_X] * size[AXIS_Y] <= room;
+    for (int axis = 0; axis < AXES; axis++) {
+        if (base->tile || fits) {
+            limits[axis] = base->tile ? base->tile : size[axis];
+            continue;
+        }
+        const double area = room / TILES_IN_BUDGET / pixel_bytes;
+        const double side = area / fmin(sqrt(area), size[AXES - 1 - axis]);
+        limits[axis] = (int)fmin(fmax(side, SMALLEST_AUTOMATIC_TILE), size[axis]);
+    }
+}
+
+static void warn_of_seams(Planner *planner, const Filter *filter)
+{
+    if (!planner->warned_of_seams)
+        log_message(&filter->log, VINFER_LOG_NOTICE,
+                    "%s looks further than tiles can overlap, so seams may show; a larger memory= "
+                    "or tile=, or a model with dynamic axes, avoids tiles",
+                    network_info(filter->network)->path);
+    planner->warned_of_seams = true;
+}
+
+static int cut_axis(Plan *plan, Planner *planner, Filter *filter, const Probe *probe, int axis,
+                    int length, int limit, VinferError *error)
+{
+    const Geometry *geometry = &planner->geometry;
+    Reach *reach = &planner->reach[axis];
+    if (!reach->period)
+        TRY(reach_measure(reach, axis, probe, geometry, &plan->transfer.config, error));
+    if (reach->unbounded)
+        warn_of_seams(planner, filter);
+    if (!geometry->fixed[axis]) {
+        plan->tiling[axis] = tiling_even(length, limit, reach->margin, reach->period);
+        return VINFER_OK;
+    }
+
+    /* A fixed tile cannot grow to make room for its margins. It must cover its share, though. */
+    const Scaling scaling = geometry->scaling[axis];
+    const int lost = divide_up(scaling.shaved * scaling.den, 2 * scaling.num);
+    const int margin = max_int(min_int(reach->margin, limit * 3 / 8), lost);
+    if (margin < reach->margin)
+        warn_of_seams(planner, filter);
+    const int period = reach->period <= limit - 2 * margin ? reach->period : scaling.den;
+    if (period > limit - 2 * margin)
+        return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
+                           "%s: the model's fixed size of %d is too small to make tiles of; export "
+                           "it with dynamic axes",
+                           network_info(filter->network)->path, limit);
+    plan->tiling[axis] = tiling_fixed(length, limit, margin, period);
+    return VINFER_OK;
+}
+
+int plan_tiles(Plan *plan, Planner *planner, Filter *filter, const Probe *probe, VinferError *error)
+{
+    const Geometry *geometry = &planner->geometry;
+    const double pixel_bytes = bytes_per_pixel(geometry, network_info(filter->network));
+    int size[AXES] = {plan->size[AXIS_X], plan->size[AXIS_Y]}, limits[AXES];
+    TRY(geometry_fit(geometry, probe, size, error));
+    find_limits(limits, size, plan, filter->base, pixel_bytes);
+
+    for (int axis = 0; axis < AXES; axis++) {
+        const int proven = geometry->proven[axis];
+        const int limit = geometry->fixed[axis] ? proven : limits[axis];
+        Tiling *tiling = &plan->tiling[axis];
+        *tiling = tiling_whole(geometry->fixed[axis] ? proven : size[axis]);
+        if (size[axis] > limit)
+            TRY(cut_axis(plan, planner, filter, probe, axis, size[axis], limit, error));
+    }
+    const int width = plan->tiling[AXIS_X].size, height = plan->tiling[AXIS_Y].size;
+    plan->tile_form = geometry_output(geometry, width, height);
+    plan->job_bytes = (int64_t)(pixel_bytes * width * height);
+    log_message(&filter->log, VINFER_LOG_VERBOSE, "%dx%d becomes %dx%d, in %dx%d tiles of %dx%d",
+                plan->like->width, plan->like->height, plan->results.width, plan->results.height,
+                plan->tiling[AXIS_X].count, plan->tiling[AXIS_Y].count, width, height);
+    return VINFER_OK;
+}

@@ -1,0 +1,8 @@
+/* Whether to cut a frame into tiles, and how large. */
+#pragma once
+
+#include "filters/picture/plan.h"
+
+/* Sets the plan's tiling, tile_form and job_bytes from all that comes before them. */
+int plan_tiles(Plan *plan, Planner *planner, Filter *filter, const Probe *probe,
+               VinferError *error);

@@ -1,0 +1,21 @@
+/* What a frame's samples mean: its colour matrix, range and chroma siting. */
+#pragma once
+
+#include "picture/resample.h"
+
+typedef enum Family { FAMILY_GRAY, FAMILY_YUV, FAMILY_RGB } Family;
+
+/* Between the codes of a frame's first three components and R, G, B from 0 to 1. Gray has one
+ * component. The limits of each Mix are infinite. */
+typedef struct Colour {
+    Family family;
+    Mix to_rgb[3], from_rgb[3];
+} Colour;
+
+/* BT.601 luma from R, G, B: what one-channel models are trained on. */
+extern const Mix luma_of_rgb;
+
+Colour colour_of(const AVFrame *frame);
+
+/* Where a component's samples lie. */
+void grid_of(Grid grid[AXES], const AVFrame *frame, int component, Kernel kernel);

@@ -1,0 +1,21 @@
+/* Pixel formats. The picture code works on plain ones, whose samples are each a byte, a 16-bit word
+ * or a float of the machine's own byte order; others are converted. */
+#pragma once
+
+#include <libavutil/frame.h>
+
+#include "base/error.h"
+
+typedef struct FormatChoice {
+    enum AVPixelFormat working; /* plain, and holds all that the frame does */
+    enum AVPixelFormat output;  /* the frame's own, unless that could not hold a result */
+} FormatChoice;
+
+int format_choose(FormatChoice *choice, enum AVPixelFormat format, VinferError *error);
+
+/* The plain RGB format with the depth and alpha of a plain gray one. */
+enum AVPixelFormat format_with_colour(enum AVPixelFormat gray);
+
+/* From a frame's format to its working format, or from that to the output format. `to` has its
+ * buffers. */
+int format_convert(AVFrame *to, const AVFrame *from, VinferError *error);

@@ -1,0 +1,50 @@
+/* Pixels to tensor values and back, a piece of a row at a time. */
+#pragma once
+
+#include "picture/colour.h"
+
+/* A tensor's channels, with (pixel - mean) / scale in each, for pixels from 0 to 255. */
+typedef struct Encoding {
+    int channels; /* 1 or 3 */
+    float scale[3], mean[3];
+} Encoding;
+
+typedef struct TransferConfig {
+    Encoding input, output;
+    bool bgr;
+    bool residual;
+    int enlargement;       /* of the frame, before the network sees it */
+    Scaling scaling[AXES]; /* from the frame to the result, the enlargement included */
+} TransferConfig;
+
+/* Constant once made, and so safe to share between threads. */
+typedef struct Transfer {
+    TransferConfig config;
+    Colour source, result;
+    bool luma_only; /* the network reads and writes the first component, and no other */
+    bool clips;     /* false for floats, which may go past white */
+    bool keeps_headroom;
+    int read_count;    /* the leading components of the frame that the network's values come from */
+    int written_count; /* the leading components of the result that come from the network */
+
+    Resampler to_network[3], to_result[4]; /* for each component of the frame */
+
+    /* An RGB network gives chroma for every pixel. For a subsampled result it is written to planes
+     * of the full size, and reduced once they are complete. */
+    bool reduces_chroma;
+    Resampler chroma_reducer;
+} Transfer;
+
+/* Only the frames' formats, sizes and colour properties are read. */
+void transfer_init(Transfer *transfer, const TransferConfig *config, const AVFrame *source,
+                   const AVFrame *result);
+
+/* As RowJob's callbacks. Writing tells whether a value was NaN. */
+void transfer_read(const Transfer *transfer, const Picture *source, int x, int y, int count,
+                   float *values, int stride);
+bool transfer_write(const Transfer *transfer, const Picture *source, const Picture *canvas, int x,
+                    int y, int count, const float *values, int stride);
+
+/* Writing may read the frame too: up to this many samples past those that the network is given
+ * for the same place. */
+int transfer_result_margin(const Transfer *transfer);
