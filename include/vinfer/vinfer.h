@@ -168,6 +168,46 @@ VINFER_API int vinfer_filter_flush(VinferFilter *filter, VinferError *error);
 /* What has run so far, on an open filter. Valid until the next call on the filter. */
 VINFER_API const VinferStats *vinfer_filter_stats(VinferFilter *filter);
 
+/* ---- Detections ----
+ * They travel in a frame's AV_FRAME_DATA_DETECTION_BBOXES, which FFmpeg's filters read. What that
+ * has no room for follows the boxes in the same buffer, and so is copied wherever they are. */
+
+#define VINFER_MAX_ATTRIBUTES 4
+
+/* What one classifier made of an object. */
+typedef struct VinferAttribute {
+    const char *label;
+    int class_id;
+    float score;
+} VinferAttribute;
+
+typedef struct VinferObject {
+    const char *label; /* uncut */
+    int class_id;      /* -1 for a box that vinfer did not make */
+    float score;
+    int x, y, width, height; /* in pixels of the frame */
+    int64_t track;           /* from 1; 0 when not tracked */
+    int attribute_count;
+    VinferAttribute attributes[VINFER_MAX_ATTRIBUTES];
+} VinferObject;
+
+typedef struct VinferDetections {
+    const char *source; /* the paths of the models, joined by ", " */
+    VinferObject *objects;
+    int count;
+} VinferDetections;
+
+/* Copies a frame's detections; the count is 0 when it has none. The caller may edit the copy, and
+ * frees it, strings included, with vinfer_detections_free. */
+VINFER_API int vinfer_detections_read(VinferDetections **detections, const struct AVFrame *frame,
+                                      VinferError *error);
+VINFER_API void vinfer_detections_free(VinferDetections **detections);
+
+/* Replaces a frame's detections with a copy of these, which need not come from a read. Read, move
+ * and write carries boxes past a filter that would drop them or leave them in the wrong place. */
+VINFER_API int vinfer_detections_write(struct AVFrame *frame, const VinferDetections *detections,
+                                       VinferError *error);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,47 @@
+#include "detect/labels.h"
+
+#include <string.h>
+
+#include <libavutil/common.h>
+#include <libavutil/mem.h>
+
+#include "base/error.h"
+
+const char *labels_get(const Labels *labels, int class_id)
+{
+    return class_id >= 0 && class_id < labels->count ? labels->names[class_id] : NULL;
+}
+
+/* The table of names has room for a power of two. */
+static size_t capacity(int count)
+{
+    return count ? (size_t)2 << av_log2(count) : 0;
+}
+
+int labels_set(Labels *labels, int class_id, const char *name, VinferError *error)
+{
+    if (class_id >= MAX_LABELS)
+        return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED, "there are more than %d classes",
+                           MAX_LABELS);
+    if (strnlen(name, MAX_LABEL_SIZE + 1) > MAX_LABEL_SIZE)
+        return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
+                           "the label of class %d is longer than %d bytes", class_id,
+                           MAX_LABEL_SIZE);
+    if ((size_t)class_id >= capacity(labels->count)) {
+        void *names = av_realloc_array((void *)labels->names, capacity(class_id + 1), sizeof name);
+        if (!names)
+            return OUT_OF_MEMORY(error);
+        labels->names = (const char **)names;
+    }
+    while (labels->count <= class_id)
+        labels->names[labels->count++] = NULL;
+    labels->names[class_id] = *name ? name : NULL;
+    return VINFER_OK;
+}
+
+void labels_free(Labels *labels)
+{
+    av_free(labels->text);
+    av_free((void *)labels->names);
+    *labels = (Labels){0};
+}

@@ -1,0 +1,23 @@
+/* Follows boxes from frame to frame, after ByteTrack (Zhang et al., 2022): a Kalman filter predicts
+ * each track, confident boxes are matched first, and doubtful ones keep the other tracks alive. */
+#pragma once
+
+#include "detect/box.h"
+
+/* The lowest score that is worth giving to tracker_update. */
+#define TRACKER_LOWEST_SCORE 0.1f
+
+/* Starts zeroed. Call tracker_update or tracker_carry once for each frame, in order. */
+typedef struct Tracker {
+    struct Track *tracks;
+    int count;
+    int64_t last_id;
+} Tracker;
+
+/* Gives a track to every box that scores `confidence` or more, and changes nothing else in them. */
+int tracker_update(Tracker *tracker, BoxList *boxes, float confidence, VinferError *error);
+
+/* For a frame that the detector did not see: adds the last confident boxes, moved on. */
+int tracker_carry(Tracker *tracker, BoxList *boxes, VinferError *error);
+
+void tracker_free(Tracker *tracker);
