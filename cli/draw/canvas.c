@@ -1,0 +1,194 @@
+#include "draw/canvas.h"
+
+#include <math.h>
+#include <string.h>
+
+#include <libavutil/csp.h>
+#include <libavutil/intfloat.h>
+#include <libavutil/intreadwrite.h>
+
+#include "message.h"
+
+static int has(const Canvas *canvas, uint64_t flag)
+{
+    return (canvas->format->flags & flag) != 0;
+}
+
+static int is_one_bit(const Canvas *canvas)
+{
+    return canvas->format->comp[0].depth == 1 && canvas->format->nb_components == 1;
+}
+
+int canvas_open(Canvas *canvas, AVFrame *frame)
+{
+    *canvas = (Canvas){frame, av_pix_fmt_desc_get(frame->format)};
+    if (has(canvas, AV_PIX_FMT_FLAG_HWACCEL | AV_PIX_FMT_FLAG_BAYER) ||
+        frame->format == AV_PIX_FMT_UYYVYY411 ||
+        (has(canvas, AV_PIX_FMT_FLAG_BITSTREAM) && !is_one_bit(canvas)) ||
+        (has(canvas, AV_PIX_FMT_FLAG_FLOAT) && canvas->format->comp[0].depth != 32))
+        return FAIL("cannot draw on the pixel format %s; choose another with -pix_fmt",
+                    canvas->format->name);
+    return av_frame_make_writable(frame) < 0 ? OUT_OF_MEMORY() : STATUS_OK;
+}
+
+/* ---- Colours ---- */
+
+static int nearest_in_palette(const AVFrame *frame, uint32_t rgb)
+{
+    int best = 0, least = INT_MAX;
+    for (int i = 0; i < AVPALETTE_COUNT; i++) {
+        const uint32_t entry = AV_RN32(frame->data[1] + 4 * i);
+        int distance = 0;
+        for (int shift = 0; shift < 32; shift += 8) {
+            const int step = (int)(entry >> shift & 255) - (int)((rgb | 0xff000000) >> shift & 255);
+            distance += step * step;
+        }
+        if (distance < least) {
+            least = distance;
+            best = i;
+        }
+    }
+    return best;
+}
+
+static float highest(const Canvas *canvas, int component)
+{
+    return has(canvas, AV_PIX_FMT_FLAG_FLOAT)
+               ? 1
+               : (float)(ldexp(1, canvas->format->comp[component].depth) - 1);
+}
+
+static void set_luma_chroma(Paint *paint, const Canvas *canvas, const float rgb[3])
+{
+    const AVFrame *frame = canvas->frame;
+    const int gray = canvas->format->nb_components < 3;
+    const AVLumaCoefficients *weights = av_csp_luma_coeffs_from_avcsp(frame->colorspace);
+    if (!weights || frame->colorspace == AVCOL_SPC_RGB)
+        weights = av_csp_luma_coeffs_from_avcsp(AVCOL_SPC_SMPTE170M);
+    const double red = av_q2d(weights->cr), blue = av_q2d(weights->cb);
+    const double luma = red * rgb[0] + (1 - red - blue) * rgb[1] + blue * rgb[2];
+
+    const int full =
+        gray ? frame->color_range != AVCOL_RANGE_MPEG || is_one_bit(canvas)
+             : frame->color_range == AVCOL_RANGE_JPEG || !strncmp(canvas->format->name, "yuvj", 4);
+    const double max = highest(canvas, 0);
+    const double unit = has(canvas, AV_PIX_FMT_FLAG_FLOAT) ? 1 / 255.0 : (max + 1) / 256;
+    const double chroma = full ? max : 224 * unit;
+    paint->values[0] = (float)(full ? luma * max : (16 + 219 * luma) * unit);
+    if (frame->format == AV_PIX_FMT_MONOWHITE)
+        paint->values[0] = 1 - paint->values[0];
+    if (!gray) {
+        paint->values[1] = (float)(128 * unit + (rgb[2] - luma) / (2 - 2 * blue) * chroma);
+        paint->values[2] = (float)(128 * unit + (rgb[0] - luma) / (2 - 2 * red) * chroma);
+    }
+}
+
+Paint canvas_paint(const Canvas *canvas, uint32_t rgb)
+{
+    Paint paint = {{0}};
+    if (has(canvas, AV_PIX_FMT_FLAG_PAL)) {
+        paint.values[0] = (float)nearest_in_palette(canvas->frame, rgb);
+        return paint;
+    }
+    /* Full white would dazzle in HDR: this is about the level of its reference white. */
+    const enum AVColorTransferCharacteristic transfer = canvas->frame->color_trc;
+    const float white = transfer == AVCOL_TRC_SMPTE2084      ? 0.58f
+                        : transfer == AVCOL_TRC_ARIB_STD_B67 ? 0.75f
+                                                             : 1;
+    float primaries[3];
+    for (int c = 0; c < 3; c++)
+        primaries[c] = (float)(rgb >> (16 - 8 * c) & 255) / 255 * white;
+    for (int c = 0; c < canvas->format->nb_components; c++)
+        paint.values[c] = highest(canvas, c);
+    if (has(canvas, AV_PIX_FMT_FLAG_RGB) || !strncmp(canvas->format->name, "xyz", 3))
+        for (int c = 0; c < 3; c++)
+            paint.values[c] *= primaries[c];
+    else
+        set_luma_chroma(&paint, canvas, primaries);
+    return paint;
+}
+
+/* ---- Samples ---- */
+
+static uint32_t load(const uint8_t *at, int bytes, int big_endian)
+{
+    uint32_t word = 0;
+    for (int i = 0; i < bytes; i++)
+        word |= (uint32_t)at[big_endian ? bytes - 1 - i : i] << 8 * i;
+    return word;
+}
+
+static void store(uint8_t *at, int bytes, int big_endian, uint32_t word)
+{
+    for (int i = 0; i < bytes; i++)
+        at[big_endian ? bytes - 1 - i : i] = (uint8_t)(word >> 8 * i);
+}
+
+/* libavutil's line writer only sets bits, so it cannot paint over a picture. */
+static void blend_sample(const Canvas *canvas, int component, int x, int y, float value,
+                         float cover)
+{
+    const AVComponentDescriptor *field = &canvas->format->comp[component];
+    const int big_endian = has(canvas, AV_PIX_FMT_FLAG_BE);
+    uint8_t *at =
+        canvas->frame->data[field->plane] + (ptrdiff_t)y * canvas->frame->linesize[field->plane];
+    int shift = field->shift;
+    const int bytes = shift + field->depth <= 8 ? 1 : shift + field->depth <= 16 ? 2 : 4;
+    if (is_one_bit(canvas)) {
+        at += x / 8;
+        shift = 7 - x % 8;
+    } else {
+        at += (ptrdiff_t)x * field->step + field->offset + (bytes == 1 && big_endian);
+    }
+    const uint32_t word = load(at, bytes, big_endian), mask = UINT32_MAX >> (32 - field->depth);
+    uint32_t bits = word >> shift & mask;
+    if (has(canvas, AV_PIX_FMT_FLAG_PAL))
+        bits = cover >= 0.4f ? (uint32_t)value : bits;
+    else if (has(canvas, AV_PIX_FMT_FLAG_FLOAT))
+        bits = av_float2int(cover < 1 ? av_int2float(bits) * (1 - cover) + value * cover : value);
+    else
+        bits = (uint32_t)av_clipd(bits + (value - (double)bits) * cover + 0.5, 0, mask);
+    store(at, bytes, big_endian, (word & ~(mask << shift)) | bits << shift);
+}
+
+/* The part of an area that is inside the frame. */
+typedef struct Bounds {
+    int left, top, right, bottom;
+} Bounds;
+
+/* The share of a sample's pixels that the mask covers. */
+static float cover_of(Bounds sample, Bounds inside, Area area, const uint8_t *mask)
+{
+    int sum = 0;
+    for (int y = FFMAX(sample.top, inside.top); y < FFMIN(sample.bottom, inside.bottom); y++)
+        for (int x = FFMAX(sample.left, inside.left); x < FFMIN(sample.right, inside.right); x++)
+            sum += mask ? mask[(ptrdiff_t)(y - area.y) * area.width + x - area.x] : 255;
+    return (float)sum / (float)(255 * (sample.right - sample.left) * (sample.bottom - sample.top));
+}
+
+void canvas_blend(const Canvas *canvas, Area area, const uint8_t *mask, Paint paint)
+{
+    const int width = canvas->frame->width, height = canvas->frame->height;
+    const Bounds inside = {FFMAX(area.x, 0), FFMAX(area.y, 0),
+                           (int)av_clip64((int64_t)area.x + area.width, 0, width),
+                           (int)av_clip64((int64_t)area.y + area.height, 0, height)};
+    for (int c = 0; c < canvas->format->nb_components; c++) {
+        const int chroma = canvas->format->nb_components >= 3 && (c == 1 || c == 2);
+        const int across = chroma ? 1 << canvas->format->log2_chroma_w : 1;
+        const int down = chroma ? 1 << canvas->format->log2_chroma_h : 1;
+        for (int y = inside.top / down; y * down < inside.bottom; y++) {
+            for (int x = inside.left / across; x * across < inside.right; x++) {
+                const Bounds sample = {x * across, y * down, FFMIN((x + 1) * across, width),
+                                       FFMIN((y + 1) * down, height)};
+                const float cover = cover_of(sample, inside, area, mask);
+                if (cover > 0)
+                    blend_sample(canvas, c, x, y, paint.values[c], cover);
+            }
+        }
+    }
+}
+
+void canvas_fill(const Canvas *canvas, Area area, Paint paint)
+{
+    canvas_blend(canvas, area, NULL, paint);
+}

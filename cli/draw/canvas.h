@@ -1,0 +1,30 @@
+/* Painting on a frame in its own pixel format, so that what is not painted stays as it was. */
+#pragma once
+
+#include <libavutil/frame.h>
+#include <libavutil/pixdesc.h>
+
+typedef struct Canvas {
+    AVFrame *frame;
+    const AVPixFmtDescriptor *format;
+} Canvas;
+
+/* A colour as the canvas stores it: a value for each component. */
+typedef struct Paint {
+    float values[4];
+} Paint;
+
+typedef struct Area {
+    int x, y, width, height;
+} Area;
+
+/* Makes the frame writable. */
+int canvas_open(Canvas *canvas, AVFrame *frame);
+
+/* `rgb` is 0xRRGGBB. The paint is opaque. */
+Paint canvas_paint(const Canvas *canvas, uint32_t rgb);
+
+/* These clip to the frame. `mask` has a byte for each pixel of the area, row by row, and 255 is
+ * full cover. */
+void canvas_fill(const Canvas *canvas, Area area, Paint paint);
+void canvas_blend(const Canvas *canvas, Area area, const uint8_t *mask, Paint paint);
