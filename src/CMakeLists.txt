@@ -4,7 +4,9 @@ include(filters/builtin_models.cmake)
 # The compiler vectorises these, and must give the same results for every instruction set.
 set_source_files_properties(picture/loops.c picture/changes.c PROPERTIES
   COMPILE_OPTIONS "-O3;-ffp-contract=off;-fno-trapping-math")
-add_library(vinfer_internal STATIC ${sources})
+list(FILTER sources EXCLUDE REGEX "/engine/kernels/")
+include(engine/kernels/kernels.cmake)
+add_library(vinfer_internal STATIC ${sources} ${kernel_sources})
 target_include_directories(vinfer_internal PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(vinfer_internal PUBLIC
   PkgConfig::AVUTIL PkgConfig::SWSCALE PkgConfig::EXPAT Threads::Threads m ${CMAKE_DL_LIBS})

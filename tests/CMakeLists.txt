@@ -10,3 +10,5 @@ foreach(source ${unit_tests})
   target_link_libraries(${name} PRIVATE vinfer_internal PkgConfig::CMOCKA)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
 endforeach()
+
+add_subdirectory(checkasm)

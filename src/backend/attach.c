@@ -10,8 +10,6 @@
 #include "base/error.h"
 #include "base/numbers.h"
 
-#pragma weak native_backend
-#pragma weak native_reuses
 
 /* Two runtimes cannot share a process if they were loaded in a certain way, and their modules look
  * for each other before loading: so models are opened one at a time. */

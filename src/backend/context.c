@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "base/numbers.h"
 
-#pragma weak native_run_rows
 
 /* Beside the statuses: the batch ran, but its outputs are not those of its inputs one by one. */
 enum { INSEPARABLE = 1 };

@@ -9,9 +9,6 @@
 #include "backend/registry.h"
 #include "base/error.h"
 
-#pragma weak native_backend
-#pragma weak native_isa
-#pragma weak native_measure
 
 static bool is_known(const char *name)
 {
@@ -51,7 +48,7 @@ static int search_backends(Search *search)
     const Network *network = search->network;
     const VinferFormat format = network->file.source.format;
     int status = VINFER_ERROR_UNSUPPORTED;
-    if (&native_backend && network->config.picture && native_backend.formats & format &&
+    if (network->config.picture && native_backend.formats & format &&
         !network_device(network->config.settings))
         status = try_backend(search, native_backend.name);
     for (const KnownModule *known = known_modules;

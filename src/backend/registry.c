@@ -12,7 +12,6 @@
 #include "backend/native.h"
 #include "base/error.h"
 
-#pragma weak native_backend
 
 enum { MAX_MODULES = 32, MAX_REJECTS = 8 };
 
@@ -144,7 +143,7 @@ static void search(void)
 
 const VinferBackend *backend_at(int index)
 {
-    if (&native_backend && index-- == 0)
+    if (index-- == 0)
         return &native_backend;
     pthread_once(&searched, search);
     return index >= 0 && index < module_count ? modules[index] : NULL;

@@ -1,0 +1,7 @@
+#include "engine/kernels/avx2/primitives.h"
+
+#include "engine/kernels/vector/table.h"
+
+/* The additions can use a port that multiplications cannot. */
+const Kernels kernels_avx2 = {VECTOR_KERNELS, .name = "avx2", .multiply_int16 = multiply_int16,
+                              .int16_cost = 0.7f};

@@ -1,0 +1,18 @@
+# Sets kernel_sources. Only the files of an instruction set are compiled for it; kernels.c picks
+# among them at run time.
+set(kernels ${CMAKE_CURRENT_LIST_DIR})
+file(GLOB kernel_sources CONFIGURE_DEPENDS ${kernels}/*.c ${kernels}/c/*.c)
+
+macro(add_kernels file)
+  list(APPEND kernel_sources ${kernels}/${file})
+  set_source_files_properties(${kernels}/${file} PROPERTIES COMPILE_OPTIONS "${ARGN}")
+endmacro()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  set(avx512 -mfma -mavx512f -mavx512bw -mavx512dq)
+  add_kernels(avx2/avx2.c -mavx2 -mfma)
+  add_kernels(avx512/avx512.c ${avx512})
+  add_kernels(avx512/avx512_vnni.c ${avx512} -mavx512vnni)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  add_kernels(neon/neon.c)
+endif()

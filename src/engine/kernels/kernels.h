@@ -1,0 +1,91 @@
+/* The engine's inner loops: one table for each instruction set, all with the same contracts.
+ *
+ * Lanes hold pixels, never channels, so no channel count wastes any and no kernel shuffles. Lanes
+ * are independent: whatever lies in an unused one, NaN included, reaches no other. Lengths count
+ * runs of RUN floats, and strides count floats. Only sources may be unaligned. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "engine/graph/graph.h"
+#include "engine/kernels/matrices.h"
+
+enum {
+    RUN = 16,
+    PHASES = 4,     /* a row is stored as its columns 0, 4, 8...; then 1, 5, 9...; and so on */
+    TILE = 4,       /* Winograd F(4x4, 3x3): a lane makes TILE x TILE pixels... */
+    TILE_INPUT = 6, /* ...from this many squared */
+    TILE_POINTS = TILE_INPUT * TILE_INPUT,
+    QUANTISED_RUNS = 3, /* the most that multiply_int16 holds in its scratch at once */
+};
+
+/* The same stretch of several channels. */
+typedef struct Source {
+    const float *data;
+    ptrdiff_t stride;
+} Source;
+
+typedef struct Target {
+    float *data;
+    ptrdiff_t stride;
+} Target;
+
+/* For each matrix m: to[n] = bias[m][n] + sum over k of weights[m][n][k] * rows[k], with `to` and
+ * every row moved on by m * step. A product may overwrite the rows of the one before it. */
+typedef struct Product {
+    const Matrices *matrices;
+    const float *const *rows;
+    Target to;
+    ptrdiff_t step;
+    int runs;
+    void *scratch; /* multiply_int16: aligned, with QUANTISED_RUNS runs for each pair of rows */
+} Product;
+
+/* Point p of channel c is at data + c * stride + p * runs * RUN. */
+typedef struct Tiles {
+    float *data;
+    ptrdiff_t stride;
+    int channels, runs;
+} Tiles;
+
+/* The pixel at row i, column j of channel c's tiles is at rows[i] + columns[j] + c * stride. */
+typedef struct TileWindow {
+    float *rows[TILE_INPUT];
+    ptrdiff_t columns[TILE_INPUT];
+    ptrdiff_t stride;
+} TileWindow;
+
+typedef struct Kernels {
+    const char *name;
+    int panel; /* as in Matrices */
+    /* What an int16 multiply-add costs here, with an f32 one as 1. */
+    float int16_cost;
+
+    void (*multiply_f32)(const Product *product);
+    /* Rounds each lane's rows to int16 under a scale of that lane's own, so the result is good to
+     * about 14 bits of |weights| * |rows|, on any input. NULL where it could never be faster. */
+    void (*multiply_int16)(const Product *product);
+
+    void (*enter_tiles)(const Tiles *to, const TileWindow *from);
+    /* Writes the window's first TILE rows and columns, through PReLU unless `slopes` is NULL. */
+    void (*leave_tiles)(const TileWindow *to, const Tiles *from, const float *slopes);
+
+    /* `rough` allows tanh and sigmoid an absolute error of 2e-4. May work in place. */
+    void (*activate)(Target to, Source from, int channels, int runs, const Activation *activation,
+                     bool rough);
+    void (*combine)(Target to, Source left, Source right, int channels, int runs, Binary binary);
+
+    /* to[i * stride + s] = from[s][i] for s < PHASES, and its inverse. The interleaved side need
+     * not be aligned. */
+    void (*interleave)(float *to, ptrdiff_t stride, const float *const from[PHASES], int runs);
+    void (*deinterleave)(float *const to[PHASES], const float *from, ptrdiff_t stride, int runs);
+} Kernels;
+
+extern const Kernels kernels_c, kernels_avx2, kernels_avx512, kernels_avx512_vnni, kernels_neon;
+
+/* The tables that this CPU can run, fastest first, by index from 0; NULL past the last. */
+const Kernels *kernels_at(int index);
+
+/* Makes the calling thread treat denormals as zero: they would slow it a hundredfold. */
+void kernels_flush_denormals(void);

@@ -1,0 +1,40 @@
+/* Weights, packed in the order in which the multiply kernels read them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct WeightPair {
+    int16_t even, odd;
+} WeightPair;
+
+/* `count` matrices of one shape. Each is cut into panels of `panel` outputs, the last one narrower
+ * if need be, and a panel is stored depth first: [depth][output] in f32, and as pairs along the
+ * depth, [(depth + 1) / 2][output], in int16. */
+typedef struct Matrices {
+    int count, outputs, depth, panel;
+    float *bias;       /* [count][outputs] */
+    float *weights;    /* NULL in the int16 form */
+    WeightPair *pairs; /* NULL in the f32 form */
+    float *units;      /* [count][outputs]: what 1 in `pairs` stands for */
+} Matrices;
+
+/* The caller has set the four sizes. Gives the f32 form, all zero; false when memory runs out. */
+bool matrices_allocate(Matrices *matrices);
+void matrices_free(Matrices *matrices);
+
+/* The index of a weight in `weights`. With half the depth, rounded up, that of a pair in `pairs`.
+ */
+static inline size_t matrices_index(const Matrices *matrices, int depth, int matrix, int output,
+                                    int k)
+{
+    const int first = output - output % matrices->panel;
+    const int left = matrices->outputs - first;
+    const int width = left < matrices->panel ? left : matrices->panel;
+    return ((size_t)matrix * matrices->outputs + first) * depth + (size_t)k * width +
+           (output - first);
+}
+
+/* Makes the int16 form of f32 matrices; false when memory runs out. */
+bool matrices_quantise(Matrices *to, const Matrices *from);

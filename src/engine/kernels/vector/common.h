@@ -1,0 +1,41 @@
+/* The vector kernels are written once, in this folder, and compiled for each instruction set.
+ * Its own folder first defines:
+ *
+ *   WIDTH, Vec          lanes in a register, and its type
+ *   PANEL, MAX_BLOCK    a product keeps PANEL x MAX_BLOCK sums in registers
+ *   splat, fused        a constant; a * b + c
+ *   at_most, at_least   min and max of (limit, x); NaN when x is
+ *   prelu, rough_divide the quotient to 14 bits
+ *   transpose_quads     a 4x4 transposition within each 128 bits
+ *   load_quads, store_quads    128 bits at a time, a stride apart
+ *   HAS_INT16, Pairs, pack_pairs, add_pair_products    where int16 can pay */
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+#include "engine/kernels/kernels.h"
+
+typedef uint32_t Bits __attribute__((vector_size(sizeof(Vec))));
+typedef int32_t Ints __attribute__((vector_size(sizeof(Vec))));
+
+/* Adding this rounds a float under 2^22 to an integer, which the sum's low bits then hold. */
+#define ROUNDER 0x1.8p23f
+
+INLINE Vec load(const float *from)
+{
+    Vec value;
+    memcpy(&value, from, sizeof value);
+    return value;
+}
+
+INLINE void store(float *to, Vec value)
+{
+    *(Vec *)to = value;
+}
+
+/* Each lane of `mask` is all ones or all zeros. */
+INLINE Vec choose(Ints mask, Vec when_set, Vec otherwise)
+{
+    return (Vec)((mask & (Ints)when_set) | (~mask & (Ints)otherwise));
+}

@@ -1,0 +1,21 @@
+# Also a project of its own, with the engine alone, for tools/test-neon to cross-compile.
+cmake_minimum_required(VERSION 3.21)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+
+if(TARGET vinfer_internal)
+  add_executable(checkasm ${sources})
+  target_link_libraries(checkasm PRIVATE vinfer_internal)
+  return()
+endif()
+
+project(checkasm LANGUAGES C)
+set(root ${CMAKE_CURRENT_SOURCE_DIR}/../..)
+set(engine ${root}/src/engine)
+include(${engine}/kernels/kernels.cmake)
+file(GLOB engine_sources CONFIGURE_DEPENDS ${engine}/*.c ${engine}/plan/*.c ${engine}/run/*.c)
+add_executable(checkasm ${sources} ${kernel_sources} ${engine_sources}
+  ${engine}/graph/graph.c ${root}/src/base/error.c)
+target_include_directories(checkasm PRIVATE ${root}/src ${root}/include)
+target_compile_definitions(checkasm PRIVATE _GNU_SOURCE)
+target_compile_options(checkasm PRIVATE -std=c11 -O2 -Wall -Wextra -Werror)
+target_link_libraries(checkasm PRIVATE -pthread m)

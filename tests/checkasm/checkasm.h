@@ -1,0 +1,48 @@
+/* Checks each instruction set's kernels against their C twins, and whole networks against a naive
+ * evaluator. It needs only libc, so that it can be cross-compiled and run under an emulator. */
+#pragma once
+
+#include "../unit/random.h"
+#include "engine/kernels/kernels.h"
+
+/* Each gives NULL, or what went wrong. */
+typedef const char *(*Check)(const Kernels *kernels, uint64_t *seed);
+
+const char *check_multiply_f32(const Kernels *kernels, uint64_t *seed);
+const char *check_multiply_int16(const Kernels *kernels, uint64_t *seed);
+const char *check_tiles(const Kernels *kernels, uint64_t *seed);
+const char *check_activate(const Kernels *kernels, uint64_t *seed);
+const char *check_combine(const Kernels *kernels, uint64_t *seed);
+const char *check_shuffles(const Kernels *kernels, uint64_t *seed);
+
+const char *check_exact_networks(const Kernels *kernels, uint64_t *seed);
+const char *check_fast_networks(const Kernels *kernels, uint64_t *seed);
+const char *check_reuse(const Kernels *kernels, uint64_t *seed);
+const char *check_fallback(const Kernels *kernels, uint64_t *seed);
+
+/* Prints each product kernel's best rate on one core, in G multiply-adds a second. */
+void print_peak(const Kernels *kernels);
+
+/* Zeroed and aligned; exits when memory runs out. */
+void *allocate(size_t count, size_t size);
+float *random_floats(uint64_t *seed, size_t count, float low, float high);
+
+/* The largest difference, relative to 1 + |expected|. NaN matches NaN alone. */
+double largest_error(const float *actual, const float *expected, size_t count);
+
+/* ---- Networks ---- */
+
+/* The same seed gives the same network. */
+Graph *random_network(uint64_t seed);
+
+/* Two wide layers; the second takes tiny differences between the first's channels when `fragile`.
+ */
+Graph *wide_network(uint64_t seed, bool fragile);
+
+/* Pictures are [channel][row][column]. The caller frees the output. */
+float *evaluate(const Graph *graph, const float *input);
+
+static inline size_t node_size(const Node *node)
+{
+    return (size_t)node->channels * node->height * node->width;
+}

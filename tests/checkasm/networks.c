@@ -1,0 +1,201 @@
+/* The whole engine, on generated graphs. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "checkasm.h"
+#include "engine/program.h"
+
+typedef struct Run {
+    const Node *in, *out; /* shapes */
+    const float *input, *previous;
+    float *output;
+    size_t kept;
+    bool int16;
+} Run;
+
+static size_t index_of(const Node *shape, int c, int y, int x)
+{
+    return ((size_t)c * shape->height + y) * shape->width + x;
+}
+
+static void read_row(void *opaque, int x, int y, int count, float *values, int stride)
+{
+    const Run *run = opaque;
+    for (int c = 0; c < run->in->channels; c++)
+        memcpy(values + c * stride, run->input + index_of(run->in, c, y, x),
+               count * sizeof *values);
+}
+
+/* A pixel that comes twice is spoilt; one that never comes stays NaN. */
+static void put(const Run *run, size_t index, float value)
+{
+    run->output[index] = isnan(run->output[index]) ? value : INFINITY;
+}
+
+static void write_row(void *opaque, int x, int y, int count, const float *values, int stride)
+{
+    const Run *run = opaque;
+    for (int c = 0; c < run->out->channels; c++)
+        for (int i = 0; i < count; i++)
+            put(run, index_of(run->out, c, y, x + i), values[c * stride + i]);
+}
+
+static void keep_area(void *opaque, int x, int y, int width, int height)
+{
+    Run *run = opaque;
+    run->kept += (size_t)width * height;
+    for (int row = y; row < y + height; row++)
+        write_row(run, x, row, width, run->previous + index_of(run->out, 0, row, x),
+                  run->out->height * run->out->width);
+}
+
+static Run start_run(const Graph *graph, const float *input)
+{
+    Run run = {.in = graph->nodes, .out = &graph->nodes[graph->node_count - 1], .input = input};
+    uint64_t unused = 0;
+    run.output = random_floats(&unused, node_size(run.out), NAN, NAN);
+    return run;
+}
+
+/* Takes the graph. A failure leaves the output NaN. */
+static void execute(Run *run, Graph *graph, const Kernels *kernels, bool exact, int threads,
+                    const uint8_t *changed)
+{
+    const RowJob job = {.width = run->in->width,
+                        .height = run->in->height,
+                        .opaque = run,
+                        .read = read_row,
+                        .write = write_row,
+                        .changed = changed,
+                        .keep = keep_area};
+    Pool *pool;
+    Program *program;
+    if (pool_create(&pool, threads, NULL) < 0)
+        exit(2);
+    if (program_create(&program, graph, kernels, (Arithmetic){exact, 0, 1}, pool, NULL) ==
+        VINFER_OK) {
+        run->int16 = program_uses_int16(program);
+        (void)program_run(program, &job, 1, NULL);
+    }
+    program_free(&program);
+    pool_free(&pool);
+}
+
+static bool same_bits(const Run *a, const Run *b)
+{
+    return !memcmp((const char *)a->output, (const char *)b->output,
+                   node_size(a->out) * sizeof(float));
+}
+
+const char *check_exact_networks(const Kernels *kernels, uint64_t *seed)
+{
+    const uint64_t network = random_bits(seed);
+    Graph *graph = random_network(network);
+    float *input = random_floats(seed, node_size(graph->nodes), 0, 1);
+    float *expected = evaluate(graph, input);
+    Run alone = start_run(graph, input), shared = start_run(graph, input);
+    execute(&alone, random_network(network), kernels, true, 1, NULL);
+    execute(&shared, random_network(network), kernels, true, random_int(seed, 2, 7), NULL);
+
+    const char *fault = largest_error(alone.output, expected, node_size(alone.out)) > 5e-5
+                            ? "differs from the naive evaluator"
+                        : !same_bits(&alone, &shared) ? "depends on the number of threads"
+                                                      : NULL;
+    free(alone.output);
+    free(shared.output);
+    free(expected);
+    free(input);
+    graph_free(&graph);
+    return fault;
+}
+
+const char *check_reuse(const Kernels *kernels, uint64_t *seed)
+{
+    const uint64_t network = random_bits(seed);
+    Graph *graph = random_network(network);
+    const Node *in = graph->nodes;
+    float *input = random_floats(seed, node_size(in), 0, 1);
+    Run before = start_run(graph, input), fresh = start_run(graph, input),
+        reused = start_run(graph, input);
+    execute(&before, random_network(network), kernels, false, 1, NULL);
+
+    const int blocks_across = divide_up(in->width, CHANGE_BLOCK), changes = random_int(seed, 0, 3);
+    uint8_t *changed = allocate(blocks_across, divide_up(in->height, CHANGE_BLOCK));
+    for (int i = 0; i < changes; i++) {
+        const int x = random_int(seed, 0, in->width - 1), y = random_int(seed, 0, in->height - 1);
+        input[index_of(in, 0, y, x)] += 100;
+        changed[y / CHANGE_BLOCK * blocks_across + x / CHANGE_BLOCK] = 1;
+    }
+    reused.previous = before.output;
+    execute(&fresh, random_network(network), kernels, false, 1, NULL);
+    execute(&reused, random_network(network), kernels, false, 3, changed);
+
+    const char *fault = !same_bits(&fresh, &reused) ? "differs from a full run"
+                        : !changes && reused.kept != (size_t)reused.out->height * reused.out->width
+                            ? "computed a picture that had not changed"
+                            : NULL;
+    free(before.output);
+    free(fresh.output);
+    free(reused.output);
+    free(changed);
+    free(input);
+    graph_free(&graph);
+    return fault;
+}
+
+/* As if int16 were fast here, so that it is tried wherever it exists. */
+static Kernels eager_for_int16(const Kernels *kernels)
+{
+    Kernels eager = *kernels;
+    eager.int16_cost = 0.5f;
+    return eager;
+}
+
+static float code(float value)
+{
+    return value < 0 ? 0 : value > 1 ? 255 : rintf(value * 255);
+}
+
+/* Noise, a checkerboard and white, side by side. */
+static const char *check_wide_network(const Kernels *kernels, uint64_t *seed, bool fragile,
+                                      double decibels)
+{
+    const uint64_t network = random_bits(seed);
+    Graph *graph = wide_network(network, fragile);
+    const Node *in = graph->nodes;
+    float *input = random_floats(seed, node_size(in), 0, 1);
+    for (int y = 0; y < in->height; y++)
+        for (int x = in->width / 3; x < in->width; x++)
+            input[index_of(in, 0, y, x)] = x > in->width * 2 / 3 || (x + y) % 2 ? 1 : 0;
+
+    const Kernels eager = eager_for_int16(kernels);
+    Run exact = start_run(graph, input), fast = start_run(graph, input);
+    execute(&exact, wide_network(network, fragile), &eager, true, 1, NULL);
+    execute(&fast, wide_network(network, fragile), &eager, false, 2, NULL);
+    double squares = 0;
+    for (size_t i = 0; i < node_size(fast.out); i++)
+        squares += pow(code(fast.output[i]) - code(exact.output[i]), 2);
+
+    const bool close = 10 * log10(255.0 * 255 * (double)node_size(fast.out) / squares) >= decibels;
+    const char *fault = !close                                   ? "is too far from exact"
+                        : exact.int16                            ? "used int16 when exact"
+                        : kernels->multiply_int16 && !fast.int16 ? "left every layer in f32"
+                                                                 : NULL;
+    free(exact.output);
+    free(fast.output);
+    free(input);
+    graph_free(&graph);
+    return fault;
+}
+
+const char *check_fast_networks(const Kernels *kernels, uint64_t *seed)
+{
+    return check_wide_network(kernels, seed, false, 58);
+}
+
+const char *check_fallback(const Kernels *kernels, uint64_t *seed)
+{
+    return check_wide_network(kernels, seed, true, 55);
+}

@@ -1,0 +1,116 @@
+/* The kernels other than the products. Outputs start as NaN, with room to show an overrun. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "checkasm.h"
+
+enum {
+    CHANNELS = 3,
+    MOST_RUNS = 3,
+    STRIDE = (TILE_POINTS * MOST_RUNS + 1) * RUN,
+    SIZE = (CHANNELS + 1) * STRIDE
+};
+
+/* The tested kernel writes outputs[0], and its twin outputs[1]. */
+typedef struct Twins {
+    const Kernels *kernels[2];
+    float *outputs[2];
+    float *input;
+    int runs;
+} Twins;
+
+static Twins make_twins(const Kernels *kernels, uint64_t *seed, float range)
+{
+    Twins twins = {.kernels = {kernels, &kernels_c}, .runs = random_int(seed, 1, MOST_RUNS)};
+    twins.input = random_floats(seed, SIZE, -range, range);
+    twins.input[random_int(seed, 1, RUN)] = NAN;
+    for (int i = 0; i < 2; i++)
+        twins.outputs[i] = random_floats(seed, SIZE, NAN, NAN);
+    return twins;
+}
+
+static const char *compare_twins(Twins *twins, double tolerance)
+{
+    const double error = largest_error(twins->outputs[0], twins->outputs[1], SIZE);
+    free(twins->outputs[0]);
+    free(twins->outputs[1]);
+    free(twins->input);
+    return error <= tolerance ? NULL : "differs from its twin";
+}
+
+static TileWindow window_on(float *data, int runs)
+{
+    TileWindow window = {.stride = STRIDE};
+    for (int i = 0; i < TILE_INPUT; i++) {
+        window.rows[i] = data + i * TILE_INPUT * runs * RUN;
+        window.columns[i] = i * runs * RUN;
+    }
+    return window;
+}
+
+const char *check_tiles(const Kernels *kernels, uint64_t *seed)
+{
+    Twins twins = make_twins(kernels, seed, 1);
+    /* The twin multiplies by the zeros of its matrices, so a NaN would go further there. */
+    for (int i = 1; i <= RUN; i++)
+        twins.input[i] = random_float(seed, -1, 1);
+    const int form = random_int(seed, 0, 2);
+    const float slopes[CHANNELS] = {0, -0.5f, 1.5f};
+    for (int i = 0; i < 2; i++) {
+        const TileWindow window = window_on(form ? twins.outputs[i] : twins.input + 1, twins.runs);
+        const Tiles tiles = {form ? twins.input : twins.outputs[i], STRIDE, CHANNELS, twins.runs};
+        if (form)
+            twins.kernels[i]->leave_tiles(&window, &tiles, form == 2 ? slopes : NULL);
+        else
+            twins.kernels[i]->enter_tiles(&tiles, &window);
+    }
+    return compare_twins(&twins, 1e-5);
+}
+
+const char *check_activate(const Kernels *kernels, uint64_t *seed)
+{
+    Twins twins = make_twins(kernels, seed, powf(10, random_float(seed, -1, 3)));
+    float scale[CHANNELS] = {2, -0.5f, 1}, bias[CHANNELS] = {0.25f, 0, -1},
+          slopes[CHANNELS] = {0, -0.5f, 1.5f};
+    Activation activation = {.function = random_int(seed, FUNCTION_NONE, FUNCTION_GELU),
+                             .slopes = slopes,
+                             .low = -0.25f};
+    activation.scale = random_int(seed, 0, 2) ? NULL : scale;
+    activation.bias = random_int(seed, 0, 2) ? NULL : bias;
+    activation.high = random_int(seed, 0, 1) ? 0.5f : INFINITY;
+    const bool rough = random_int(seed, 0, 1);
+    for (int i = 0; i < 2; i++)
+        twins.kernels[i]->activate((Target){twins.outputs[i], STRIDE},
+                                   (Source){twins.input + 1, STRIDE}, CHANNELS, twins.runs,
+                                   &activation, rough);
+    return compare_twins(&twins, rough ? 1e-4 : 1e-6);
+}
+
+const char *check_combine(const Kernels *kernels, uint64_t *seed)
+{
+    Twins twins = make_twins(kernels, seed, 10);
+    const Binary binary = random_int(seed, BINARY_ADD, BINARY_MAX);
+    for (int i = 0; i < 2; i++)
+        twins.kernels[i]->combine((Target){twins.outputs[i], STRIDE},
+                                  (Source){twins.input + 1, STRIDE}, (Source){twins.input, 0},
+                                  CHANNELS, twins.runs, binary);
+    return compare_twins(&twins, 0);
+}
+
+const char *check_shuffles(const Kernels *kernels, uint64_t *seed)
+{
+    Twins twins = make_twins(kernels, seed, 1);
+    const int stride = PHASES * random_int(seed, 1, 4);
+    const bool inverse = random_int(seed, 0, 1);
+    for (int i = 0; i < 2; i++) {
+        float *phases[PHASES];
+        for (int s = 0; s < PHASES; s++)
+            phases[s] = (inverse ? twins.outputs[i] : twins.input + 1) + s * STRIDE;
+        if (inverse)
+            twins.kernels[i]->deinterleave(phases, twins.input + 1, stride, twins.runs);
+        else
+            twins.kernels[i]->interleave(twins.outputs[i] + 1, stride, (const float **)phases,
+                                         twins.runs);
+    }
+    return compare_twins(&twins, 0);
+}
