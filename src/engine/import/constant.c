@@ -101,11 +101,25 @@ static void decode_raw(Element element, const uint8_t *data, double *values, siz
     }
 }
 
+static WireList list_elements(const Constant *constant, bool *damaged)
+{
+    return wire_list((Wire){constant->data, constant->size, damaged}, constant->field,
+                     element_wire_type(constant->element));
+}
+
+bool constant_is_uniform(const Constant *constant)
+{
+    bool damaged = false;
+    WireList list = list_elements(constant, &damaged);
+    uint64_t first, second;
+    return constant->repeats_last &&
+           !(wire_list_next(&list, &first) && wire_list_next(&list, &second));
+}
+
 static int decode_list(const Constant *constant, double *values, size_t count, VinferError *error)
 {
     bool damaged = false;
-    WireList list = wire_list((Wire){constant->data, constant->size, &damaged}, constant->field,
-                              element_wire_type(constant->element));
+    WireList list = list_elements(constant, &damaged);
     size_t done = 0;
     for (uint64_t bits; done < count && wire_list_next(&list, &bits);)
         values[done++] = element_value(constant->element, bits);

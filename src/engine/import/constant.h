@@ -52,5 +52,8 @@ void constant_add_dimension(Constant *constant, int64_t size);
 /* Whether the file holds all `count` elements, as far as can be told without decoding them. */
 bool constant_is_complete(const Constant *constant, size_t count);
 
+/* Whether the file gives one value for all elements. */
+bool constant_is_uniform(const Constant *constant);
+
 /* Decodes the first `count` elements. */
 int constant_decode(const Constant *constant, double *values, size_t count, VinferError *error);
