@@ -17,7 +17,7 @@ typedef struct NetworkConfig {
     const BaseSettings *settings;
     VinferBinary model, weights; /* when set, used instead of the file that `settings` names */
     bool picture;                /* the output is a picture, so the native engine may qualify */
-    /* The values of a backend's own option group. */
+    /* The values of a backend's own option group; NULL if it has none, or memory ran out. */
     const void *(*backend_settings)(void *opaque, const VinferBackend *backend);
     void *opaque;
     const Log *log;

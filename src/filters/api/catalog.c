@@ -17,7 +17,6 @@ enum {
     MAX_OWN_OPTIONS = 32,
     MAX_BACKEND_NAMES = 128,
     FIRST_MODULE_NUMBER = 256, /* for modules that FFmpeg has no number for */
-    LATER_TORCH_NUMBER = 4,
 };
 
 #define BACKEND_OPTION(named_values)                                                         \
@@ -44,8 +43,9 @@ static bool is_listed(const char *name)
 static void make_tables(void)
 {
     int count = 0;
-    for (; backend_numbers[count].name; count++)
-        backend_names[count] = backend_numbers[count];
+    for (const VinferNamedValue *named = backend_numbers; named->name; named++)
+        if (!is_listed(named->name))
+            backend_names[count++] = *named;
     const VinferBackend *backend;
     for (int i = 0, number = FIRST_MODULE_NUMBER;
          count < MAX_BACKEND_NAMES && (backend = backend_at(i)); i++)
@@ -99,10 +99,8 @@ static int find_backend_name(const char **name, const VinferNamedValue *names, c
 
 int catalog_backend(const char **name, const char *text, VinferError *error)
 {
-    static const VinferNamedValue later_numbers[] = {{"torch", LATER_TORCH_NUMBER, NULL}, {0}};
     /* No module is loaded for the usual names. */
-    if (find_backend_name(name, backend_numbers, text, NULL) >= 0 ||
-        find_backend_name(name, later_numbers, text, NULL) >= 0)
+    if (find_backend_name(name, backend_numbers, text, NULL) >= 0)
         return VINFER_OK;
     pthread_once(&tables_made, make_tables);
     return find_backend_name(name, backend_names, text, error);

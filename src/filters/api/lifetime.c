@@ -1,4 +1,6 @@
 /* The public calls that create, configure, open and free a filter. */
+#include <dlfcn.h>
+#include <libavutil/version.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -6,9 +8,24 @@
 #include "filters/api/catalog.h"
 #include "filters/api/instance.h"
 
+/* Two FFmpegs can be loaded side by side, but would read each other's frames as garbage. The first
+ * in the search order is the program's. */
+static int check_ffmpeg(VinferError *error)
+{
+    unsigned (*version)(void) = (unsigned (*)(void))dlsym(RTLD_DEFAULT, "avutil_version");
+    if (!version || AV_VERSION_MAJOR(version()) == LIBAVUTIL_VERSION_MAJOR)
+        return VINFER_OK;
+    return VINFER_FAIL(
+        error, VINFER_ERROR_UNSUPPORTED,
+        "this program uses libavutil %u, but libvinfer was built with %d: build both "
+        "with one FFmpeg, as `pkg-config vinfer` arranges",
+        AV_VERSION_MAJOR(version()), LIBAVUTIL_VERSION_MAJOR);
+}
+
 int vinfer_filter_create(VinferFilter **filter, const char *name, VinferError *error)
 {
     *filter = NULL;
+    TRY(check_ffmpeg(error));
     const FilterClass *class;
     TRY(catalog_find(&class, name, error));
     VinferFilter *instance = calloc(1, sizeof *instance);

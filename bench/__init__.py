@@ -1,0 +1,1 @@
+"""Whole-process benchmarks beside FFmpeg. Run them with `make bench`."""

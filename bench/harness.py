@@ -1,0 +1,145 @@
+"""Runs whole processes in turn, and measures their time and peak memory."""
+
+import json
+import os
+import re
+import shlex
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bench.table import times
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("VINFER_BUILD", ROOT / "build")).resolve()
+VINFER = BUILD / "bin" / "vinfer"
+DATA = Path(os.environ.get("VINFER_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
+PEER = Path(os.environ.get("VINFER_HOME", Path.home() / ".local/share/vinfer")) / "peer/bin/ffmpeg"
+PEER_NAME = "FFmpeg, OpenVINO"
+
+Words = Sequence[str | int | Path]
+
+
+class RunError(Exception):
+    pass
+
+
+def _check(words: Words, status: int, messages: bytes) -> None:
+    if status:
+        command = shlex.join(map(str, words))
+        raise RunError(f"exit {status} from {command}\n{messages.decode(errors='replace')}")
+
+
+def output_of(words: Words, data: bytes = b"") -> bytes:
+    result = subprocess.run(list(map(str, words)), input=data, capture_output=True)
+    _check(words, result.returncode, result.stderr)
+    return result.stdout
+
+
+def ffmpeg(*words: str | int | Path) -> bytes:
+    return output_of(["ffmpeg", "-v", "error", "-y", *words])
+
+
+def escape(path: Path) -> str:
+    """As an option's value in a filter chain, which is unquoted twice."""
+    return re.sub(r"([\\'\[\],;])", r"\\\1", re.sub(r"([\\':])", r"\\\1", str(path)))
+
+
+@dataclass(frozen=True)
+class Job:
+    """A filter chain on a clip."""
+
+    clip: Path
+    chain: str
+    peer: bool = False
+    before: Words = ()  # options of the input
+    output: Words = ("-f", "null", "-")
+    cpus: int | None = None  # the process is held to this many
+    slow_reader: bool = False  # of standard output
+
+    def words(self, *options: str | Path) -> Words:
+        allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[: self.cpus]))
+        return [
+            *(("taskset", "-c", allowed) if self.cpus else ()),
+            *(PEER if self.peer else VINFER, "-nostdin", "-y", "-v", "error", *options),
+            *(*self.before, "-i", self.clip, "-vf", self.chain, "-an", *self.output),
+        ]
+
+
+@dataclass(frozen=True)
+class Result:
+    seconds: float
+    megabytes: float
+    frames: int
+    stats: Mapping[str, Any]  # of the chain's first filter, from -summary; empty for the peer
+
+    @property
+    def fps(self) -> float:
+        return self.frames / self.seconds
+
+    def cells(self, baseline: "Result | None") -> tuple[str, str | None, str]:
+        """Frames a second, speed against the baseline, and peak memory."""
+        speed = times(self.fps / baseline.fps) if baseline else None
+        return f"{self.fps:.{2 if self.fps < 10 else 1}f}", speed, f"{self.megabytes:.0f}"
+
+
+@dataclass(frozen=True)
+class Bench:
+    folder: Path  # for generated files; removed at the end
+    runs: int
+    quick: bool
+
+    def backends(self) -> list[str]:
+        """Those that are installed."""
+        listed = json.loads(output_of([VINFER, "backends", "--json"]))
+        return [backend["name"] for backend in listed if backend["available"]]
+
+    def time(self, words: Words, slow_reader: bool = False) -> tuple[float, float]:
+        """Seconds and peak megabytes of any command."""
+        report, log = self.folder / "stopwatch.txt", self.folder / "stderr.txt"
+        stopwatch = [sys.executable, "-I", "-S", ROOT / "bench" / "stopwatch.py", report]
+        command = list(map(str, [*stopwatch, *words]))
+        with (
+            log.open("wb") as messages,
+            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=messages) as process,
+        ):
+            while process.stdout and process.stdout.read(16384):
+                if slow_reader:
+                    time.sleep(0.001)
+        _check(words, process.returncode, log.read_bytes())
+        seconds, kibibytes = map(float, report.read_text().split())
+        return seconds, kibibytes * 1024 / 1e6
+
+    def run(self, job: Job) -> Result:
+        report = self.folder / "report.txt"
+        words = job.words("-progress" if job.peer else "-summary", report)
+        seconds, megabytes = self.time(words, job.slow_reader)
+        if job.peer:
+            frames = re.findall(r"^frame=(\d+)", report.read_text(), re.MULTILINE)[-1]
+            return Result(seconds, megabytes, int(frames), {})
+        summary = json.loads(report.read_text())
+        return Result(seconds, megabytes, summary["frames_out"], summary["filters"][0])
+
+    def race(self, jobs: Mapping[str, Job]) -> dict[str, Result]:
+        """Runs the jobs in turn, so that a machine whose speed drifts treats them alike. Gives
+        each one's median time and highest memory; the peer's jobs are left out if it is absent."""
+        results: dict[str, list[Result]] = {
+            name: [] for name, job in jobs.items() if not job.peer or PEER.exists()
+        }
+        for _ in range(self.runs):
+            for name, runs in results.items():
+                runs.append(self.run(jobs[name]))
+        return {
+            name: Result(
+                statistics.median(run.seconds for run in runs),
+                max(run.megabytes for run in runs),
+                runs[0].frames,
+                runs[0].stats,
+            )
+            for name, runs in results.items()
+        }
