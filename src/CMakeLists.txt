@@ -1,8 +1,9 @@
 # Built once, for the shared library and for the unit tests, which reach its hidden functions.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 include(filters/builtin_models.cmake)
-# The compiler vectorises these, and must give the same results for every instruction set.
-set_source_files_properties(picture/loops.c picture/changes.c PROPERTIES
+# These must give the same results for every instruction set, and the compiler vectorises some.
+file(GLOB picture_loops picture/loops/*.c)
+set_source_files_properties(${picture_loops} picture/changes.c PROPERTIES
   COMPILE_OPTIONS "-O3;-ffp-contract=off;-fno-trapping-math")
 list(FILTER sources EXCLUDE REGEX "/engine/kernels/")
 include(engine/kernels/kernels.cmake)

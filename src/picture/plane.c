@@ -50,12 +50,6 @@ static void copy_samples(uint8_t *to, int to_step, const uint8_t *from, int from
             memcpy(to + i * to_step, from + i * from_step, 4);
 }
 
-/* Whether the samples at `at` are an array that the loops can work on where it lies. */
-static bool is_array(const Plane *plane, const uint8_t *at)
-{
-    return plane->step == plane->size && !plane->shift && !((uintptr_t)at & (plane->size - 1));
-}
-
 static void load(const Plane *plane, float *values, const void *samples, int count, Affine affine)
 {
     if (plane->size == 1)
@@ -77,7 +71,7 @@ static bool store(const Plane *plane, void *samples, const float *values, int co
 
 void plane_read(const Plane *plane, int x, int y, int count, float *values, Affine affine)
 {
-    if (is_array(plane, plane_at(plane, x, y))) {
+    if (plane_is_array(plane)) {
         load(plane, values, plane_at(plane, x, y), count, affine);
         return;
     }
@@ -95,7 +89,7 @@ void plane_read(const Plane *plane, int x, int y, int count, float *values, Affi
 
 bool plane_write(const Plane *plane, int x, int y, int count, const float *values, Affine affine)
 {
-    if (is_array(plane, plane_at(plane, x, y)))
+    if (plane_is_array(plane))
         return store(plane, plane_at(plane, x, y), values, count, affine);
     Samples samples;
     bool invalid = false;

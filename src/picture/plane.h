@@ -5,7 +5,7 @@
 
 #include <libavutil/frame.h>
 
-#include "picture/loops.h"
+#include "picture/loops/loops.h"
 
 /* The most samples that pass through a buffer on the stack at once. */
 enum { SPAN = 1024 };
@@ -36,6 +36,13 @@ Picture picture_of(const AVFrame *frame);
 static inline uint8_t *plane_at(const Plane *plane, int x, int y)
 {
     return plane->data + y * plane->stride + (ptrdiff_t)x * plane->step;
+}
+
+/* Whether each row is an array that the loops can work on where it lies. */
+static inline bool plane_is_array(const Plane *plane)
+{
+    const uintptr_t address = (uintptr_t)plane->data | (uintptr_t)plane->stride;
+    return plane->step == plane->size && !plane->shift && !(address & (plane->size - 1));
 }
 
 void plane_read(const Plane *plane, int x, int y, int count, float *values, Affine affine);

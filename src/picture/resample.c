@@ -75,24 +75,42 @@ Rect resampler_footprint(const Resampler *resampler, Rect rect)
                   first_input(y, rect.y + rect.height - 1) + y->taps - top};
 }
 
+/* CUBIC_TAPS rows from `top`, of a plane whose rows are arrays of integers. */
+static void blend_four(const Plane *from, int x, int top, int count, const float *weights,
+                       float *line)
+{
+    const uint8_t *bytes[CUBIC_TAPS];
+    const uint16_t *words[CUBIC_TAPS];
+    for (int tap = 0; tap < CUBIC_TAPS; tap++) {
+        const void *row = plane_at(from, x, clamp_int(top + tap, 0, from->height - 1));
+        if (from->size == 1)
+            bytes[tap] = row;
+        else
+            words[tap] = row;
+    }
+    if (from->size == 1)
+        loops()->blend_u8(line, bytes, count, weights);
+    else
+        loops()->blend_u16(line, words, count, weights);
+}
+
 /* The vertical pass, for columns inside the plane. */
 static void blend_rows(const Polyphase *axis, const Plane *from, int x, int y, int count,
                        float *line)
 {
     const float *weights = axis->weights + y % axis->phases * axis->taps;
-    const int top = first_input(axis, y), last = from->height - 1;
-    if (axis->taps == CUBIC_TAPS && from->step == 1) {
-        const uint8_t *rows[CUBIC_TAPS];
-        for (int tap = 0; tap < CUBIC_TAPS; tap++)
-            rows[tap] = plane_at(from, x, clamp_int(top + tap, 0, last));
-        loops()->blend_u8(line, rows, count, weights);
-        return;
-    }
-    plane_read(from, x, clamp_int(top, 0, last), count, line, (Affine){weights[0], 0});
-    for (int tap = 1; tap < axis->taps; tap++) {
-        float row[LINE];
-        plane_read(from, x, clamp_int(top + tap, 0, last), count, row, (Affine){1, 0});
-        loops()->add(line, row, count, weights[tap]);
+    const int top = first_input(axis, y);
+    const bool by_fours = axis->taps % CUBIC_TAPS == 0 && from->size < 4 && plane_is_array(from);
+    for (int tap = 0; tap < axis->taps; tap += by_fours ? CUBIC_TAPS : 1) {
+        _Alignas(64) float part[LINE];
+        float *to = tap ? part : line;
+        if (by_fours)
+            blend_four(from, x, top + tap, count, weights + tap, to);
+        else
+            plane_read(from, x, clamp_int(top + tap, 0, from->height - 1), count, to,
+                       (Affine){weights[tap], 0});
+        if (tap)
+            loops()->add(line, part, count, 1);
     }
 }
 
@@ -110,14 +128,27 @@ static void blend_extended_rows(const Polyphase *axis, const Plane *from, int x,
         line[i] = line[i - 1];
 }
 
+static void filter_phase(const Polyphase *axis, int phase, const float *inputs, int groups,
+                         float *results)
+{
+    const float *weights = axis->weights + phase * axis->taps;
+    if (axis->taps == CUBIC_TAPS && axis->advance == 1) {
+        loops()->filter(results, inputs, groups, weights);
+        return;
+    }
+    for (int group = 0; group < groups; group++)
+        results[group] = inputs[group * axis->advance] * weights[0];
+    for (int tap = 1; tap < axis->taps; tap++)
+        for (int group = 0; group < groups; group++)
+            results[group] += inputs[group * axis->advance + tap] * weights[tap];
+}
+
 /* The horizontal pass. `line` begins at the first input of the first group. */
 static void filter_line(const Polyphase *axis, const float *line, int groups, float *values)
 {
-    if (axis->taps == CUBIC_TAPS && axis->advance == 1 && axis->phases >= 2 && axis->phases <= 4) {
-        int starts[4];
-        for (int phase = 0; phase < axis->phases; phase++)
-            starts[phase] = axis->starts[phase] - axis->starts[0];
-        loops()->stretch(values, line, groups, axis->phases, starts, axis->weights);
+    if (axis->taps == CUBIC_TAPS && axis->advance == 1 && axis->phases == 2) {
+        loops()->twice(values, line, line + (axis->starts[1] - axis->starts[0]), groups,
+                       axis->weights);
         return;
     }
     if (axis->taps == HALVING_TAPS && axis->advance == 2 && axis->phases == 1) {
@@ -125,14 +156,10 @@ static void filter_line(const Polyphase *axis, const float *line, int groups, fl
         return;
     }
     for (int phase = 0; phase < axis->phases; phase++) {
-        const float *weights = axis->weights + phase * axis->taps;
-        const float *inputs = line + (axis->starts[phase] - axis->starts[0]);
-        for (int group = 0; group < groups; group++, inputs += axis->advance) {
-            float sum = 0;
-            for (int tap = 0; tap < axis->taps; tap++)
-                sum += inputs[tap] * weights[tap];
-            values[group * axis->phases + phase] = sum;
-        }
+        _Alignas(64) float results[SPAN];
+        filter_phase(axis, phase, line + (axis->starts[phase] - axis->starts[0]), groups, results);
+        for (int group = 0; group < groups; group++)
+            values[group * axis->phases + phase] = results[group];
     }
 }
 

@@ -10,6 +10,24 @@ typedef struct Pixels {
     _Alignas(64) float channel[3][SPAN];
 } Pixels;
 
+/* The colour in a tensor's channel. */
+static int colour_index(const Transfer *transfer, const Encoding *encoding, int channel)
+{
+    return transfer->config.bgr && encoding->channels == 3 ? 2 - channel : channel;
+}
+
+/* From codes up to `max` to a channel's values, and back. */
+static Affine encoder(const Encoding *encoding, int channel, float max)
+{
+    return (Affine){255 / max / encoding->scale[channel],
+                    -encoding->mean[channel] / encoding->scale[channel]};
+}
+
+static Affine decoder(const Encoding *encoding, int channel, float max)
+{
+    return (Affine){encoding->scale[channel] * max / 255, encoding->mean[channel] * max / 255};
+}
+
 void transfer_init(Transfer *transfer, const TransferConfig *config, const AVFrame *source,
                    const AVFrame *result)
 {
@@ -25,6 +43,11 @@ void transfer_init(Transfer *transfer, const TransferConfig *config, const AVFra
     transfer->keeps_headroom = family == FAMILY_YUV && !reads_luma && same_scale;
     transfer->read_count = reads_luma || family == FAMILY_GRAY ? 1 : 3;
     transfer->written_count = transfer->luma_only || transfer->result.family == FAMILY_GRAY ? 1 : 3;
+
+    for (int c = 0; c < 3; c++) {
+        transfer->encoders[c] = encoder(&config->input, c, from.planes[0].max);
+        transfer->decoders[c] = decoder(&config->output, c, from.planes[0].max);
+    }
 
     /* Bicubic chroma would come back softened even where the network changed nothing. */
     const bool same_size =
@@ -47,24 +70,6 @@ void transfer_init(Transfer *transfer, const TransferConfig *config, const AVFra
     transfer->reduces_chroma =
         transfer->written_count == 3 && grid[AXIS_X].spacing * grid[AXIS_Y].spacing > 1;
     resampler_init(&transfer->chroma_reducer, pixels, grid, same, kernel);
-}
-
-/* The colour in a tensor's channel. */
-static int colour_index(const Transfer *transfer, const Encoding *encoding, int channel)
-{
-    return transfer->config.bgr && encoding->channels == 3 ? 2 - channel : channel;
-}
-
-/* From codes up to `max` to a channel's values, and back. */
-static Affine encoder(const Encoding *encoding, int channel, float max)
-{
-    return (Affine){255 / max / encoding->scale[channel],
-                    -encoding->mean[channel] / encoding->scale[channel]};
-}
-
-static Affine decoder(const Encoding *encoding, int channel, float max)
-{
-    return (Affine){encoding->scale[channel] * max / 255, encoding->mean[channel] * max / 255};
 }
 
 static void read_component(const Resampler *resampler, const Plane *plane, int x, int y, int count,
@@ -140,8 +145,7 @@ void transfer_read(const Transfer *transfer, const Picture *source, int x, int y
     if (is_direct(transfer, encoding) && transfer->config.enlargement == 1) {
         for (int c = 0; c < encoding->channels; c++) {
             const Plane *plane = &source->planes[colour_index(transfer, encoding, c)];
-            plane_read(plane, x, y, count, values + (ptrdiff_t)c * stride,
-                       encoder(encoding, c, plane->max));
+            plane_read(plane, x, y, count, values + (ptrdiff_t)c * stride, transfer->encoders[c]);
         }
         return;
     }
@@ -253,7 +257,7 @@ bool transfer_write(const Transfer *transfer, const Picture *source, const Pictu
         for (int c = 0; c < encoding->channels; c++) {
             const Plane *plane = &canvas->planes[colour_index(transfer, encoding, c)];
             invalid |= plane_write(plane, x, y, count, values + (ptrdiff_t)c * stride,
-                                   decoder(encoding, c, plane->max));
+                                   transfer->decoders[c]);
         }
         return invalid;
     }

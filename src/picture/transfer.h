@@ -27,6 +27,7 @@ typedef struct Transfer {
     int read_count;    /* the leading components of the frame that the network's values come from */
     int written_count; /* the leading components of the result that come from the network */
 
+    Affine encoders[3], decoders[3];       /* for channels that are simply components */
     Resampler to_network[3], to_result[4]; /* for each component of the frame */
 
     /* An RGB network gives chroma for every pixel. For a subsampled result it is written to planes

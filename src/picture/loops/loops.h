@@ -32,12 +32,16 @@ typedef struct Loops {
 
     /* A weighted sum of CUBIC_TAPS rows. */
     void (*blend_u8)(float *to, const uint8_t *const *rows, int count, const float *weights);
-    /* Enlarges 2, 3 or 4 times: to[i * factor + p] weighs CUBIC_TAPS values from starts[p] + i. */
-    void (*stretch)(float *to, const float *from, int groups, int factor, const int *starts,
-                    const float *weights);
+    void (*blend_u16)(float *to, const uint16_t *const *rows, int count, const float *weights);
+    /* to[i] weighs CUBIC_TAPS values from i. */
+    void (*filter)(float *to, const float *from, int count, const float *weights);
+    /* Two such filters, whose results alternate. */
+    void (*twice)(float *to, const float *even, const float *odd, int pairs, const float *weights);
     /* to[i] weighs HALVING_TAPS values from 2 * i. */
     void (*halve)(float *to, const float *from, int count, const float *weights);
 } Loops;
+
+extern const Loops portable_loops, avx2_loops, avx512_loops;
 
 /* The sets that this CPU runs, fastest first; NULL past the last. */
 const Loops *loops_at(int index);
