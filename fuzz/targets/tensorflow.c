@@ -1,0 +1,7 @@
+#include "models.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    fuzz_reader(VINFER_FORMAT_TENSORFLOW, data, size);
+    return 0;
+}
