@@ -60,7 +60,7 @@ typedef struct VinferModelConfig {
     int in_memory;    /* `path` is not a file, and the model has no folder */
     VinferFormat format;
     VinferBinary data, weights; /* the file's content, and an IR's .bin */
-    const char *input;          /* NULL: the model's only one */
+    const char *input;          /* NULL: the model's only one. TensorFlow graphs always get names */
     const char *const *outputs; /* none: all of the model's */
     int output_count;
     const char *device; /* NULL: the CPU */
@@ -81,6 +81,7 @@ typedef struct VinferModelInfo {
 typedef struct VinferRun {
     VinferTensor input; /* the first dimension is the batch */
     int exact;          /* no arithmetic narrower than f32 */
+    int contexts;       /* how many may be running at once, now that memory is counted */
     int may_pad;        /* the outputs of a larger batch would do: see padded_batch */
 
     /* Set by the backend, and valid until the context's next run. */

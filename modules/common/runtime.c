@@ -54,6 +54,22 @@ void *runtime_load(const Runtime *runtime, VinferError *error)
     return library;
 }
 
+VinferType type_with_code(const int codes[TYPE_COUNT], int code)
+{
+    for (int type = 0; type < TYPE_COUNT; type++)
+        if (codes[type] == code)
+            return type;
+    return VINFER_TYPE_OTHER;
+}
+
+size_t input_bytes(const VinferTensor *input)
+{
+    size_t size = vinfer_type_size(input->type);
+    for (int axis = 0; axis < input->rank; axis++)
+        size *= input->shape[axis];
+    return size;
+}
+
 void list_add(char *list, size_t size, const char *format, ...)
 {
     size_t used = strlen(list);
@@ -87,12 +103,15 @@ int fail_on_device(const VinferModelConfig *config, const char *devices, VinferE
     if (config->device_id)
         (void)snprintf(id, sizeof id, " with device_id=%d", config->device_id);
     return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
-                       "it has no device '%s'%s; its devices are: %s", config->device, id, devices);
+                       "it has no device '%s'%s; its devices are: %s",
+                       config->device ? config->device : "cpu", id, devices);
 }
 
 int fail_on_name(const char *role, const char *name, VinferError *error)
 {
-    return VINFER_FAIL(error, VINFER_ERROR_INVALID, "there is no %s named '%s'", role, name);
+    return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
+                       "it reaches only the %ss that a model declares, and '%s' is not one", role,
+                       name);
 }
 
 int fail_on_inputs(size_t count, VinferError *error)

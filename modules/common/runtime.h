@@ -7,6 +7,14 @@
 
 #define OUT_OF_MEMORY(error) VINFER_FAIL(error, VINFER_ERROR_MEMORY, "out of memory")
 
+/* Returns the status of a failed call. Only where nothing needs freeing. */
+#define TRY(call)                        \
+    do {                                 \
+        const int tried_status = (call); \
+        if (tried_status < 0)            \
+            return tried_status;         \
+    } while (0)
+
 typedef struct Symbol {
     const char *name; /* NULL ends a list */
     void *address;    /* of the function pointer to set */
@@ -25,6 +33,13 @@ void *runtime_load(const Runtime *runtime, VinferError *error);
 
 /* The path of a loaded library whose file name starts with `stem`, or NULL. */
 const char *loaded_library(const char *stem);
+
+enum { TYPE_COUNT = VINFER_TYPE_STRING + 1 };
+
+/* `codes` holds a runtime's number for each type, or 0. */
+VinferType type_with_code(const int codes[TYPE_COUNT], int code);
+
+size_t input_bytes(const VinferTensor *input);
 
 /* Adds to a list that is joined by ", ". */
 __attribute__((format(printf, 3, 4))) void list_add(char *list, size_t size, const char *format,

@@ -9,7 +9,7 @@ static pthread_once_t once = PTHREAD_ONCE_INIT;
 static bool loaded;
 static VinferError load_error;
 
-static const int type_codes[] = {
+static const int type_codes[TYPE_COUNT] = {
     [VINFER_TYPE_F16] = 3,  [VINFER_TYPE_F32] = 4,     [VINFER_TYPE_F64] = 5,
     [VINFER_TYPE_I8] = 7,   [VINFER_TYPE_I32] = 9,     [VINFER_TYPE_I64] = 10,
     [VINFER_TYPE_U8] = 16,  [VINFER_TYPE_BOOL] = 1,    [VINFER_TYPE_BF16] = 2,
@@ -79,8 +79,5 @@ int ov_type_code(VinferType type)
 
 VinferType ov_type_from_code(int code)
 {
-    for (unsigned type = 0; type < sizeof type_codes / sizeof *type_codes; type++)
-        if (type_codes[type] && ov_type_code(type) == code)
-            return type;
-    return VINFER_TYPE_OTHER;
+    return type_with_code(type_codes, code - type_shift);
 }

@@ -9,7 +9,7 @@ typedef struct Settings {
     char *cache_dir, *properties;
 } Settings;
 
-enum { MAX_PROPERTIES = 12 };
+enum { MAX_PROPERTIES = 11 };
 
 /* The model compiled for one input. */
 typedef struct Variant {
@@ -51,6 +51,8 @@ int model_read(Model *model, VinferError *error);
 
 /* variants.c */
 
+/* Whether it is made for this run, in all but the batch size. */
+bool variant_suits(const Variant *variant, const Model *model, const VinferRun *run);
 /* Compiles one if need be. It may be for a larger batch, where padding is the quicker way. */
 int variant_acquire(Variant **variant, Model *model, const VinferRun *run, VinferError *error);
 void variant_release(Model *model, Variant *variant);

@@ -41,8 +41,7 @@ static int probe(VinferRuntimeInfo *info, VinferError *error)
 {
     OvVersion version;
     OvCore *core;
-    if (ov_load(error) < 0)
-        return VINFER_ERROR_UNSUPPORTED;
+    TRY(ov_load(error));
     if (ov.get_openvino_version(&version))
         return ov_fail(VINFER_ERROR_RUNTIME, error);
     (void)snprintf(info->version, sizeof info->version, "%.*s", (int)strcspn(version.build, "-"),
@@ -146,17 +145,16 @@ static int prepare(Model *model, VinferError *error)
     if (settings->cache_dir &&
         ov.core_set_property(model->core, NULL, "CACHE_DIR", settings->cache_dir, NULL))
         return ov_fail(VINFER_ERROR_IO, error);
-    int status = choose_device(model, error);
-    if (status >= 0 && settings->properties)
-        status = parse_properties(model, settings->properties, error);
-    return status < 0 ? status : model_read(model, error);
+    TRY(choose_device(model, error));
+    if (settings->properties)
+        TRY(parse_properties(model, settings->properties, error));
+    return model_read(model, error);
 }
 
 static int open_model(void **opaque, const VinferModelConfig *config, VinferModelInfo *info,
                       VinferError *error)
 {
-    if (ov_load(error) < 0)
-        return VINFER_ERROR_UNSUPPORTED;
+    TRY(ov_load(error));
     Model *model = malloc(sizeof *model);
     if (!model)
         return OUT_OF_MEMORY(error);
@@ -200,13 +198,11 @@ static void close_context(void *context)
 static int choose_request(Context *context, const VinferRun *run, VinferError *error)
 {
     Variant *variant = context->variant;
-    if (variant && variant->exact == run->exact &&
-        !memcmp(variant->shape, run->input.shape, sizeof variant->shape))
+    if (variant && variant->shape[0] == run->input.shape[0] &&
+        variant_suits(variant, context->model, run))
         return VINFER_OK;
     drop_request(context); /* first, so that its memory can go before more is taken */
-    const int status = variant_acquire(&context->variant, context->model, run, error);
-    if (status < 0)
-        return status;
+    TRY(variant_acquire(&context->variant, context->model, run, error));
     if (!ov.compiled_model_create_infer_request(context->variant->compiled, &context->request))
         return VINFER_OK;
     drop_request(context);
@@ -218,7 +214,7 @@ static int bind_input(Context *context, VinferRun *run, VinferError *error)
     int64_t *shape = context->variant->shape;
     void *data = run->input.data;
     if (shape[0] > run->input.shape[0]) {
-        const size_t size = shape[1] * shape[2] * shape[3] * vinfer_type_size(run->input.type);
+        const size_t size = input_bytes(&run->input) / run->input.shape[0];
         if (!context->padded && !(context->padded = calloc(shape[0], size)))
             return OUT_OF_MEMORY(error);
         data = memcpy(context->padded, data, run->input.shape[0] * size);
@@ -260,11 +256,8 @@ static int view_output(Context *context, int index, VinferError *error)
 static int run_model(void *opaque, VinferRun *run, VinferError *error)
 {
     Context *context = opaque;
-    int status = choose_request(context, run, error);
-    if (status >= 0)
-        status = bind_input(context, run, error);
-    if (status < 0)
-        return status;
+    TRY(choose_request(context, run, error));
+    TRY(bind_input(context, run, error));
 
     /* A synchronous call is tied to one stream by its thread; a started one takes any free one. */
     const double start = seconds_now();
@@ -274,11 +267,11 @@ static int run_model(void *opaque, VinferRun *run, VinferError *error)
         return ov_fail(VINFER_ERROR_RUNTIME, error);
     variant_note_run(context->model, context->variant, seconds_now() - start);
 
-    for (int i = 0; status >= 0 && i < context->model->output_count; i++)
-        status = view_output(context, i, error);
+    for (int i = 0; i < context->model->output_count; i++)
+        TRY(view_output(context, i, error));
     run->outputs = context->outputs;
     run->precision = context->variant->precision;
-    return status;
+    return VINFER_OK;
 }
 
 const VinferBackend vinfer_module = {

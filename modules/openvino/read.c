@@ -138,9 +138,7 @@ static int describe_outputs(Model *model, VinferError *error)
         if (!name && ov.model_const_output_by_index(model->graph, i, &port))
             return ov_fail(VINFER_ERROR_RUNTIME, error);
         model->output_ports[i] = name ? output_index(model, port, total) : i;
-        const int status = describe_port(&model->outputs[model->output_count++], port, name, error);
-        if (status < 0)
-            return status;
+        TRY(describe_port(&model->outputs[model->output_count++], port, name, error));
     }
     return VINFER_OK;
 }
@@ -197,10 +195,8 @@ static int widen_halves(Model *model, VinferError *error)
 
 int model_read(Model *model, VinferError *error)
 {
-    int status = read_graph(model, error);
-    if (status >= 0)
-        status = describe_input(model, error);
-    if (status >= 0)
-        status = describe_outputs(model, error);
-    return status < 0 ? status : widen_halves(model, error);
+    TRY(read_graph(model, error));
+    TRY(describe_input(model, error));
+    TRY(describe_outputs(model, error));
+    return widen_halves(model, error);
 }

@@ -11,7 +11,7 @@ enum {
     MAX_IDLE_PIXELS = 1 << 20,
     /* Past this many in a batch, one request keeps every thread busy and takes much memory. */
     MAX_PIXELS_FOR_STREAMS = 1 << 20,
-    PAIRS = MAX_PROPERTIES + 4,
+    PAIRS = MAX_PROPERTIES + 5,
 };
 
 double seconds_now(void)
@@ -25,6 +25,21 @@ double seconds_now(void)
 static int64_t pixels_of(const int64_t shape[4])
 {
     return shape[0] * shape[2] * (shape[1] > shape[3] ? shape[1] : shape[3]);
+}
+
+/* One for each request in flight, with the threads divided among them. */
+static int streams_for(const Model *model, const int64_t shape[4], int contexts)
+{
+    if (model->on_cpu && pixels_of(shape) > MAX_PIXELS_FOR_STREAMS)
+        return 1;
+    return model->on_cpu && contexts > model->config->threads ? model->config->threads : contexts;
+}
+
+bool variant_suits(const Variant *variant, const Model *model, const VinferRun *run)
+{
+    return variant->exact == run->exact &&
+           !memcmp(variant->shape + 1, run->input.shape + 1, 3 * sizeof *variant->shape) &&
+           variant->streams == streams_for(model, variant->shape, run->contexts);
 }
 
 static const char *precision_of(const OvCompiled *compiled)
@@ -48,9 +63,6 @@ static int compile(const Model *model, Variant *variant, VinferError *error)
     if (ov.model_reshape_single_input(model->graph, (OvPartialShape){{4, 4}, sizes}))
         return ov_fail(VINFER_ERROR_INVALID, error);
 
-    variant->streams = config->contexts < config->threads ? config->contexts : config->threads;
-    if (pixels_of(variant->shape) > MAX_PIXELS_FOR_STREAMS)
-        variant->streams = 1;
     char streams[16], threads[16];
     (void)snprintf(streams, sizeof streams, "%d", variant->streams);
     (void)snprintf(threads, sizeof threads, "%d", config->threads);
@@ -65,6 +77,8 @@ static int compile(const Model *model, Variant *variant, VinferError *error)
     }
     if (variant->exact) {
         SET("EXECUTION_MODE_HINT", "ACCURACY");
+        if (model->on_cpu || !strncmp(model->device, "GPU", 3))
+            SET("INFERENCE_PRECISION_HINT", "f32");
     }
     for (int i = 0; i < model->property_count; i++)
         SET(model->properties[i][0], model->properties[i][1]);
@@ -112,8 +126,7 @@ static Variant **find_variant(Model *model, const VinferRun *run)
     Variant **best = NULL;
     for (Variant **link = &model->variants; *link; link = &(*link)->next) {
         const Variant *variant = *link;
-        if (variant->exact == run->exact && variant->shape[0] >= shape[0] &&
-            !memcmp(variant->shape + 1, shape + 1, 3 * sizeof *shape) &&
+        if (variant_suits(variant, model, run) && variant->shape[0] >= shape[0] &&
             (!best || variant->shape[0] < (*best)->shape[0]))
             best = link;
     }
@@ -136,6 +149,7 @@ static int add_variant(Variant **variant, Model *model, const VinferRun *run, Vi
         return OUT_OF_MEMORY(error);
     memcpy(added->shape, run->input.shape, sizeof added->shape);
     added->exact = run->exact;
+    added->streams = streams_for(model, added->shape, run->contexts);
     const double start = seconds_now();
     const int status = compile(model, added, error);
     added->compile_seconds = seconds_now() - start;

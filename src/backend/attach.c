@@ -10,7 +10,6 @@
 #include "base/error.h"
 #include "base/numbers.h"
 
-
 /* Two runtimes cannot share a process if they were loaded in a certain way, and their modules look
  * for each other before loading: so models are opened one at a time. */
 static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
@@ -44,37 +43,41 @@ static int best_contexts(const VinferBackend *backend, int threads)
     return backend == &native_backend ? 2 : clamp_int(threads / 4, 2, 8);
 }
 
-static void append_tensors(VinferError *error, const VinferTensor *tensors, int count)
-{
-    for (int i = 0; i < count; i++)
-        error_append(error, "%s%s %s", i ? ", " : "", tensors[i].name,
-                     tensor_shape_text(&tensors[i]).text);
-}
-
-/* A frozen graph declares no interface, so every backend is given the one that vinfer finds. */
-static int name_graph_tensors(Network *network, VinferError *error)
+static int resolve_outputs(Network *network, VinferError *error)
 {
     VinferModelConfig *config = &network->model_config;
+    const Model *model = network->file.model;
     int count;
-    const VinferTensor *tensors = model_inputs(network->file.model, &count);
-    if (!config->input && count != 1) {
-        vinfer_describe(error, "%s has %d inputs; choose one with input=NAME: ", config->path,
-                        count);
-        append_tensors(error, tensors, count);
-        return VINFER_ERROR_INVALID;
+    const VinferTensor *declared = model_outputs(model, &count);
+    config->outputs = network->resolved_outputs;
+    for (int i = 0; i < config->output_count; i++) {
+        VinferTensor tensor;
+        TRY(model_find_output(model, network->output_names[i], &tensor, error));
+        network->resolved_outputs[i] = tensor.name;
     }
-    if (!config->input)
-        config->input = tensors[0].name;
-    if (config->output_count)
-        return VINFER_OK;
-    tensors = model_outputs(network->file.model, &count);
-    if (count < 1 || count > MAX_NAMED_OUTPUTS)
-        return VINFER_FAIL(error, VINFER_ERROR_INVALID,
-                           "%s has %d nodes that could be outputs; choose with output=NAME",
-                           config->path, count);
-    for (int i = 0; i < count; i++)
-        network->output_names[config->output_count++] = tensors[i].name;
+    if (config->format != VINFER_FORMAT_TENSORFLOW) {
+        if (count == 1 && config->output_count == 1 && config->outputs[0] == declared->name)
+            config->output_count = 0;
+    } else if (!config->output_count) {
+        if (count < 1 || count > MAX_NAMED_OUTPUTS)
+            return VINFER_FAIL(error, VINFER_ERROR_INVALID,
+                               "%d of its nodes could be outputs; choose with output=NAME", count);
+        for (int i = 0; i < count; i++)
+            network->resolved_outputs[config->output_count++] = declared[i].name;
+    }
     return VINFER_OK;
+}
+
+/* Checks the user's names, so that a wrong one gets the same error on every backend. Runtimes know
+ * fewer aliases, so they are given the declared names, or none where there is no choice. A frozen
+ * graph declares no interface: there they are always given the one that vinfer finds. */
+static int resolve_names(Network *network, VinferError *error)
+{
+    VinferModelConfig *config = &network->model_config;
+    VinferTensor input;
+    TRY(model_find_input(network->file.model, config->input, &input, error));
+    config->input = config->format == VINFER_FORMAT_TENSORFLOW ? input.name : NULL;
+    return resolve_outputs(network, error);
 }
 
 static int configure(Network *network, const VinferBackend *backend, VinferError *error)
@@ -102,8 +105,11 @@ static int configure(Network *network, const VinferBackend *backend, VinferError
     if (backend == &native_backend && config->device)
         return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
                            "it has no device '%s'; its devices are: cpu", config->device);
-    if (backend != &native_backend && config->format == VINFER_FORMAT_TENSORFLOW)
-        return name_graph_tensors(network, error);
+    if (backend == &native_backend && !wanted->picture)
+        return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
+                           "it runs only networks that make pictures");
+    if (backend != &native_backend && network->file.model)
+        return resolve_names(network, error);
     return VINFER_OK;
 }
 
@@ -113,50 +119,9 @@ const char *network_device(const BaseSettings *settings)
     return device && strcasecmp(device, "cpu") != 0 ? device : NULL;
 }
 
-static bool is_declared(const char *name, const VinferTensor *tensors, int count)
-{
-    for (int i = 0; i < count; i++) {
-        const size_t length = strlen(tensors[i].name);
-        if (!strncmp(name, tensors[i].name, length) &&
-            (!name[length] || !strcmp(name + length, ":0")))
-            return true;
-    }
-    return false;
-}
-
-/* Backends may know more names than the file declares, so this is asked only after one refused the
- * model, and named the tensor in doing so. */
-static bool explain_name(const Network *network, const char *role, const char *name,
-                         const VinferTensor *tensors, int count, VinferError *error)
-{
-    if (!name || is_declared(name, tensors, count) || !strstr(error->message, name))
-        return false;
-    vinfer_describe(error, "%s has no %s named '%s'; its %ss are: ", network->file.source.path,
-                    role, name, role);
-    append_tensors(error, tensors, count);
-    return true;
-}
-
-static void explain_refusal(const Network *network, const VinferBackend *backend,
-                            VinferError *error)
-{
-    const VinferModelConfig *config = &network->model_config;
-    if (network->file.model && backend != &native_backend) {
-        int count;
-        const VinferTensor *tensors = model_inputs(network->file.model, &count);
-        if (explain_name(network, "input", config->input, tensors, count, error))
-            return;
-        tensors = model_outputs(network->file.model, &count);
-        for (int i = 0; i < config->output_count; i++)
-            if (explain_name(network, "output", config->outputs[i], tensors, count, error))
-                return;
-    }
-    if (!strstr(error->message, config->path))
-        error_prepend(error, "%s: ", config->path);
-}
-
 static int open_model(Network *network, const VinferBackend *backend, VinferError *error)
 {
+    TRY(configure(network, backend, error));
     network->declared = (VinferModelInfo){0};
     if (backend != &native_backend)
         pthread_mutex_lock(&opening);
@@ -164,15 +129,16 @@ static int open_model(Network *network, const VinferBackend *backend, VinferErro
         backend->open(&network->model, &network->model_config, &network->declared, error);
     if (backend != &native_backend)
         pthread_mutex_unlock(&opening);
-    if (status < 0 && status != VINFER_ERROR_UNSUPPORTED)
-        explain_refusal(network, backend, error);
+
     return status;
 }
 
 int network_attach(Network *network, const VinferBackend *backend, VinferError *error)
 {
-    TRY(configure(network, backend, error));
-    TRY(open_model(network, backend, error));
+    int status = open_model(network, backend, error);
+    if (status < 0 && status != VINFER_ERROR_UNSUPPORTED)
+        error_prepend(error, "%s: ", network->file.source.path);
+    TRY(status);
     const VinferModelConfig *config = &network->model_config;
     const bool native = backend == &native_backend;
     network->backend = backend;
@@ -187,10 +153,10 @@ int network_attach(Network *network, const VinferBackend *backend, VinferError *
         .streams_rows = native,
         .reuses = native && native_reuses(network->model),
     };
-    const int status =
-        network->info.output_count < 1
-            ? VINFER_FAIL(error, VINFER_ERROR_INVALID, "%s has no outputs", config->path)
-            : network_settle_input(network, error);
+    network_limit_contexts(network, config->contexts);
+    status = network->info.output_count < 1
+                 ? VINFER_FAIL(error, VINFER_ERROR_INVALID, "%s has no outputs", config->path)
+                 : network_settle_input(network, error);
     if (status < 0)
         network_detach(network);
     return status;

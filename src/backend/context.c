@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "base/numbers.h"
 
-
 /* Beside the statuses: the batch ran, but its outputs are not those of its inputs one by one. */
 enum { INSEPARABLE = 1 };
 
@@ -30,8 +29,10 @@ int network_open_context(NetworkContext **context, Network *network, VinferError
     opened->network = network;
     opened->items.output_count = network->info.output_count;
     VinferError spare;
-    const int status =
-        network->backend->open_context(&opened->runtime, network->model, error ? error : &spare);
+    const int status = network->info.streams_rows
+                           ? VINFER_OK
+                           : network->backend->open_context(&opened->runtime, network->model,
+                                                            error ? error : &spare);
     if (status < 0)
         free(opened);
     else
@@ -43,7 +44,8 @@ void network_close_context(NetworkContext **context)
 {
     if (!*context)
         return;
-    (*context)->network->backend->close_context((*context)->runtime);
+    if (!(*context)->network->info.streams_rows)
+        (*context)->network->backend->close_context((*context)->runtime);
     items_free(&(*context)->items);
     free((*context)->input_buffer.data);
     free(*context);
@@ -131,8 +133,7 @@ static bool has_operator(const Model *model, const char *name)
 static bool may_mix_inputs(const Network *network)
 {
     const VinferTensor *input = &network->declared.input;
-    if (network->info.streams_rows)
-        return false;
+
     if (network->info.format == VINFER_FORMAT_TORCHSCRIPT)
         return true;
     if (input->rank > 0 && input->shape[0] > 0)
@@ -233,7 +234,9 @@ static int run_batch(NetworkContext *context, VinferRun run, VinferError *error)
 int network_run(NetworkContext *context, bool exact, VinferError *error)
 {
     VinferError spare;
-    return run_batch(context, (VinferRun){.input = context->input, .exact = exact},
+    const int contexts = atomic_load(&context->network->contexts);
+    return run_batch(context,
+                     (VinferRun){.input = context->input, .exact = exact, .contexts = contexts},
                      error ? error : &spare);
 }
 

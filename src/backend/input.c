@@ -46,7 +46,7 @@ static int check_declaration(const Network *network, VinferError *error)
 static int run_trial(const Network *network, void *context, Form form, int side, VinferError *error)
 {
     const VinferTensor *declared = &network->declared.input;
-    VinferRun run = {.input = *declared, .exact = 1};
+    VinferRun run = {.input = *declared, .exact = 1, .contexts = 1};
     picture_shape(&run.input, form.layout, network_declared_batch(network), form.channels,
                   form.width > 0 ? form.width : side, form.height > 0 ? form.height : side);
     if (!(run.input.data = calloc(tensor_elements(&run.input), type_size(run.input.type))))
@@ -159,6 +159,9 @@ int network_settle_input(Network *network, VinferError *error)
     const int count = possible_forms(network, forms, error);
     TRY(count);
     if (count > 1 || forms[0].channels < 0) {
+        if (network->info.streams_rows)
+            return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
+                               "the input's channels cannot be told");
         void *context;
         TRY(network->backend->open_context(&context, network->model, error));
         const int status = find_by_trial(network, context, forms, count, error);

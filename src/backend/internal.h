@@ -17,6 +17,7 @@ struct Network {
     char *output_text; /* holds the names that the `output` option gives */
     const char *output_names[MAX_NAMED_OUTPUTS];
     int output_name_count;
+    const char *resolved_outputs[MAX_NAMED_OUTPUTS]; /* as the backend is given them */
 
     /* Of the backend that is open. */
     const VinferBackend *backend;
@@ -26,6 +27,7 @@ struct Network {
     NetworkInfo info;
 
     atomic_int batching;
+    atomic_int contexts;             /* as last limited */
     _Atomic(const char *) precision; /* the narrowest so far */
 };
 

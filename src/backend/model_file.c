@@ -139,7 +139,12 @@ int model_file_open(ModelFile *file, const char *path, VinferBinary data, Vinfer
         return VINFER_OK;
     if (source->format == VINFER_FORMAT_OPENVINO_IR)
         TRY(read_ir(file, error));
-    return model_read(&file->model, source, error);
+    const int status = model_read(&file->model, source, error);
+    if (status < 0)
+        error_prepend(error, "%s: ", path);
+    else
+        source->external_data = model_has_external_data(file->model);
+    return status;
 }
 
 void model_file_close(ModelFile *file)

@@ -8,7 +8,7 @@
 #include "backend/native.h"
 #include "backend/registry.h"
 #include "base/error.h"
-
+#include "base/numbers.h"
 
 static bool is_known(const char *name)
 {
@@ -151,6 +151,11 @@ void network_close(Network **network)
 const NetworkInfo *network_info(const Network *network)
 {
     return &network->info;
+}
+
+void network_limit_contexts(Network *network, int count)
+{
+    atomic_store(&network->contexts, clamp_int(count, 1, network->info.contexts));
 }
 
 const char *network_metadata(const Network *network, const char *key)

@@ -38,7 +38,7 @@ typedef struct NetworkInfo {
     const VinferTensor *outputs; /* as declared; those that `output` names, else all */
     int output_count;
 
-    bool streams_rows; /* network_measure_rows and network_run_rows are available */
+    bool streams_rows; /* network_measure_rows and network_run_rows replace network_run */
     bool reuses;       /* RowJob.changed is wanted */
 } NetworkInfo;
 
@@ -48,6 +48,9 @@ const NetworkInfo *network_info(const Network *network);
 
 /* A value from the model's metadata, or NULL. */
 const char *network_metadata(const Network *network, const char *key);
+
+/* Tells that no more than `count` contexts will run at once, so that each can take more threads. */
+void network_limit_contexts(Network *network, int count);
 
 /* Fills backend, device, precision and isa. */
 void network_report(Network *network, VinferStats *stats);

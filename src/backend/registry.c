@@ -12,7 +12,6 @@
 #include "backend/native.h"
 #include "base/error.h"
 
-
 enum { MAX_MODULES = 32, MAX_REJECTS = 8 };
 
 const VinferNamedValue backend_numbers[] = {

@@ -238,6 +238,8 @@ void scheduler_add(Scheduler *s, Ticket *ticket)
             limits = s->config.limits;
         limits = budget_fit(limits, &ticket->load, s->config.memory, s->cpus);
         tell_lowered(s, limits);
+        if (s->config.workers_limited)
+            s->config.workers_limited(s->config.opaque, limits.workers);
     }
 
     pthread_mutex_lock(&s->lock);

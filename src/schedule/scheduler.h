@@ -40,6 +40,8 @@ typedef struct SchedulerConfig {
     void (*request_ended)(void *opaque);
     /* For each task that is still queued when the scheduler is freed. */
     void (*drop)(void *opaque, void *task);
+    /* Optional. How many requests may run at once from here on; on the caller's thread. */
+    void (*workers_limited)(void *opaque, int workers);
 } SchedulerConfig;
 
 int scheduler_create(Scheduler **scheduler, const SchedulerConfig *config, VinferError *error);

@@ -106,6 +106,11 @@ int model_find_output(const Model *model, const char *name, VinferTensor *tensor
     return VINFER_OK;
 }
 
+bool model_has_external_data(const Model *model)
+{
+    return model->has_external_data;
+}
+
 const char *model_metadata(const Model *model, const char *key)
 {
     for (int i = 0; i < model->metadata_count; i++)

@@ -2,6 +2,8 @@
  * Any operator can be read and listed; only lowering needs to understand them. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/tensor.h"
 #include "engine/graph/graph.h"
 
@@ -23,6 +25,9 @@ int model_find_input(const Model *model, const char *name, VinferTensor *tensor,
                      VinferError *error);
 int model_find_output(const Model *model, const char *name, VinferTensor *tensor,
                       VinferError *error);
+
+/* Whether it keeps tensors in further files. */
+bool model_has_external_data(const Model *model);
 
 /* A value from the file's metadata, or NULL. */
 const char *model_metadata(const Model *model, const char *key);

@@ -65,6 +65,7 @@ struct Model {
     int metadata_count;
     OperatorCount *operators;
     int operator_count;
+    bool has_external_data;
 };
 
 /* ---- For readers. Failures are described in model->arena.error. ---- */

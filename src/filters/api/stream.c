@@ -47,6 +47,11 @@ static void request_ended(void *opaque)
         instance->ready(instance->ready_opaque);
 }
 
+static void workers_limited(void *opaque, int workers)
+{
+    network_limit_contexts(((VinferFilter *)opaque)->filter.network, workers);
+}
+
 static void free_task(void *opaque, void *pointer)
 {
     const FilterClass *class = ((VinferFilter *)opaque)->filter.class;
@@ -73,6 +78,7 @@ int instance_start(VinferFilter *instance, VinferError *error)
         .close_worker = close_worker,
         .request_ended = request_ended,
         .drop = free_task,
+        .workers_limited = workers_limited,
     };
     return scheduler_create(&instance->scheduler, &config, error);
 }

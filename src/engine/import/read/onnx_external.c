@@ -84,6 +84,7 @@ static int resolve(Model *model, const VinferModelConfig *config, Wire name, cha
     if (!S_ISREG(status.st_mode))
         return DAMAGED(model, "its external data '%s' is not a regular file", location);
     *size = status.st_size;
+    model->has_external_data = true;
     return VINFER_OK;
 }
 

@@ -1,0 +1,24 @@
+/* ONNX Runtime, loaded on first need, and its devices. */
+#pragma once
+
+#include <onnxruntime_c_api.h>
+
+#include "common/runtime.h"
+
+/* Valid once ort_load has succeeded. */
+extern const OrtApi *ort;
+extern OrtEnv *ort_environment;
+extern const char *ort_version;
+
+int ort_load(VinferError *error);
+
+/* Takes what a call gave: VINFER_OK, or `status` with the runtime's message. */
+int ort_check(OrtStatus *result, int status, VinferError *error);
+
+/* The execution providers of this build, by their short names. */
+void ort_list_devices(char *list, size_t size);
+int ort_choose_device(OrtSessionOptions *options, const VinferModelConfig *config,
+                      VinferError *error);
+
+ONNXTensorElementDataType ort_type_code(VinferType type);
+VinferType ort_type_from_code(ONNXTensorElementDataType code);

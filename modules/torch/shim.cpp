@@ -1,0 +1,292 @@
+#include "torch/shim.h"
+
+#include <ATen/Context.h>
+#include <ATen/Parallel.h>
+#include <ATen/ops/from_blob.h>
+#include <caffe2/serialize/inline_container.h>
+#include <torch/csrc/jit/python/update_graph_executor_opt.h>
+#include <torch/csrc/jit/runtime/graph_executor.h>
+#include <torch/csrc/jit/runtime/print_handler.h>
+#include <torch/csrc/jit/serialization/import.h>
+#include <torch/version.h>
+
+#include <regex>
+#include <sstream>
+
+extern "C" {
+#include "common/runtime.h"
+}
+
+namespace
+{
+
+struct Model {
+    const VinferModelConfig *config = nullptr;
+    torch::jit::Module module;
+    c10::Device device = c10::kCPU;
+    std::vector<std::string> names; // of every tensor that forward returns
+    std::vector<size_t> chosen;     // among those
+    std::vector<VinferTensor> outputs;
+};
+
+struct Context {
+    Model *model;
+    std::vector<at::Tensor> values;
+    std::vector<VinferTensor> outputs;
+};
+
+struct Silence : c10::WarningHandler {
+#if TORCH_VERSION_MAJOR >= 2
+    void process(const c10::Warning &) override
+    {
+    }
+#else
+    void process(const c10::SourceLocation &, const std::string &, const bool) override
+    {
+    }
+#endif
+};
+#if TORCH_VERSION_MAJOR >= 2
+using WarningGuard = c10::WarningUtils::WarningHandlerGuard;
+#else
+using WarningGuard = c10::Warning::WarningHandlerGuard;
+#endif
+
+// No exception leaves the shim, and no warning reaches the terminal.
+template <typename Call> int guarded(int status, VinferError *error, Call call)
+{
+    Silence silence;
+    const WarningGuard guard(&silence);
+    try {
+        return call();
+    } catch (const std::bad_alloc &) {
+        return OUT_OF_MEMORY(error);
+    } catch (const c10::Error &failure) {
+        return fail_with_message(status, failure.what_without_backtrace(), error);
+    } catch (const std::exception &failure) {
+        // The interpreter puts the cause after a traceback.
+        const char *message = failure.what();
+        for (const char *next = message; (next = strstr(next, "\nRuntimeError: "));)
+            message = next += strlen("\nRuntimeError: ");
+        return fail_with_message(status, message, error);
+    } catch (...) {
+        return VINFER_FAIL(error, status, "LibTorch gave no reason");
+    }
+}
+
+int gpu_count()
+{
+    return at::hasCUDA() ? static_cast<int>(at::getNumGPUs()) : 0;
+}
+
+void list_devices(char *list, size_t size)
+{
+    (void)snprintf(list, size, "cpu");
+    for (int i = 0; i < gpu_count(); i++)
+        list_add(list, size, "cuda:%d", i);
+    if (at::hasXPU())
+        list_add(list, size, "xpu");
+}
+
+int probe(VinferRuntimeInfo *info, VinferError *error)
+{
+    return guarded(VINFER_ERROR_RUNTIME, error, [&] {
+        (void)snprintf(info->version, sizeof info->version, "%s", TORCH_VERSION);
+        list_devices(info->devices, sizeof info->devices);
+        return VINFER_OK;
+    });
+}
+
+int choose_device(Model &model, VinferError *error)
+{
+    const VinferModelConfig *config = model.config;
+    int index = 0;
+    if (!config->device)
+        return VINFER_OK;
+    if (parse_gpu(config, &index) && index < gpu_count()) {
+        model.device = c10::Device(c10::kCUDA, static_cast<c10::DeviceIndex>(index));
+        at::globalContext().setAllowTF32CuDNN(false); // it is narrower than f32
+        return VINFER_OK;
+    }
+    if (!strcasecmp(config->device, "xpu") && at::hasXPU()) {
+        model.device = c10::Device(c10::kXPU, static_cast<c10::DeviceIndex>(config->device_id));
+        return VINFER_OK;
+    }
+    char devices[256];
+    list_devices(devices, sizeof devices);
+    return fail_on_device(config, devices, error);
+}
+
+// Loading already runs a module's __setstate__, so the source is searched before that. This stops
+// the plain ways to a file; it is no sandbox.
+int refuse_file_access(std::istream &archive, VinferError *error)
+{
+    const std::regex call(R"(\b(from_file|save)\b[\s\\)]*\()");
+    caffe2::serialize::PyTorchStreamReader reader(&archive);
+    for (const std::string &name : reader.getAllRecords()) {
+        if (name.size() < 3 || name.compare(name.size() - 3, 3, ".py") != 0)
+            continue;
+        const auto [data, size] = reader.getRecord(name);
+        const char *source = static_cast<const char *>(data.get());
+        std::cmatch match;
+        if (std::regex_search(source, source + size, match, call))
+            return VINFER_FAIL(error, VINFER_ERROR_INVALID,
+                               "it calls %s, which reaches files outside the model, and is not run",
+                               match.str(1).c_str());
+    }
+    return VINFER_OK;
+}
+
+// Tuples are flattened. A list's length is not declared, so it stands for its first tensor.
+size_t count_tensors(const c10::Type &type)
+{
+    size_t count = type.kind() == c10::TypeKind::TensorType;
+    if (type.kind() == c10::TypeKind::TupleType || type.kind() == c10::TypeKind::ListType)
+        for (const c10::TypePtr &member : type.containedTypes())
+            count += count_tensors(*member);
+    return count;
+}
+
+void collect_tensors(const c10::IValue &value, std::vector<at::Tensor> &tensors)
+{
+    if (value.isTensor())
+        tensors.push_back(value.toTensor());
+    else if (value.isTuple())
+        for (const c10::IValue &member : value.toTupleRef().elements())
+            collect_tensors(member, tensors);
+    else if (value.isList() && !value.toListRef().empty())
+        collect_tensors(value.toListRef().front(), tensors);
+}
+
+// TorchScript's tensors have no names. As in FFmpeg, any name stands for a lone input or output.
+int describe(Model &model, VinferError *error)
+{
+    const VinferModelConfig *config = model.config;
+    const c10::FunctionSchema &schema = model.module.get_method("forward").function().getSchema();
+    size_t needed = 0;
+    for (size_t i = 1; i < schema.arguments().size(); i++) // after self
+        needed += i == 1 || !schema.arguments()[i].default_value();
+    if (needed != 1)
+        return fail_on_inputs(needed, error);
+
+    const size_t total = count_tensors(*schema.returns().at(0).type());
+    if (!total)
+        return VINFER_FAIL(error, VINFER_ERROR_INVALID, "its forward gives %s, not tensors",
+                           schema.returns()[0].type()->annotation_str().c_str());
+    std::string all;
+    for (size_t i = 0; i < total; i++) {
+        model.names.push_back(total == 1 ? "output" : "output" + std::to_string(i));
+        all += (i ? ", " : "") + model.names[i];
+        if (!config->output_count || total == 1)
+            model.chosen.push_back(i);
+    }
+    for (int i = 0; i < config->output_count && total > 1; i++) {
+        const auto found = std::find(model.names.begin(), model.names.end(), config->outputs[i]);
+        if (found == model.names.end())
+            return VINFER_FAIL(error, VINFER_ERROR_INVALID, "there is no output '%s'; it has: %s",
+                               config->outputs[i], all.c_str());
+        model.chosen.push_back(found - model.names.begin());
+    }
+    for (const size_t index : model.chosen)
+        model.outputs.push_back(
+            {model.names[index].c_str(), VINFER_TYPE_F32, VINFER_DYNAMIC, {}, nullptr});
+    return VINFER_OK;
+}
+
+template <typename Tensors> void widen(const Tensors &tensors)
+{
+    for (const at::Tensor &tensor : tensors)
+        if (tensor.is_floating_point() && tensor.scalar_type() != at::kFloat)
+            tensor.set_data(tensor.detach().to(at::kFloat));
+}
+
+int load(Model &model, VinferError *error)
+{
+    const VinferBinary &file = model.config->data;
+    std::istringstream archive(std::string(reinterpret_cast<char *>(file.data), file.size));
+    TRY(choose_device(model, error));
+    TRY(guarded(VINFER_ERROR_INVALID, error, [&] { return refuse_file_access(archive, error); }));
+    archive.seekg(0);
+    model.module = torch::jit::load(archive, model.device);
+    model.module.eval();
+    widen(model.module.parameters());
+    widen(model.module.buffers());
+    return describe(model, error);
+}
+
+int open_model(void **opaque, const VinferModelConfig *config, VinferModelInfo *info,
+               VinferError *error)
+{
+    return guarded(VINFER_ERROR_UNSUPPORTED, error, [&]() -> int {
+        auto model = std::make_unique<Model>();
+        model->config = config;
+        TRY(load(*model, error));
+        info->input = {"input", VINFER_TYPE_F32, VINFER_DYNAMIC, {}, nullptr};
+        info->outputs = model->outputs.data();
+        info->output_count = static_cast<int>(model->outputs.size());
+        *opaque = model.release();
+        return VINFER_OK;
+    });
+}
+
+int open_context(void **context, void *model, VinferError *error)
+{
+    *context = new (std::nothrow) Context{static_cast<Model *>(model), {}, {}};
+    return *context ? VINFER_OK : OUT_OF_MEMORY(error);
+}
+
+// Each calling thread has an OpenMP team of its own.
+void share_threads(const VinferModelConfig *config, const VinferRun *run)
+{
+    const int share = (config->threads + run->contexts - 1) / run->contexts;
+    if (at::get_num_threads() != share)
+        at::set_num_threads(share);
+}
+
+int forward(Context &context, VinferRun *run, VinferError *error)
+{
+    Model &model = *context.model;
+    const at::NoGradGuard no_gradients;
+    const torch::jit::GraphOptimizerEnabledGuard optimizer(
+        static_cast<const TorchSettings *>(model.config->settings)->optimize != 0);
+    share_threads(model.config, run);
+    context.values.clear();
+    context.outputs = model.outputs;
+
+    // A copy, since a model may write to its input, which the caller may yet read.
+    const at::IntArrayRef shape(run->input.shape, run->input.rank);
+    const at::Tensor input =
+        at::from_blob(run->input.data, shape, at::kFloat).to(model.device, at::kFloat, false, true);
+    std::vector<at::Tensor> results;
+    collect_tensors(model.module.forward({input}), results);
+    if (results.size() != model.names.size())
+        return VINFER_FAIL(error, VINFER_ERROR_INVALID, "its forward gave an empty list");
+    for (size_t i = 0; i < model.chosen.size(); i++) {
+        const at::Tensor value = results[model.chosen[i]].to(c10::kCPU, at::kFloat).contiguous();
+        VinferTensor &output = context.outputs[i];
+        if (value.dim() > VINFER_MAX_RANK)
+            return fail_on_rank(output.name, error);
+        output.rank = static_cast<int>(value.dim());
+        std::copy(value.sizes().begin(), value.sizes().end(), output.shape);
+        output.data = value.data_ptr();
+        context.values.push_back(value);
+    }
+    run->outputs = context.outputs.data();
+    return VINFER_OK;
+}
+
+} // namespace
+
+void vinfer_torch_shim(VinferBackend *calls)
+{
+    torch::jit::setPrintHandler([](const std::string &) {}); // standard output may carry video
+    calls->probe = probe;
+    calls->open = open_model;
+    calls->close = [](void *model) { delete static_cast<Model *>(model); };
+    calls->open_context = open_context;
+    calls->close_context = [](void *context) { delete static_cast<Context *>(context); };
+    calls->run = [](void *context, VinferRun *run, VinferError *error) {
+        return guarded(VINFER_ERROR_RUNTIME, error,
+                       [&] { return forward(*static_cast<Context *>(context), run, error); });
+    };
+}
