@@ -145,6 +145,7 @@ int network_attach(Network *network, const VinferBackend *backend, VinferError *
     network->info = (NetworkInfo){
         .path = config->path,
         .format = config->format,
+        .model_bytes = config->data.size + config->weights.size,
         .backend = backend->name,
         .device = config->device ? config->device : "cpu",
         .contexts = config->contexts,

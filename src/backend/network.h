@@ -26,6 +26,7 @@ typedef struct NetworkConfig {
 typedef struct NetworkInfo {
     const char *path;
     VinferFormat format;
+    size_t model_bytes; /* of its files */
     const char *backend, *device;
     int contexts; /* how many may run at once: nireq, or the backend's best */
 

@@ -3,6 +3,5 @@
 
 #include <vinfer/vinfer.h>
 
-enum { BUILTIN_FACTOR = 2 };
-
+/* Each doubles luma of any size. */
 extern const VinferBinary builtin_standard, builtin_fast;

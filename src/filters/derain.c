@@ -63,7 +63,7 @@ static int configure(Filter *filter, VinferError *error)
 static int open_filter(Filter *filter, VinferError *error)
 {
     const Settings *settings = filter->settings;
-    return picture_open(filter, settings->residual, 1, error);
+    return picture_open(filter, (Recipe){.residual = settings->residual}, error);
 }
 
 static int plan(Filter *filter, Task *task, VinferError *error)

@@ -13,7 +13,7 @@ static const VinferOption options[] = {
 static int open_filter(Filter *filter, VinferError *error)
 {
     const Settings *settings = filter->settings;
-    return picture_open(filter, settings->residual, 1, error);
+    return picture_open(filter, (Recipe){.residual = settings->residual}, error);
 }
 
 const FilterClass dnn_processing_filter = {

@@ -15,13 +15,13 @@ static const VinferOption options[] = {
      .default_value = "2",
      .min = 2,
      .max = 4,
-     .help = "enlargement for a model that keeps the size; any other sets its own"},
+     .help = "factor for a built-in model or one that keeps the size; others set their own"},
     {0},
 };
 
 static int configure(Filter *filter, VinferError *error)
 {
-    const Settings *settings = filter->settings;
+    (void)error;
     const char *name = filter->base->model;
     if (filter->model.data)
         return VINFER_OK;
@@ -29,21 +29,18 @@ static int configure(Filter *filter, VinferError *error)
         filter->model = builtin_standard;
     else if (!strcmp(name, "fast"))
         filter->model = builtin_fast;
-
-    if (filter->model.data && settings->scale_factor != BUILTIN_FACTOR)
-        return VINFER_FAIL(error, VINFER_ERROR_USAGE,
-                           "scale_factor=%d: the built-in models double the size; use the chain "
-                           "%s, or `vinfer upscale --scale %d`",
-                           settings->scale_factor,
-                           settings->scale_factor == 4 ? "sr,sr" : "sr,sr,scale=iw*3/4:ih*3/4",
-                           settings->scale_factor);
     return VINFER_OK;
 }
 
 static int open_filter(Filter *filter, VinferError *error)
 {
     const Settings *settings = filter->settings;
-    return picture_open(filter, false, settings->scale_factor, error);
+    const uint8_t *model = filter->model.data;
+    Recipe recipe = {.enlargement = settings->scale_factor};
+    if ((model == builtin_standard.data || model == builtin_fast.data) &&
+        settings->scale_factor > 2)
+        recipe.factor = settings->scale_factor;
+    return picture_open(filter, recipe, error);
 }
 
 const FilterClass sr_filter = {

@@ -72,6 +72,17 @@ void transfer_init(Transfer *transfer, const TransferConfig *config, const AVFra
     resampler_init(&transfer->chroma_reducer, pixels, grid, same, kernel);
 }
 
+void transfer_input_range(const Transfer *transfer, float *low, float *high)
+{
+    *low = transfer->clips ? INFINITY : 0;
+    *high = transfer->clips ? -INFINITY : 0;
+    for (int c = 0; transfer->clips && c < transfer->config.input.channels; c++) {
+        const Affine affine = encoder(&transfer->config.input, c, 1);
+        *low = fminf(*low, affine.bias + fminf(affine.gain, 0));
+        *high = fmaxf(*high, affine.bias + fmaxf(affine.gain, 0));
+    }
+}
+
 static void read_component(const Resampler *resampler, const Plane *plane, int x, int y, int count,
                            float *values, Affine affine)
 {

@@ -40,6 +40,9 @@ typedef struct Transfer {
 void transfer_init(Transfer *transfer, const TransferConfig *config, const AVFrame *source,
                    const AVFrame *result);
 
+/* The lowest and highest values that reading gives; both 0 for floats, which have no limits. */
+void transfer_input_range(const Transfer *transfer, float *low, float *high);
+
 /* As RowJob's callbacks. Writing tells whether a value was NaN. */
 void transfer_read(const Transfer *transfer, const Picture *source, int x, int y, int count,
                    float *values, int stride);

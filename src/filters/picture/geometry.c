@@ -16,10 +16,10 @@ typedef struct Trial {
 } Trial;
 
 /* A refusal's cause is left in `error`. */
-static int attempt(const Probe *probe, Trial *trial, VinferError *error)
+static int attempt(Runner *runner, Trial *trial, VinferError *error)
 {
-    const int status = try_size(probe->network, probe->context, trial->size[AXIS_X],
-                                trial->size[AXIS_Y], probe->exact, &trial->form, error);
+    const int status =
+        runner_try(runner, trial->size[AXIS_X], trial->size[AXIS_Y], &trial->form, error);
     if (status < 0)
         return status == VINFER_ERROR_MEMORY ? status : REFUSED;
     trial->result[AXIS_X] = trial->form.shape.width;
@@ -72,10 +72,10 @@ static bool predicts(const Geometry *geometry, const Trial *trial)
 }
 
 /* Most models multiply any size by a whole number, which one pair of primes shows. */
-static int find_whole_factor(Geometry *geometry, const Probe *probe, VinferError *error)
+static int find_whole_factor(Geometry *geometry, Runner *runner, VinferError *error)
 {
     Trial trial = trial_of(geometry, 43, 37);
-    const int outcome = attempt(probe, &trial, error);
+    const int outcome = attempt(runner, &trial, error);
     if (outcome != TAKEN)
         return outcome;
     const Scaling scaling = {trial.result[AXIS_X] / trial.size[AXIS_X], 1, 0};
@@ -88,14 +88,14 @@ static int find_whole_factor(Geometry *geometry, const Probe *probe, VinferError
 }
 
 /* The least step from a size that works to another that gives what the scaling predicts. */
-static int find_multiple(Geometry *geometry, const Probe *probe, int base, VinferError *error)
+static int find_multiple(Geometry *geometry, Runner *runner, int base, VinferError *error)
 {
     for (int step = 1; step < base && step <= LARGEST_MULTIPLE; step++) {
         if (base % step || (!geometry->fixed[AXIS_X] && step % geometry->scaling[AXIS_X].den) ||
             (!geometry->fixed[AXIS_Y] && step % geometry->scaling[AXIS_Y].den))
             continue;
         Trial trial = trial_of(geometry, base + step, base + step);
-        const int outcome = attempt(probe, &trial, error);
+        const int outcome = attempt(runner, &trial, error);
         TRY(outcome);
         if (outcome == TAKEN && predicts(geometry, &trial)) {
             geometry->multiple = step;
@@ -107,12 +107,12 @@ static int find_multiple(Geometry *geometry, const Probe *probe, int base, Vinfe
 }
 
 /* The line through the results for a size and for twice that. */
-static int find_line(Geometry *geometry, const Probe *probe, int base, VinferError *error)
+static int find_line(Geometry *geometry, Runner *runner, int base, VinferError *error)
 {
     Trial small = trial_of(geometry, base, base), large = trial_of(geometry, 2 * base, 2 * base);
-    int outcome = attempt(probe, &small, error);
+    int outcome = attempt(runner, &small, error);
     if (outcome == TAKEN)
-        outcome = attempt(probe, &large, error);
+        outcome = attempt(runner, &large, error);
     if (outcome != TAKEN)
         return outcome;
     for (int axis = 0; axis < AXES; axis++) {
@@ -126,25 +126,24 @@ static int find_line(Geometry *geometry, const Probe *probe, int base, VinferErr
             return REFUSED;
     }
     accept(geometry, &small);
-    return find_multiple(geometry, probe, base, error);
+    return find_multiple(geometry, runner, base, error);
 }
 
-static int find_open_sizes(Geometry *geometry, const Probe *probe, VinferError *error)
+static int find_open_sizes(Geometry *geometry, Runner *runner, VinferError *error)
 {
     /* Multiples of the strides and window sizes that are in use. */
     static const int bases[] = {64, 96, 128, 140, 192, 256};
-    int outcome = find_whole_factor(geometry, probe, error);
+    int outcome = find_whole_factor(geometry, runner, error);
     for (int i = 0; outcome == REFUSED && i < COUNT_OF(bases); i++)
-        outcome = find_line(geometry, probe, bases[i], error);
+        outcome = find_line(geometry, runner, bases[i], error);
     return outcome;
 }
 
-static int find_fixed_size(Geometry *geometry, const Probe *probe, const int frame[AXES],
+static int find_fixed_size(Geometry *geometry, Runner *runner, const int frame[AXES],
                            VinferError *error)
 {
     Trial trial = trial_of(geometry, frame[AXIS_X], frame[AXIS_Y]);
-    TRY(try_size(probe->network, probe->context, trial.size[AXIS_X], trial.size[AXIS_Y],
-                 probe->exact, &trial.form, error));
+    TRY(runner_try(runner, trial.size[AXIS_X], trial.size[AXIS_Y], &trial.form, error));
     const PictureShape shape = trial.form.shape;
     const int result[AXES] = {shape.width, shape.height};
     for (int axis = 0; axis < AXES; axis++) {
@@ -154,7 +153,7 @@ static int find_fixed_size(Geometry *geometry, const Probe *probe, const int fra
             return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
                                "%s: the model makes %dx%d of a picture of %dx%d, and scales from "
                                "1/%d to %d are supported; is it for dnn_detect or dnn_classify?",
-                               network_info(probe->network)->path, shape.width, shape.height,
+                               network_info(runner->network)->path, shape.width, shape.height,
                                trial.size[AXIS_X], trial.size[AXIS_Y], MAX_REDUCTION,
                                MAX_SCALING_TERM);
     }
@@ -163,25 +162,25 @@ static int find_fixed_size(Geometry *geometry, const Probe *probe, const int fra
     return VINFER_OK;
 }
 
-int geometry_find(Geometry *geometry, const Probe *probe, const int frame[AXES], VinferError *error)
+int geometry_find(Geometry *geometry, Runner *runner, const int frame[AXES], VinferError *error)
 {
     /* Some runtimes reshape a model, whatever it declares. */
     *geometry = (Geometry){0};
-    int outcome = find_open_sizes(geometry, probe, error);
+    int outcome = find_open_sizes(geometry, runner, error);
     if (outcome != REFUSED)
         return min_int(outcome, VINFER_OK);
 
-    const NetworkInfo *info = network_info(probe->network);
+    const NetworkInfo *info = network_info(runner->network);
     *geometry = (Geometry){.proven = {info->width, info->height},
                            .fixed = {info->width > 0, info->height > 0}};
     if (geometry->fixed[AXIS_X] != geometry->fixed[AXIS_Y])
-        outcome = find_open_sizes(geometry, probe, error);
+        outcome = find_open_sizes(geometry, runner, error);
     if (outcome != REFUSED)
         return min_int(outcome, VINFER_OK);
-    return find_fixed_size(geometry, probe, frame, error);
+    return find_fixed_size(geometry, runner, frame, error);
 }
 
-int geometry_fit(const Geometry *geometry, const Probe *probe, int size[AXES], VinferError *error)
+int geometry_fit(const Geometry *geometry, Runner *runner, int size[AXES], VinferError *error)
 {
     bool small = false;
     for (int axis = 0; axis < AXES; axis++)
@@ -195,7 +194,7 @@ int geometry_fit(const Geometry *geometry, const Probe *probe, int size[AXES], V
     /* Mirrored padding and pooling fail below some size. */
     Trial trial = trial_of(geometry, size[AXIS_X], size[AXIS_Y]);
     trial.form = geometry->form;
-    const int outcome = attempt(probe, &trial, error);
+    const int outcome = attempt(runner, &trial, error);
     TRY(outcome);
     if (outcome == REFUSED || !predicts(geometry, &trial))
         for (int axis = 0; axis < AXES; axis++)

@@ -12,17 +12,10 @@ typedef struct Geometry {
     OutputForm form;  /* for the proven size */
 } Geometry;
 
-typedef struct Probe {
-    Network *network;
-    NetworkContext *context;
-    bool exact;
-} Probe;
-
 /* `frame` is the last size tried, for a model whose size is fixed but not declared. */
-int geometry_find(Geometry *geometry, const Probe *probe, const int frame[AXES],
-                  VinferError *error);
+int geometry_find(Geometry *geometry, Runner *runner, const int frame[AXES], VinferError *error);
 
 /* Raises a size to one that the model takes; a fixed axis is left alone. */
-int geometry_fit(const Geometry *geometry, const Probe *probe, int size[AXES], VinferError *error);
+int geometry_fit(const Geometry *geometry, Runner *runner, int size[AXES], VinferError *error);
 
 OutputForm geometry_output(const Geometry *geometry, int width, int height);

@@ -48,8 +48,8 @@ static TransferConfig transfer_config(const Planner *planner, const Filter *filt
         .output = encoding_of(filter->base, geometry->form.shape.channels, geometry->form.type),
         .bgr = order == CHANNEL_ORDER_BGR ||
                (order == CHANNEL_ORDER_AUTO && frame->format == AV_PIX_FMT_BGR24),
-        .residual = planner->residual,
-        .enlargement = keeps_scale(geometry->scaling) ? max_int(planner->enlargement, 1) : 1,
+        .residual = planner->recipe.residual,
+        .enlargement = keeps_scale(geometry->scaling) ? max_int(planner->recipe.enlargement, 1) : 1,
     };
     for (int axis = 0; axis < AXES; axis++) {
         config.scaling[axis] = geometry->scaling[axis];
@@ -121,7 +121,7 @@ static int plan_frames(Plan *plan, const TransferConfig *config, VinferError *er
     return VINFER_OK;
 }
 
-static int fill_plan(Plan *plan, Planner *planner, Filter *filter, NetworkContext *context,
+static int fill_plan(Plan *plan, Planner *planner, Filter *filter, Runner *runner,
                      VinferError *error)
 {
     const AVFrame *frame = plan->like;
@@ -129,19 +129,22 @@ static int fill_plan(Plan *plan, Planner *planner, Filter *filter, NetworkContex
     plan->exact = filter->base->precision == PRECISION_EXACT ||
                   av_pix_fmt_desc_get(plan->formats.working)->comp[0].depth > 8;
 
-    const Probe probe = {filter->network, context, plan->exact};
+    runner->exact = plan->exact;
+    runner->factor = plan->factor = planner->recipe.factor;
+
     const int size[AXES] = {frame->width, frame->height};
     if (!planner->geometry.multiple)
-        TRY(geometry_find(&planner->geometry, &probe, size, error));
+        TRY(geometry_find(&planner->geometry, runner, size, error));
     const TransferConfig config = transfer_config(planner, filter, frame);
     TRY(check_result_size(filter, frame, config.scaling, error));
     TRY(plan_frames(plan, &config, error));
+    transfer_input_range(&plan->transfer, &plan->black, &plan->white);
 
     for (int axis = 0; axis < AXES; axis++) {
         plan->size[axis] = size[axis] * config.enlargement;
         plan->scaling[axis] = planner->geometry.scaling[axis];
     }
-    TRY(plan_tiles(plan, planner, filter, &probe, error));
+    TRY(plan_tiles(plan, planner, filter, runner, error));
     plan->reuses = network_info(filter->network)->reuses && plan_tile_count(plan) == 1;
     plan->serial = ++planner->plans_made;
     return VINFER_OK;
@@ -168,14 +171,15 @@ int plan_create(AVBufferRef **buffer, Planner *planner, Filter *filter, const AV
         free(plan);
         return OUT_OF_MEMORY(error);
     }
-    NetworkContext *context = NULL;
+    Runner runner = {.network = filter->network};
     plan->like = av_frame_alloc();
-    int status =
-        plan->like ? network_open_context(&context, filter->network, error) : OUT_OF_MEMORY(error);
+    int status = plan->like ? network_open_context(&runner.context, filter->network, error)
+                            : OUT_OF_MEMORY(error);
     if (status >= 0) {
         describe_like(plan->like, frame, frame->format);
-        status = fill_plan(plan, planner, filter, context, error);
-        network_close_context(&context);
+        status = fill_plan(plan, planner, filter, &runner, error);
+        runner_free(&runner);
+        network_close_context(&runner.context);
     }
     if (status < 0)
         av_buffer_unref(buffer);

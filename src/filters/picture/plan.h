@@ -7,10 +7,16 @@
 #include "picture/pool.h"
 #include "picture/tiling.h"
 
+/* What sets one picture filter apart from another. */
+typedef struct Recipe {
+    bool residual;
+    int enlargement; /* before a model that keeps the scale; 0 is none */
+    int factor;      /* as in Runner */
+} Recipe;
+
 /* What a filter asks for, and what has been learnt of its model. */
 typedef struct Planner {
-    bool residual;
-    int enlargement; /* for a model that keeps the scale; 0 is none */
+    Recipe recipe;
 
     Geometry geometry; /* once `multiple` is set */
     Reach reach[AXES]; /* each once its `period` is set */
@@ -25,6 +31,8 @@ typedef struct Plan {
     FormatChoice formats;
     Transfer transfer;
     bool exact;
+    int factor;         /* as in Runner */
+    float black, white; /* as in RowJob */
 
     int size[AXES];        /* of the picture that the network is given, before any padding */
     Scaling scaling[AXES]; /* the network's */

@@ -4,7 +4,7 @@
 
 #include "picture/properties.h"
 
-int picture_open(Filter *filter, bool residual, int enlargement, VinferError *error)
+int picture_open(Filter *filter, Recipe recipe, VinferError *error)
 {
     const NetworkInfo *info = network_info(filter->network);
     if (info->channels != 1 && info->channels != 3)
@@ -13,7 +13,7 @@ int picture_open(Filter *filter, bool residual, int enlargement, VinferError *er
                            "(RGB); if that is not the channel axis, set layout=",
                            info->path, info->channels, filter->class->info.name);
     PictureState *state = filter->state;
-    state->planner = (Planner){.residual = residual, .enlargement = enlargement};
+    state->planner.recipe = recipe;
     return VINFER_OK;
 }
 
@@ -115,8 +115,12 @@ int picture_run(Filter *filter, Worker *worker, const Job *jobs, int count, Vinf
         return VINFER_OK;
 
     const Plan *plan = state->tiles[0].task->plan;
-    TRY(run_pictures(filter->network, worker->context, state->jobs, needed, plan->exact,
-                     &plan->tile_form, error));
+    Runner *runner = &state->runner;
+    runner->network = filter->network;
+    runner->context = worker->context;
+    runner->exact = plan->exact;
+    runner->factor = plan->factor;
+    TRY(runner_run(runner, state->jobs, needed, &plan->tile_form, error));
     for (int i = 0; i < needed; i++)
         if (atomic_fetch_sub(&state->tiles[i].task->tiles_left, 1) == 1)
             end_frame(state->tiles[i].task);
@@ -185,6 +189,7 @@ void picture_release_task(Task *task)
 void picture_release_worker(Worker *worker)
 {
     PictureWorker *state = worker->state;
+    runner_free(&state->runner);
     free(state->tiles);
     free(state->jobs);
 }

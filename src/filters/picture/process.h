@@ -13,13 +13,14 @@ typedef struct PictureState {
 } PictureState;
 
 typedef struct PictureWorker {
+    Runner runner;
     Tile *tiles;
     RowJob *jobs;
     int capacity;
 } PictureWorker;
 
-/* For a filter's `open`. `enlargement` is applied before a model that keeps the scale. */
-int picture_open(Filter *filter, bool residual, int enlargement, VinferError *error);
+/* For a filter's `open`. */
+int picture_open(Filter *filter, Recipe recipe, VinferError *error);
 
 int picture_plan(Filter *filter, Task *task, VinferError *error);
 int picture_run(Filter *filter, Worker *worker, const Job *jobs, int count, VinferError *error);

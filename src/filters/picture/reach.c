@@ -9,6 +9,8 @@
 #include "base/numbers.h"
 
 enum {
+    SHORT_STRIP = 256,
+    LONG_STRIP = 768,
     BAND = 16,            /* the width of the disturbance */
     SAFETY = 2,           /* for effects too faint to see on this picture */
     UNBOUNDED_MARGIN = 48 /* covers the convolutions of a model that also pools globally */
@@ -19,7 +21,7 @@ static const float faint = 0.004f, visible = 0.2f;
 
 /* A strip of noise along one axis, and the network's result for it. */
 typedef struct Strip {
-    const Probe *probe;
+    Runner *runner;
     const TransferConfig *encodings;
     int axis, size[AXES];
     Scaling scaling;
@@ -81,8 +83,7 @@ static int run_strip(Strip *strip, int shift, int band, VinferError *error)
                         .opaque = strip,
                         .read = read_strip,
                         .write = write_strip};
-    return run_pictures(strip->probe->network, strip->probe->context, &job, 1, true, &strip->form,
-                        error);
+    return runner_run(strip->runner, &job, 1, &strip->form, error);
 }
 
 static bool lines_differ(const Strip *strip, int run_line, int plain_line, float tolerance)
@@ -177,13 +178,18 @@ static int measure_strip(Strip strip, const Geometry *geometry, int length, Reac
     return status;
 }
 
-int reach_measure(Reach *reach, int axis, const Probe *probe, const Geometry *geometry,
+int reach_measure(Reach *reach, int axis, Runner *runner, const Geometry *geometry,
                   const TransferConfig *encodings, VinferError *error)
 {
-    const Strip strip = {.probe = probe, .encodings = encodings, .axis = axis};
-    TRY(measure_strip(strip, geometry, 128, reach, error));
-    if (!geometry->fixed[axis] && (reach->unbounded || reach->margin > 40))
-        TRY(measure_strip(strip, geometry, 512, reach, error));
+    const Strip strip = {.runner = runner, .encodings = encodings, .axis = axis};
+    const bool was_exact = runner->exact;
+    runner->exact = true;
+    int status = measure_strip(strip, geometry, SHORT_STRIP, reach, error);
+    if (status >= 0 && !geometry->fixed[axis] &&
+        (reach->unbounded || reach->margin > SHORT_STRIP / 4))
+        status = measure_strip(strip, geometry, LONG_STRIP, reach, error);
+    runner->exact = was_exact;
+    TRY(status);
 
     /* A tile's result must also cover the tile's share. */
     const Scaling scaling = geometry->scaling[axis];

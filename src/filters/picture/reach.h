@@ -10,5 +10,5 @@ typedef struct Reach {
     bool unbounded; /* effects go past `margin`, which is then a compromise */
 } Reach;
 
-int reach_measure(Reach *reach, int axis, const Probe *probe, const Geometry *geometry,
+int reach_measure(Reach *reach, int axis, Runner *runner, const Geometry *geometry,
                   const TransferConfig *encodings, VinferError *error);

@@ -1,20 +1,28 @@
-/* Running pictures through a network: row by row where it can, else through tensors. */
+/* A network as the picture filters use it: once, or twice over for a larger factor. */
 #pragma once
 
-#include "backend/network.h"
+#include "filters/picture/feed.h"
 
-/* What a network gives for one input. */
-typedef struct OutputForm {
-    PictureShape shape;
-    VinferType type;
-    Layout layout;
-} OutputForm;
+/* For one thread at a time. */
+typedef struct Runner {
+    Network *network;
+    NetworkContext *context;
+    bool exact;
+    /* 0, or 3 or 4 to get that from a network that doubles one channel of any size: it runs on its
+     * own result, which for 3 is then reduced. */
+    int factor;
 
-/* Tries one size on a blank picture. `form->layout` is kept if it is known, since a tiny output
- * does not show it. */
-int try_size(Network *network, NetworkContext *context, int width, int height, bool exact,
-             OutputForm *form, VinferError *error);
+    float *between; /* the pictures between those steps */
+    unsigned between_bytes;
+} Runner;
 
-/* The jobs have one size, for which the network must give `expected`. */
-int run_pictures(Network *network, NetworkContext *context, const RowJob *jobs, int count,
-                 bool exact, const OutputForm *expected, VinferError *error);
+/* As feed_try and feed_run. */
+int runner_try(Runner *runner, int width, int height, OutputForm *form, VinferError *error);
+int runner_run(Runner *runner, const RowJob *jobs, int count, const OutputForm *expected,
+               VinferError *error);
+
+/* What `between` needs for each input pixel. */
+int runner_pixel_bytes(const Runner *runner);
+
+/* Leaves the network and the context. */
+void runner_free(Runner *runner);

@@ -67,6 +67,8 @@ RowJob tile_job(Tile *tile, PictureTask *task, int index)
     return (RowJob){
         .width = plan->tiling[AXIS_X].size,
         .height = plan->tiling[AXIS_Y].size,
+        .black = plan->black,
+        .white = plan->white,
         .opaque = tile,
         .read = read_tile,
         .write = write_tile,

@@ -5,10 +5,8 @@
 #include "base/numbers.h"
 
 enum {
-    /* Runtimes do not tell what a run will need. This is three live layers of 64 floats, and a few
-     * copies of each output value. */
-    BYTES_PER_INPUT_PIXEL = 3 * 64 * 4,
-    BYTES_PER_OUTPUT_VALUE = 4 * 4,
+    USUAL_LAYER_CHANNELS = 64,
+    LARGE_MODEL_WEIGHTS = 1500000,
 
     /* A tile gets this share of the budget, whatever nireq is, so that nireq cannot change the
      * picture. */
@@ -16,13 +14,24 @@ enum {
     SMALLEST_AUTOMATIC_TILE = 64,
 };
 
-static double bytes_per_pixel(const Geometry *geometry, const NetworkInfo *info)
+/* Runtimes do not tell what a run will need, so this judges by the model's size. */
+static double bytes_per_pixel(const Geometry *geometry, const Runner *runner)
 {
+    const NetworkInfo *info = network_info(runner->network);
     if (info->streams_rows)
-        return 0;
+        return runner_pixel_bytes(runner);
     const Scaling x = geometry->scaling[AXIS_X], y = geometry->scaling[AXIS_Y];
-    const double outputs = (double)geometry->form.shape.channels * x.num * y.num / (x.den * y.den);
-    return BYTES_PER_INPUT_PIXEL + BYTES_PER_OUTPUT_VALUE * outputs;
+    const double growth = (double)x.num * y.num / (x.den * y.den);
+    const double weights = (double)info->model_bytes / sizeof(float);
+
+    /* Three layers are live at once, and there are a few copies of the output. */
+    const double layer = fmin(sqrt(weights), USUAL_LAYER_CHANNELS);
+    double floats =
+        3 * layer * (runner->factor ? 4 : 1) + 4 * geometry->form.shape.channels * growth;
+    /* Large models concatenate layers, and go on convolving after they enlarge. */
+    if (weights > LARGE_MODEL_WEIGHTS)
+        floats += 2 * layer * (2 + growth);
+    return floats * sizeof(float) + runner_pixel_bytes(runner);
 }
 
 /* The largest tile that the options allow, for a picture of `size`. */
@@ -53,13 +62,13 @@ static void warn_of_seams(Planner *planner, const Filter *filter)
     planner->warned_of_seams = true;
 }
 
-static int cut_axis(Plan *plan, Planner *planner, Filter *filter, const Probe *probe, int axis,
+static int cut_axis(Plan *plan, Planner *planner, Filter *filter, Runner *runner, int axis,
                     int length, int limit, VinferError *error)
 {
     const Geometry *geometry = &planner->geometry;
     Reach *reach = &planner->reach[axis];
     if (!reach->period)
-        TRY(reach_measure(reach, axis, probe, geometry, &plan->transfer.config, error));
+        TRY(reach_measure(reach, axis, runner, geometry, &plan->transfer.config, error));
     if (reach->unbounded)
         warn_of_seams(planner, filter);
     if (!geometry->fixed[axis]) {
@@ -83,12 +92,12 @@ static int cut_axis(Plan *plan, Planner *planner, Filter *filter, const Probe *p
     return VINFER_OK;
 }
 
-int plan_tiles(Plan *plan, Planner *planner, Filter *filter, const Probe *probe, VinferError *error)
+int plan_tiles(Plan *plan, Planner *planner, Filter *filter, Runner *runner, VinferError *error)
 {
     const Geometry *geometry = &planner->geometry;
-    const double pixel_bytes = bytes_per_pixel(geometry, network_info(filter->network));
+    const double pixel_bytes = bytes_per_pixel(geometry, runner);
     int size[AXES] = {plan->size[AXIS_X], plan->size[AXIS_Y]}, limits[AXES];
-    TRY(geometry_fit(geometry, probe, size, error));
+    TRY(geometry_fit(geometry, runner, size, error));
     find_limits(limits, size, plan, filter->base, pixel_bytes);
 
     for (int axis = 0; axis < AXES; axis++) {
@@ -97,10 +106,12 @@ int plan_tiles(Plan *plan, Planner *planner, Filter *filter, const Probe *probe,
         Tiling *tiling = &plan->tiling[axis];
         *tiling = tiling_whole(geometry->fixed[axis] ? proven : size[axis]);
         if (size[axis] > limit)
-            TRY(cut_axis(plan, planner, filter, probe, axis, size[axis], limit, error));
+            TRY(cut_axis(plan, planner, filter, runner, axis, size[axis], limit, error));
     }
     const int width = plan->tiling[AXIS_X].size, height = plan->tiling[AXIS_Y].size;
     plan->tile_form = geometry_output(geometry, width, height);
+    if (!runner->factor)
+        TRY(feed_confirm(filter->network, width, height, plan->tile_form.shape, error));
     plan->job_bytes = (int64_t)(pixel_bytes * width * height);
     log_message(&filter->log, VINFER_LOG_VERBOSE, "%dx%d becomes %dx%d, in %dx%d tiles of %dx%d",
                 plan->like->width, plan->like->height, plan->results.width, plan->results.height,

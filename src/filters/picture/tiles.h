@@ -4,5 +4,4 @@
 #include "filters/picture/plan.h"
 
 /* Sets the plan's tiling, tile_form and job_bytes from all that comes before them. */
-int plan_tiles(Plan *plan, Planner *planner, Filter *filter, const Probe *probe,
-               VinferError *error);
+int plan_tiles(Plan *plan, Planner *planner, Filter *filter, Runner *runner, VinferError *error);
