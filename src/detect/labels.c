@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include <libavutil/common.h>
 #include <libavutil/mem.h>
 
 #include "base/error.h"
@@ -10,12 +9,6 @@
 const char *labels_get(const Labels *labels, int class_id)
 {
     return class_id >= 0 && class_id < labels->count ? labels->names[class_id] : NULL;
-}
-
-/* The table of names has room for a power of two. */
-static size_t capacity(int count)
-{
-    return count ? (size_t)2 << av_log2(count) : 0;
 }
 
 int labels_set(Labels *labels, int class_id, const char *name, VinferError *error)
@@ -27,11 +20,13 @@ int labels_set(Labels *labels, int class_id, const char *name, VinferError *erro
         return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
                            "the label of class %d is longer than %d bytes", class_id,
                            MAX_LABEL_SIZE);
-    if ((size_t)class_id >= capacity(labels->count)) {
-        void *names = av_realloc_array((void *)labels->names, capacity(class_id + 1), sizeof name);
+    if (class_id >= labels->capacity) {
+        const int capacity = 2 * class_id + 16;
+        void *names = av_realloc_array((void *)labels->names, capacity, sizeof name);
         if (!names)
             return OUT_OF_MEMORY(error);
         labels->names = (const char **)names;
+        labels->capacity = capacity;
     }
     while (labels->count <= class_id)
         labels->names[labels->count++] = NULL;

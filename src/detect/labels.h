@@ -11,7 +11,7 @@ enum { MAX_LABEL_FILE_SIZE = 16 << 20, MAX_LABEL_SIZE = 64 << 10, MAX_LABELS = 1
 typedef struct Labels {
     char *text;
     const char **names; /* into the text; NULL for a class that has none */
-    int count;
+    int count, capacity;
 } Labels;
 
 /* One label a line. `path` names the data in messages. */
