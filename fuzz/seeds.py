@@ -15,10 +15,11 @@ FORMS = {"ir": "ir", "onnx": "onnx", "tensorflow": "pb"}
 
 
 def models(form: str) -> Iterator[tuple[str, bytes]]:
-    from models import Net  # type: ignore[import-not-found]
+    from networks import WRITERS, save_network
 
     with tempfile.TemporaryDirectory() as folder:
-        for path in [Net(hidden=2).save(folder, form)]:
+        for block in WRITERS[form].BLOCKS:
+            path = save_network(Path(folder) / block, form, [block], channels=[2])
             weights = b"\0" + path.with_suffix(".bin").read_bytes() if form == "ir" else b""
             yield path.name, path.read_bytes() + weights
 

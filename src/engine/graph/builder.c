@@ -6,6 +6,7 @@
 
 /* Rewriting leaves dead nodes behind. */
 #define MAX_BUILT_NODES (16 * MAX_GRAPH_NODES)
+#define SHARING_RANGE 64
 
 float *builder_fill(Builder *builder, int count, double value)
 {
@@ -41,6 +42,19 @@ static int add_node(Builder *builder, Node node, const int *inputs, int input_co
     builder->nodes = nodes;
     nodes[builder->count] = node;
     return builder->count++;
+}
+
+/* Slices of one picture each ask for the same padding and shuffle, which they can share. */
+static int add_shared_node(Builder *builder, Node node, int input)
+{
+    for (int n = builder->count - 1; n > max_int(input, builder->count - SHARING_RANGE); n--) {
+        const Node *other = &builder->nodes[n];
+        if (other->op == node.op && other->inputs[0] == input &&
+            (node.op == OP_PAD ? padding_equals(other->padding, node.padding)
+                               : other->block == node.block))
+            return n;
+    }
+    return add_node(builder, node, &input, 1);
 }
 
 static Node shaped_like(const Builder *builder, int input, Operator op)
@@ -154,7 +168,7 @@ int build_pad(Builder *builder, int input, Padding padding)
     Node node = shaped_like(builder, input, OP_PAD);
     TRY(apply_padding(builder, &padding, &node));
     node.padding = padding;
-    return add_node(builder, node, &input, 1);
+    return add_shared_node(builder, node, input);
 }
 
 int build_depth_to_space(Builder *builder, int input, int block)
@@ -188,7 +202,7 @@ int build_space_to_depth(Builder *builder, int input, int block)
     node.channels *= block * block;
     node.height /= block;
     node.width /= block;
-    return add_node(builder, node, &input, 1);
+    return add_shared_node(builder, node, input);
 }
 
 int build_select(Builder *builder, ChannelSource *sources, int channels)

@@ -113,6 +113,12 @@ static inline bool padding_is_none(Padding padding)
     return !padding.top && !padding.left && !padding.bottom && !padding.right;
 }
 
+static inline bool padding_equals(Padding a, Padding b)
+{
+    return a.top == b.top && a.left == b.left && a.bottom == b.bottom && a.right == b.right &&
+           a.mode == b.mode;
+}
+
 static inline bool padding_adds(Padding padding)
 {
     return padding.top > 0 || padding.left > 0 || padding.bottom > 0 || padding.right > 0;

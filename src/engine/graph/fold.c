@@ -5,6 +5,8 @@
 #include "base/numbers.h"
 #include "engine/graph/simplify.h"
 
+#define MAX_FOLDING_WORK (1 << 24) /* multiply-adds: lowering must stay quick */
+
 static int copy_floats(Builder *builder, float **values, int count)
 {
     const float *original = *values;
@@ -17,6 +19,12 @@ static int copy_floats(Builder *builder, float **values, int count)
 static int input_channels(const Builder *builder, const Node *node)
 {
     return builder->nodes[node->inputs[0]].channels;
+}
+
+/* If so, a bias cannot move from before the convolution to after it: the padding has none. */
+static bool pads_with_zeros(const Conv *conv)
+{
+    return conv->padding.mode == PAD_ZERO && padding_adds(conv->padding);
 }
 
 int fold_affine_into_earlier_conv(const Rewrite *rewrite)
@@ -52,8 +60,8 @@ int fold_affine_into_later_conv(const Rewrite *rewrite)
     if (node->op != OP_CONV || !node_is_affine(from) || !rewrite->is_only_reader)
         return RULE_UNUSED;
     Conv conv = node->conv;
-    if (from->activation.bias && conv.padding.mode == PAD_ZERO && padding_adds(conv.padding))
-        return RULE_UNUSED; /* the padding has no bias */
+    if (from->activation.bias && pads_with_zeros(&conv))
+        return RULE_UNUSED;
 
     const int size = conv_filter_size(&conv, from->channels);
     const int taps = conv.kernel_height * conv.kernel_width;
@@ -108,6 +116,57 @@ int fold_select_into_later_conv(const Rewrite *rewrite)
         for (int c = 0; c < from->channels; c++)
             for (int tap = 0; tap < taps; tap++)
                 conv.weights[(out * inputs + from->sources[c].channel) * taps + tap] += *weight++;
+    return build_conv(builder, from->inputs[0], conv, node->channels);
+}
+
+static bool is_pointwise(const Conv *conv)
+{
+    return conv->kernel_height == 1 && conv->kernel_width == 1 && padding_is_none(conv->padding);
+}
+
+/* One output channel of `second` after `first`, of which at most one has several taps. */
+static void multiply_filters(const Conv *first, const Conv *second, int inputs, int middle, int out,
+                             Conv *result)
+{
+    const int first_taps = first->kernel_height * first->kernel_width;
+    const int second_taps = second->kernel_height * second->kernel_width;
+    const float *factor = second->weights + out * middle * second_taps;
+    float *filter = result->weights + out * inputs * first_taps * second_taps;
+    double bias = second->bias ? second->bias[out] : 0;
+    for (int c = 0; c < middle; c++) {
+        const float *source = first->weights + c * inputs * first_taps;
+        for (int tap = 0; tap < second_taps; tap++, factor++) {
+            for (int i = 0; i < inputs * first_taps; i++)
+                filter[i * second_taps + tap] += *factor * source[i];
+            bias += first->bias ? (double)*factor * first->bias[c] : 0;
+        }
+    }
+    result->bias[out] = (float)bias;
+}
+
+/* A 1x1 convolution next to another, with nothing between, as in networks that are trained wide. */
+int fold_pointwise_conv(const Rewrite *rewrite)
+{
+    Builder *builder = rewrite->builder;
+    const Node *node = &rewrite->node, *from = &rewrite->from;
+    if (node->op != OP_CONV || from->op != OP_CONV || !rewrite->is_only_reader)
+        return RULE_UNUSED;
+    const Conv *first = &from->conv, *second = &node->conv;
+    if (first->groups != 1 || second->groups != 1 || (first->bias && pads_with_zeros(second)) ||
+        (!is_pointwise(first) && !is_pointwise(second)))
+        return RULE_UNUSED;
+
+    Conv conv = is_pointwise(second) ? *first : *second;
+    const int inputs = input_channels(builder, from), middle = from->channels;
+    const int64_t merged = (int64_t)node->channels * conv_filter_size(&conv, inputs);
+    const int64_t apart = (int64_t)middle * conv_filter_size(first, inputs) +
+                          (int64_t)node->channels * conv_filter_size(second, middle);
+    if (merged > apart || merged > MAX_CONV_WEIGHTS || merged * middle > MAX_FOLDING_WORK)
+        return RULE_UNUSED;
+    ARENA_NEW(builder->arena, conv.weights, merged);
+    ARENA_NEW(builder->arena, conv.bias, node->channels);
+    for (int out = 0; out < node->channels; out++)
+        multiply_filters(first, second, inputs, middle, out, &conv);
     return build_conv(builder, from->inputs[0], conv, node->channels);
 }
 

@@ -1,7 +1,5 @@
 /* Rules for nodes that only move samples. Shuffles and crops go towards the output, where the
  * engine does them while writing; selects go towards a convolution, whose weights can do them. */
-#include <string.h>
-
 #include "engine/graph/simplify.h"
 
 int merge_selects(const Rewrite *rewrite)
@@ -99,7 +97,7 @@ static bool find_like_inputs(const Rewrite *rewrite, int *inputs)
     for (int i = 0; i < node->input_count; i++) {
         const Node *from = &rewrite->builder->nodes[node->inputs[i]];
         if (from->op != first->op ||
-            (from->op == OP_PAD ? memcmp(&from->padding, &first->padding, sizeof from->padding) != 0
+            (from->op == OP_PAD ? !padding_equals(from->padding, first->padding)
                                 : from->block != first->block))
             return false;
         inputs[i] = from->inputs[0];

@@ -7,6 +7,7 @@
 static int (*const rules[])(const Rewrite *) = {
     fold_affine_into_earlier_conv,
     fold_affine_into_later_conv,
+    fold_pointwise_conv,
     fold_padding,
     merge_activations,
     merge_selects,

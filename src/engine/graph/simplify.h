@@ -25,6 +25,7 @@ int fold_affine_into_earlier_conv(const Rewrite *rewrite);
 int fold_affine_into_later_conv(const Rewrite *rewrite);
 int fold_select_into_earlier_conv(const Rewrite *rewrite);
 int fold_select_into_later_conv(const Rewrite *rewrite);
+int fold_pointwise_conv(const Rewrite *rewrite);
 int fold_padding(const Rewrite *rewrite);
 int merge_activations(const Rewrite *rewrite);
 

@@ -6,6 +6,7 @@ typedef struct Recipe {
     Alignment alignment;
     int first[AXIS_COUNT], end[AXIS_COUNT]; /* each axis's digits, but for the one that scans */
     int64_t scan[AXIS_COUNT];               /* rows and columns of blocks */
+    int64_t reach;                          /* see block_reach */
     int64_t channels, gather, spread;       /* the last two are the shuffles' blocks */
 } Recipe;
 
@@ -58,7 +59,7 @@ static bool find_recipe(const View *view, Layout layout, Recipe *recipe)
         recipe->scan[axis] = digit->size;
         recipe->first[axis]++;
     }
-    const int64_t reach = block_reach(recipe);
+    const int64_t reach = recipe->reach = block_reach(recipe);
     if (!recipe->gather)
         recipe->gather = reach;
     recipe->channels = digits_count(recipe, AXIS_CHANNEL);
@@ -84,6 +85,14 @@ bool value_can_settle(const Value *value)
     return value_count(value) > 0 && choose_layout(value) != LAYOUT_UNKNOWN;
 }
 
+/* Where the first block starts: on the picture's own grid if that holds the view, so that slices
+ * such as x[0::2] and x[1::2] share their nodes. */
+static int first_block(const View *view, const Recipe *recipe, Axis axis)
+{
+    const int64_t inside = view->origin[axis] % recipe->gather;
+    return (int)(view->origin[axis] - (inside + recipe->reach <= recipe->gather ? inside : 0));
+}
+
 static int follow_recipe(Builder *builder, const Value *value, const Recipe *recipe)
 {
     const int gather = (int)recipe->gather, spread = (int)recipe->spread;
@@ -92,7 +101,9 @@ static int follow_recipe(Builder *builder, const Value *value, const Recipe *rec
     const int channels = (int)recipe->channels * spread * spread;
 
     const Node *from = &builder->nodes[value->node];
-    const int top = (int)value->view.origin[AXIS_Y], left = (int)value->view.origin[AXIS_X];
+    const int top = first_block(&value->view, recipe, AXIS_Y),
+              left = first_block(&value->view, recipe, AXIS_X);
+    const int64_t *origin = value->view.origin;
     const Padding crop = {-top, -left, top + (int)recipe->scan[AXIS_Y] * gather - from->height,
                           left + (int)recipe->scan[AXIS_X] * gather - from->width, PAD_ZERO};
     const int blocks = build_space_to_depth(builder, build_pad(builder, value->node, crop), gather);
@@ -101,7 +112,8 @@ static int follow_recipe(Builder *builder, const Value *value, const Recipe *rec
     ARENA_NEW(builder->arena, sources, channels);
     for (int c = 0; c < channels; c++) {
         const int indices[AXIS_COUNT] = {c / (spread * spread), c / spread % spread, c % spread};
-        int64_t at[AXIS_COUNT] = {value->view.origin[AXIS_CHANNEL]};
+        int64_t at[AXIS_COUNT] = {origin[AXIS_CHANNEL], origin[AXIS_Y] - top,
+                                  origin[AXIS_X] - left};
         for (int axis = 0; axis < AXIS_COUNT; axis++)
             digits_locate(recipe->alignment.digits + recipe->first[axis],
                           recipe->end[axis] - recipe->first[axis], indices[axis], at);

@@ -1,0 +1,105 @@
+/* Plans and runs a tiny picture on the native backend. The input is a byte each for the format, the
+ * height, the width and the settings, and then a model. */
+#include "backend/native.h"
+#include "base/numbers.h"
+#include "models.h"
+
+enum { HEADER = 4, MAX_SIDE = 40 };
+#define MAX_WORK 2e6 /* multiply-adds and samples: a run stays within milliseconds */
+
+typedef struct Pictures {
+    const Node *input, *output;
+    uint8_t *is_written;
+} Pictures;
+
+static void check_inside(const Node *node, int x, int y, int count)
+{
+    REQUIRE(x >= 0 && count > 0 && x + count <= node->width && y >= 0 && y < node->height);
+}
+
+static void read_row(void *opaque, int x, int y, int count, float *values, int stride)
+{
+    const Node *input = ((const Pictures *)opaque)->input;
+    check_inside(input, x, y, count);
+    for (int c = 0; c < input->channels; c++)
+        for (int i = 0; i < count; i++)
+            values[c * stride + i] = (float)((x + i + 3 * y + 5 * c) % 8) / 7;
+}
+
+static void write_row(void *opaque, int x, int y, int count, const float *values, int stride)
+{
+    const Pictures *pictures = opaque;
+    check_inside(pictures->output, x, y, count);
+    const volatile float last = values[(pictures->output->channels - 1) * stride + count - 1];
+    (void)last;
+    for (int i = 0; i < count; i++)
+        REQUIRE(!pictures->is_written[y * pictures->output->width + x + i]++);
+}
+
+static bool is_cheap(const Graph *graph)
+{
+    double work = graph_cost(graph) * graph->nodes[0].height * graph->nodes[0].width;
+    for (int n = 0; n < graph->node_count; n++)
+        work += (double)graph->nodes[n].channels * graph->nodes[n].height * graph->nodes[n].width;
+    return work < MAX_WORK;
+}
+
+static void run(void *native, const Graph *graph, bool exact)
+{
+    Pictures pictures = {graph->nodes, &graph->nodes[graph->node_count - 1], NULL};
+    const int pixels = pictures.output->height * pictures.output->width;
+    REQUIRE(pictures.is_written = calloc(pixels, 1));
+    const RowJob job = {.width = pictures.input->width,
+                        .height = pictures.input->height,
+                        .opaque = &pictures,
+                        .read = read_row,
+                        .write = write_row};
+    const char *precision;
+    VinferError error;
+    if (native_run_rows(native, &job, 1, exact, &precision, &error) == VINFER_OK)
+        for (int i = 0; i < pixels; i++)
+            REQUIRE(pictures.is_written[i]);
+    free(pictures.is_written);
+}
+
+static void open_and_run(VinferModelConfig config, const Model *model, const Graph *graph,
+                         int choices)
+{
+    int count;
+    config.outputs = &model_outputs(model, &count)->name;
+    config.output_count = 1;
+
+    const VinferOption *isa = native_backend.options->options;
+    char *settings = calloc(1, native_backend.options->settings_size);
+    REQUIRE(settings);
+    *(int *)(settings + isa->offset) = choices / 2 % 4;
+    config.settings = settings;
+
+    void *native;
+    VinferModelInfo info;
+    VinferError error;
+    if (native_backend.open(&native, &config, &info, &error) == VINFER_OK) {
+        run(native, graph, choices % 2);
+        native_backend.close(native);
+    }
+    free(settings);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const VinferFormat formats[] = {VINFER_FORMAT_OPENVINO_IR, VINFER_FORMAT_ONNX,
+                                           VINFER_FORMAT_TENSORFLOW};
+    if (size < HEADER)
+        return 0;
+    const VinferModelConfig config =
+        fuzz_config(formats[data[0] % COUNT_OF(formats)], data + HEADER, size - HEADER);
+    Model *model;
+    if (model_read(&model, &config, NULL) < 0)
+        return 0;
+    Graph *graph = fuzz_lower(model, 1 + data[1] % MAX_SIDE, 1 + data[2] % MAX_SIDE);
+    if (graph && is_cheap(graph))
+        open_and_run(config, model, graph, data[3]);
+    graph_free(&graph);
+    model_free(&model);
+    return 0;
+}
