@@ -35,10 +35,10 @@ typedef enum FpsMode { FPS_AUTO, FPS_PASSTHROUGH, FPS_CONSTANT, FPS_VARIABLE } F
 typedef enum Overwrite { OVERWRITE_ASK, OVERWRITE_ALWAYS, OVERWRITE_NEVER } Overwrite;
 
 /* Sees the frames that leave the chain, in order, on the encoder's thread. A frame's `pts` is in
- * its `time_base`, counted from the start of the input. Only `frame` is required. */
+ * its `time_base`, as the filters see it. Each call is optional. */
 typedef struct Observer {
     void *opaque;
-    /* Once the input and the models have opened. */
+    /* Once the input has opened. */
     int (*open)(void *opaque);
     /* May change or replace what the frame holds, after av_frame_make_writable. */
     int (*frame)(void *opaque, AVFrame *frame);
@@ -62,7 +62,6 @@ typedef struct Job {
     int no_stdin;        /* never ask a question */
     int fail_on_damage;  /* -xerror */
     int keep_rotation;   /* -noautorotate */
-    int keep_resizing;   /* -noautoscale */
     int copy_timestamps; /* filters see the input's own timestamps */
     int start_at_zero;
     int shortest;

@@ -1,7 +1,7 @@
 #include "nearest.h"
 
 #include <libavutil/avstring.h>
-#include <libavutil/macros.h>
+#include <libavutil/opt.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -46,4 +46,20 @@ const char *nearest_hint(Nearest *nearest, const char *prefix, const char *other
         return otherwise;
     snprintf(nearest->hint, sizeof nearest->hint, "; did you mean %s%s?", prefix, nearest->best);
     return nearest->hint;
+}
+
+int class_has_option(const AVClass *class, Nearest *nearest)
+{
+    for (const AVOption *option = NULL; (option = av_opt_next((void *)&class, option));) {
+        if (option->type == AV_OPT_TYPE_CONST)
+            continue;
+        if (!strcmp(option->name, nearest->wanted))
+            return 1;
+        nearest_offer(nearest, option->name);
+    }
+    void *cursor = NULL;
+    for (const AVClass *child; (child = av_opt_child_class_iterate(class, &cursor));)
+        if (class_has_option(child, nearest))
+            return 1;
+    return 0;
 }

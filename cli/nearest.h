@@ -1,6 +1,8 @@
 /* Finds the name that a misspelt one was meant to be. */
 #pragma once
 
+#include <libavutil/log.h>
+
 /* Start with {.wanted = name}, and offer each real name. */
 typedef struct Nearest {
     const char *wanted;
@@ -13,3 +15,6 @@ void nearest_offer(Nearest *nearest, const char *name);
 
 /* "; did you mean PREFIXNAME?", or `otherwise` when nothing was close. */
 const char *nearest_hint(Nearest *nearest, const char *prefix, const char *otherwise);
+
+/* Whether an FFmpeg class or a child of it has the wanted option. Offers the other names. */
+int class_has_option(const AVClass *class, Nearest *nearest);

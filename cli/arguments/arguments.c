@@ -1,0 +1,351 @@
+#include "arguments/arguments.h"
+
+#include <libavutil/avstring.h>
+#include <libavutil/parseutils.h>
+#include <libavutil/pixdesc.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "arguments/values.h"
+#include "media/settings.h"
+#include "message.h"
+#include "nearest.h"
+
+#define PIPE_OUT "vinfer -i INPUT -vf CHAIN -c:v rawvideo -f nut - | ffmpeg -i - "
+#define PIPE_IN " -c:v rawvideo -f nut - | vinfer -i - -vf CHAIN OUTPUT"
+
+/* An option as it was given. */
+typedef struct Given {
+    Job *job;
+    JobFile *file;
+    Words *words;
+    const char *word;    /* "-c:v" */
+    const char *name;    /* "c" */
+    const char *streams; /* "v" */
+    const char *value;
+} Given;
+
+typedef struct Option {
+    const char *name;
+    const char *value_name; /* NULL for a flag */
+    const char *help;       /* NULL keeps a synonym or a rare option out of -h */
+    int (*take)(const struct Option *option, const Given *given);
+    size_t field;        /* offset in the Job; for take_time and take_drop, in the JobFile */
+    int flag_value;      /* for take_flag */
+    const char *setting; /* for take_setting: the name and streams that it stands for */
+    int output_only;
+} Option;
+
+static void *job_field(const Option *option, const Given *given)
+{
+    return (char *)given->job + option->field;
+}
+
+static int take_flag(const Option *option, const Given *given)
+{
+    *(int *)job_field(option, given) = option->flag_value;
+    return STATUS_OK;
+}
+
+static int take_string(const Option *option, const Given *given)
+{
+    *(const char **)job_field(option, given) = given->value;
+    return STATUS_OK;
+}
+
+/* -map_metadata and -map_chapters: with one input, the choice is all or nothing. */
+static int take_source(const Option *option, const Given *given)
+{
+    int64_t input;
+    TRY(parse_integer(given->word, given->value, -1, 0, &input));
+    *(int *)job_field(option, given) = input < 0;
+    return STATUS_OK;
+}
+
+static int take_drop(const Option *option, const Given *given)
+{
+    *(int *)((char *)given->file + option->field) = 1;
+    return STATUS_OK;
+}
+
+static int take_time(const Option *option, const Given *given)
+{
+    int64_t *time = (int64_t *)((char *)given->file + option->field);
+    if (av_parse_time(time, given->value, 1) < 0 || *time < 0 || *time > INT64_MAX / 8)
+        return USAGE("%s: '%s' is not a time; write it as 90.5 or 00:01:30.5", given->word,
+                     given->value);
+    return STATUS_OK;
+}
+
+static int take_setting(const Option *option, const Given *given)
+{
+    const char *name = option->setting ? option->setting : option->name;
+    const char *colon = strchr(name, ':');
+    return settings_add(&given->file->settings, name, colon ? colon + 1 : given->streams,
+                        given->value);
+}
+
+static int take_input(av_unused const Option *option, const Given *given)
+{
+    if (given->job->input.name)
+        return USAGE("vinfer takes one input, and '%s' is a second. Let ffmpeg combine them:\n"
+                     "  ffmpeg -i FIRST -i SECOND ..." PIPE_IN,
+                     given->value);
+    given->job->input.name = given->value;
+    given->words->before_input = 0;
+    return STATUS_OK;
+}
+
+static int take_format(av_unused const Option *option, const Given *given)
+{
+    given->file->format = given->value;
+    return STATUS_OK;
+}
+
+static int take_filter(const Option *option, const Given *given)
+{
+    if (*given->streams == 'a')
+        return take_setting(option, given);
+    if (given->job->chain.count)
+        warning("only the last -vf counts; join filters with commas to use them all");
+    chain_free(&given->job->chain);
+    return chain_parse(&given->job->chain, given->value);
+}
+
+static int take_frames(av_unused const Option *option, const Given *given)
+{
+    if (*given->streams && !strchr("vV0", *given->streams))
+        return USAGE("%s: only video frames can be counted; use -t", given->word);
+    return parse_integer(given->word, given->value, 0, INT64_MAX, &given->job->max_frames);
+}
+
+static int take_rate(av_unused const Option *option, const Given *given)
+{
+    if (av_parse_video_rate(&given->file->rate, given->value) < 0)
+        return USAGE("%s: '%s' is not a frame rate; write it as 25, 29.97 or 30000/1001",
+                     given->word, given->value);
+    return STATUS_OK;
+}
+
+static int take_size(av_unused const Option *option, const Given *given)
+{
+    return parse_size(given->word, given->value, &given->file->width, &given->file->height);
+}
+
+static int take_pixel_format(av_unused const Option *option, const Given *given)
+{
+    given->file->pixel_format = av_get_pix_fmt(given->value);
+    if (given->file->pixel_format != AV_PIX_FMT_NONE)
+        return STATUS_OK;
+    Nearest nearest = {.wanted = given->value};
+    for (const AVPixFmtDescriptor *format = NULL; (format = av_pix_fmt_desc_next(format));)
+        nearest_offer(&nearest, format->name);
+    return USAGE("%s: there is no pixel format '%s'%s", given->word, given->value,
+                 nearest_hint(&nearest, "", "; `ffmpeg -pix_fmts` lists them"));
+}
+
+static int take_fps_mode(av_unused const Option *option, const Given *given)
+{
+    static const char *const names[] = {
+        [FPS_AUTO] = "auto,-1",
+        [FPS_PASSTHROUGH] = "passthrough,0",
+        [FPS_CONSTANT] = "cfr,1",
+        [FPS_VARIABLE] = "vfr,2",
+    };
+    for (int mode = 0; mode < COUNT(names); mode++) {
+        if (av_match_list(given->value, names[mode], ',') > 0) {
+            given->job->fps_mode = mode;
+            return STATUS_OK;
+        }
+    }
+    return USAGE("%s: '%s' is not one of auto, passthrough, cfr and vfr", given->word,
+                 given->value);
+}
+
+static int take_threads(const Option *option, const Given *given)
+{
+    int64_t threads = 0;
+    if (strcmp(given->value, "auto") != 0)
+        TRY(parse_integer(given->word, given->value, 0, 1024, &threads));
+    if (!*given->streams)
+        given->job->threads = (int)threads;
+    return threads ? take_setting(option, given) : STATUS_OK;
+}
+
+static int take_log_level(av_unused const Option *option, const Given *given)
+{
+    return message_set_level(given->value);
+}
+
+static int ignore(av_unused const Option *option, av_unused const Given *given)
+{
+    return STATUS_OK;
+}
+
+static int refuse_graph(av_unused const Option *option, const Given *given)
+{
+    return USAGE("%s is not supported. Give a chain to -vf, and leave the rest to ffmpeg:\n"
+                 "  " PIPE_OUT "-filter_complex GRAPH OUTPUT",
+                 given->word);
+}
+
+#define FLAG(member, value) take_flag, .field = offsetof(Job, member), .flag_value = (value)
+#define IN_JOB(take, member) take, .field = offsetof(Job, member)
+#define IN_FILE(take, member) take, .field = offsetof(JobFile, member)
+#define SETTING(name) take_setting, .setting = (name)
+#define OUTPUT .output_only = 1
+#define ANYWHERE .output_only = 0
+
+static const Option options[] = {
+    {"i", "INPUT", "The input; - is standard input", take_input, ANYWHERE},
+    {"vf", "CHAIN", "Filters, vinfer's and FFmpeg's (also -filter:v)", take_filter, OUTPUT},
+    {"filter", "CHAIN", NULL, take_filter, OUTPUT},
+    {"f", "FORMAT", "Container format", take_format, ANYWHERE},
+    {"y", NULL, "Overwrite the output", FLAG(overwrite, OVERWRITE_ALWAYS)},
+    {"n", NULL, "Never overwrite the output", FLAG(overwrite, OVERWRITE_NEVER)},
+    {"ss", "TIME", "Start here", IN_FILE(take_time, start)},
+    {"t", "TIME", "Stop after this long", IN_FILE(take_time, duration)},
+    {"to", "TIME", "Stop here", IN_FILE(take_time, end)},
+    {"frames", "N", "Stop after N video frames (also -frames:v)", take_frames, OUTPUT},
+    {"vframes", "N", NULL, take_frames, OUTPUT},
+    {"r", "RATE", "Frame rate", take_rate, ANYWHERE},
+    {"fps_mode", "MODE", "passthrough, cfr or vfr", take_fps_mode, ANYWHERE},
+    {"vsync", "MODE", NULL, take_fps_mode, ANYWHERE},
+    {"s", "WxH", "Frame size", take_size, ANYWHERE},
+    {"aspect", "W:H", "Display aspect ratio", SETTING(NULL), OUTPUT},
+    {"pix_fmt", "FORMAT", "Pixel format", take_pixel_format, ANYWHERE},
+    {"sws_flags", "FLAGS", "How to scale when a conversion needs it", SETTING(NULL), ANYWHERE},
+    {"c", "CODEC", "Codec, or copy: -c:v, -c:a, -c:s, -c:a:1, ...", SETTING(NULL), ANYWHERE},
+    {"codec", "CODEC", NULL, SETTING("c"), ANYWHERE},
+    {"vcodec", "CODEC", NULL, SETTING("c:v"), ANYWHERE},
+    {"acodec", "CODEC", NULL, SETTING("c:a"), ANYWHERE},
+    {"scodec", "CODEC", NULL, SETTING("c:s"), ANYWHERE},
+    {"b", "RATE", "Bit rate: -b:v, -b:a", SETTING(NULL), OUTPUT},
+    {"vb", "RATE", NULL, SETTING("b:v"), OUTPUT},
+    {"ab", "RATE", NULL, SETTING("b:a"), OUTPUT},
+    {"q", "N", "Fixed quantiser: -q:v, -q:a", SETTING(NULL), OUTPUT},
+    {"qscale", "N", NULL, SETTING("q"), OUTPUT},
+    {"tag", "FOURCC", "Codec tag, as in -tag:v hvc1", SETTING(NULL), OUTPUT},
+    {"vtag", "FOURCC", NULL, SETTING("tag:v"), OUTPUT},
+    {"ar", "RATE", "Audio sample rate", SETTING(NULL), OUTPUT},
+    {"ac", "N", "Audio channels", SETTING(NULL), OUTPUT},
+    {"af", "CHAIN", "Audio filters", SETTING("filter:a"), OUTPUT},
+    {"an", NULL, "Leave out audio", IN_FILE(take_drop, drop_audio)},
+    {"sn", NULL, "Leave out subtitles", IN_FILE(take_drop, drop_subtitles)},
+    {"dn", NULL, "Leave out data streams", IN_FILE(take_drop, drop_data)},
+    {"map", "STREAMS", "Choose streams, as in -map 0:v -map 0:a:1", SETTING(NULL), OUTPUT},
+    {"metadata", "KEY=VALUE", "Set a tag; -metadata:s:a:0 for a stream", SETTING(NULL), OUTPUT},
+    {"map_metadata", "-1", "Leave out the tags", IN_JOB(take_source, drop_metadata)},
+    {"map_chapters", "-1", "Leave out the chapters", IN_JOB(take_source, drop_chapters)},
+    {"shortest", NULL, "End the other streams with the video", FLAG(shortest, 1)},
+    {"copyts", NULL, "Show filters the input's own timestamps", FLAG(copy_timestamps, 1)},
+    {"start_at_zero", NULL, "Start the output's timestamps at zero", FLAG(start_at_zero, 1)},
+    {"noautorotate", NULL, "Keep rotation as a tag", FLAG(keep_rotation, 1)},
+    {"threads", "N", "Threads for decoder, models and encoder", take_threads, ANYWHERE},
+    {"xerror", NULL, "Fail on damaged input", FLAG(fail_on_damage, 1)},
+    {"summary", "FILE", "Write what ran, as JSON", IN_JOB(take_string, summary)},
+    {"detections", "FILE", "Write detections as JSON Lines", IN_JOB(take_string, detections)},
+    {"progress", "FILE", "Write progress as key=value lines", IN_JOB(take_string, progress)},
+    {"stats", NULL, "Show progress, even off a terminal", FLAG(show_stats, 1)},
+    {"nostats", NULL, "Show no progress", FLAG(show_stats, 0)},
+    {"v", "LEVEL", "quiet, error, warning, info, verbose or debug", take_log_level, ANYWHERE},
+    {"loglevel", "LEVEL", NULL, take_log_level, ANYWHERE},
+    {"nostdin", NULL, "Never ask a question", FLAG(no_stdin, 1)},
+    {"hide_banner", NULL, NULL, ignore, ANYWHERE},
+    {"filter_complex", "GRAPH", NULL, refuse_graph, ANYWHERE},
+    {"lavfi", "GRAPH", NULL, refuse_graph, ANYWHERE},
+};
+
+void arguments_print_help(void)
+{
+    for (const Option *option = options; option < options + COUNT(options); option++) {
+        char left[64];
+        snprintf(left, sizeof left, "-%s %s", option->name,
+                 option->value_name ? option->value_name : "");
+        if (option->help)
+            printf("  %-22s %s\n", left, option->help);
+    }
+}
+
+static int refuse_unknown(const Given *given, Nearest *nearest)
+{
+    static const char input_side[] = "re,readrate,stream_loop,itsoffset,sseof,hwaccel,vn";
+    static const char output_side[] = "pass,passlogfile,bsf,attach,disposition,force_key_frames,fs";
+    if (av_match_list(given->name, input_side, ',') > 0)
+        return USAGE("%s is not supported; leave it to ffmpeg:\n  ffmpeg %s ... -i INPUT" PIPE_IN,
+                     given->word, given->word);
+    if (av_match_list(given->name, output_side, ',') > 0)
+        return USAGE("%s is not supported; leave it to ffmpeg:\n  " PIPE_OUT "%s ... OUTPUT",
+                     given->word, given->word);
+    return USAGE("unknown option %s%s", given->word, nearest_hint(nearest, "-", "; see vinfer -h"));
+}
+
+int arguments_take_option(Job *job, Words *words)
+{
+    const char *word = next_word(words);
+    const char *colon = strchr(word, ':');
+    char name[sizeof((Setting){0}).name];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(word + 1, ":"), word + 1);
+    JobFile *file = words->before_input ? &job->input : &job->output;
+    Given given = {job, file, words, word, name, colon ? colon + 1 : "", NULL};
+
+    const Option of_ffmpeg = {name, "VALUE", NULL, SETTING(NULL)};
+    const Option *option = NULL;
+    Nearest nearest = {.wanted = name};
+    for (int i = 0; i < COUNT(options) && !option; i++) {
+        nearest_offer(&nearest, options[i].name);
+        if (!strcmp(options[i].name, name))
+            option = &options[i];
+    }
+    if (!option && !settings_exists(&nearest))
+        return refuse_unknown(&given, &nearest);
+    option = option ? option : &of_ffmpeg;
+
+    if (option->output_only && words->before_input)
+        return USAGE("%s is an output option: write it after -i INPUT", word);
+    if (option->value_name && !(given.value = next_word(words)))
+        return USAGE("%s needs a value: %s %s", word, word, option->value_name);
+    return option->take(option, &given);
+}
+
+Words words_of(int argc, char **argv)
+{
+    Words words = {argv + 1, argv + argc, 0};
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
+        words.before_input |= !strcmp(argv[i], "-i");
+    return words;
+}
+
+const char *next_word(Words *words)
+{
+    return words->next < words->end ? *words->next++ : NULL;
+}
+
+int is_option(const char *word)
+{
+    return word[0] == '-' && word[1];
+}
+
+int arguments_parse(Job *job, int argc, char **argv)
+{
+    Words words = words_of(argc, argv);
+    while (words.next < words.end) {
+        if (!strcmp(*words.next, "--") && words.next + 1 < words.end) {
+            words.next++;
+        } else if (is_option(*words.next)) {
+            TRY(arguments_take_option(job, &words));
+            continue;
+        }
+        const char *name = next_word(&words);
+        if (job->output.name)
+            return USAGE("vinfer writes one output, but both '%s' and '%s' stand where one would. "
+                         "For two, let ffmpeg write them:\n  " PIPE_OUT "FIRST SECOND",
+                         job->output.name, name);
+        job->output.name = name;
+    }
+    if (!job->input.name)
+        return USAGE("there is no input; name one with -i INPUT");
+    if (!job->output.name && !job->detections)
+        return USAGE("there is no output; name one last, or write -f null - for none");
+    return STATUS_OK;
+}

@@ -1,0 +1,115 @@
+#include <libavutil/avstring.h>
+#include <libavutil/mem.h>
+
+#include "chain/stage.h"
+#include "media/compat.h"
+#include "message.h"
+#include "pipeline/summary.h"
+
+typedef struct NetworkStage {
+    Stage stage;
+    VinferFilter *filter;
+    AVFrame *frame;
+    char name[32];
+    FilterReport *report;
+    int minds_interlacing;
+} NetworkStage;
+
+static int network_open(Stage *stage)
+{
+    NetworkStage *network = (NetworkStage *)stage;
+    VinferError error;
+    const int result = vinfer_filter_open(network->filter, &error);
+    if (result < 0)
+        return fail_with(network->name, result, &error);
+    return summary_update(stage->context->summary, &network->report,
+                          vinfer_filter_stats(network->filter));
+}
+
+static int fail_in_stream(const NetworkStage *network, const VinferError *error)
+{
+    return fail_with(network->name, VINFER_ERROR_RUNTIME, error);
+}
+
+static int network_poll(Stage *stage)
+{
+    NetworkStage *network = (NetworkStage *)stage;
+    while (!stage->next->done) {
+        VinferError error;
+        const int result = vinfer_filter_receive(network->filter, network->frame, &error);
+        if (result < 0 && result != VINFER_AGAIN && result != VINFER_EOF)
+            return fail_in_stream(network, &error);
+        TRY(summary_update(stage->context->summary, &network->report,
+                           vinfer_filter_stats(network->filter)));
+        if (result < 0)
+            break;
+        TRY(stage_pass(stage, network->frame));
+    }
+    return STATUS_OK;
+}
+
+static int network_send(Stage *stage, AVFrame *frame)
+{
+    NetworkStage *network = (NetworkStage *)stage;
+    if (frame && network->minds_interlacing && frame_field_order(frame) != AV_FIELD_PROGRESSIVE) {
+        warning("%s: the video is interlaced, and a model mixes its two fields; put "
+                "bwdif=mode=send_frame before it, or use vinfer upscale",
+                network->name);
+        network->minds_interlacing = 0;
+    }
+    int result;
+    do {
+        VinferError error;
+        result = vinfer_filter_send(network->filter, frame, &error);
+        if (result < 0 && result != VINFER_AGAIN)
+            return fail_in_stream(network, &error);
+        TRY(network_poll(stage));
+    } while (result == VINFER_AGAIN && !stage->next->done);
+    return STATUS_OK;
+}
+
+static int network_drain(Stage *stage)
+{
+    return network_send(stage, NULL);
+}
+
+static void network_close(Stage *stage)
+{
+    NetworkStage *network = (NetworkStage *)stage;
+    vinfer_filter_free(&network->filter);
+    av_frame_free(&network->frame);
+}
+
+static int configure(NetworkStage *network, const char *arguments, VinferError *error)
+{
+    const StageContext *context = network->stage.context;
+    int result = vinfer_filter_create(&network->filter, network->name, error);
+    if (result < 0)
+        return result;
+    vinfer_filter_set_log(network->filter, log_library, network->name);
+    vinfer_filter_set_ready(network->filter, context->ready, context->opaque);
+    if (context->model_threads) {
+        char threads[16];
+        snprintf(threads, sizeof threads, "%d", context->model_threads);
+        result = vinfer_filter_set(network->filter, "threads", threads, error);
+    }
+    return result < 0 || !arguments ? result
+                                    : vinfer_filter_parse(network->filter, arguments, error);
+}
+
+int network_stage_create(Stage **stage, const StageContext *context, const ChainEntry *entry)
+{
+    static const StageClass class = {network_send, network_open, network_poll, network_drain,
+                                     network_close};
+    NetworkStage *network = stage_new(&class, context, sizeof *network);
+    *stage = (Stage *)network;
+    if (!network || !(network->frame = av_frame_alloc()))
+        return OUT_OF_MEMORY();
+    network->stage.keeps_frames = 1;
+    network->minds_interlacing = !av_match_name(entry->name, "dnn_detect,dnn_classify");
+    av_strlcpy(network->name, entry->name, sizeof network->name);
+
+    VinferError error;
+    const int result = configure(network, entry->arguments, &error);
+    return result < 0 ? fail_with(network->name, result, &error) : STATUS_OK;
+}

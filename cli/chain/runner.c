@@ -1,0 +1,237 @@
+#include "chain/runner.h"
+
+#include <libavutil/mem.h>
+#include <libavutil/parseutils.h>
+
+#include "media/colours.h"
+#include "media/settings.h"
+#include "message.h"
+
+/* Where the next stage of a list goes. */
+typedef Stage **Link;
+
+static int add_entries(Link *link, const StageContext *context, const Chain *chain);
+
+static void advance(Link *link)
+{
+    while (**link)
+        *link = &(**link)->next;
+}
+
+static int open_stages(Stage *stage, const Stage *end)
+{
+    for (; stage != end; stage = stage->next)
+        if (stage->class->open)
+            TRY(stage->class->open(stage));
+    return STATUS_OK;
+}
+
+typedef struct TapStage {
+    Stage stage;
+    ChainTap tap;
+    void *opaque;
+} TapStage;
+
+static int insert_after(Stage *stage, const Chain *chain)
+{
+    Stage *rest = stage->next;
+    stage->next = NULL;
+    Link link = &stage->next;
+    const int status = add_entries(&link, stage->context, chain);
+    advance(&link);
+    *link = rest;
+    return status == STATUS_OK ? open_stages(stage->next, rest) : status;
+}
+
+static int tap_send(Stage *stage, AVFrame *frame)
+{
+    const TapStage *tap = (TapStage *)stage;
+    Chain insert = {0};
+    int status = tap->tap(tap->opaque, frame, &insert);
+    if (status == STATUS_OK && insert.count)
+        status = insert_after(stage, &insert);
+    chain_free(&insert);
+    return status == STATUS_OK ? stage_pass(stage, frame) : status;
+}
+
+static int tap_stage_create(Stage **stage, const StageContext *context, const ChainEntry *entry)
+{
+    static const StageClass class = {.send = tap_send};
+    TapStage *tap = stage_new(&class, context, sizeof *tap);
+    if (!(*stage = (Stage *)tap))
+        return OUT_OF_MEMORY();
+    tap->stage.keeps_frames = 1;
+    tap->tap = entry->tap;
+    tap->opaque = entry->opaque;
+    return STATUS_OK;
+}
+
+typedef struct SinkStage {
+    Stage stage;
+    ChainSink sink;
+} SinkStage;
+
+static int sink_send(Stage *stage, AVFrame *frame)
+{
+    return ((SinkStage *)stage)->sink(stage->context->opaque, frame, stage->rate, &stage->done);
+}
+
+static int sink_drain(Stage *stage)
+{
+    return sink_send(stage, NULL);
+}
+
+static int sink_stage_create(Stage **stage, const StageContext *context, ChainSink sink)
+{
+    static const StageClass class = {.send = sink_send, .drain = sink_drain};
+    SinkStage *end = stage_new(&class, context, sizeof *end);
+    if (!(*stage = (Stage *)end))
+        return OUT_OF_MEMORY();
+    end->stage.keeps_frames = 1;
+    end->sink = sink;
+    return STATUS_OK;
+}
+
+static int is_of_libavfilter(const ChainEntry *entry)
+{
+    return !entry->tap && !is_vinfer_filter(entry->name);
+}
+
+static int add_entries(Link *link, const StageContext *context, const Chain *chain)
+{
+    for (int i = 0, count; i < chain->count; i += count, advance(link)) {
+        const ChainEntry *entry = &chain->entries[i];
+        count = 1;
+        if (entry->tap) {
+            TRY(tap_stage_create(*link, context, entry));
+        } else if (is_vinfer_filter(entry->name)) {
+            TRY(network_stage_create(*link, context, entry));
+        } else {
+            while (i + count < chain->count && is_of_libavfilter(entry + count))
+                count++;
+            TRY(graph_stage_create(*link, context, entry, count));
+        }
+    }
+    return STATUS_OK;
+}
+
+static int add_filter(Chain *chain, const char *filter, const char *key, const char *value)
+{
+    TRY(chain_add(chain, filter));
+    return chain_set(chain, key, value);
+}
+
+/* The filters that -r, -fps_mode cfr, -s and -aspect stand for. */
+static int describe_output_options(Chain *chain, Job *job)
+{
+    JobFile *output = &job->output;
+    char value[64] = "source_fps";
+    if (output->rate.num)
+        snprintf(value, sizeof value, "%d/%d", output->rate.num, output->rate.den);
+    if (job->fps_mode == FPS_CONSTANT || (job->fps_mode == FPS_AUTO && output->rate.num))
+        TRY(add_filter(chain, "fps", "fps", value));
+
+    snprintf(value, sizeof value, "%dx%d", output->width, output->height);
+    if (output->width)
+        TRY(add_filter(chain, "scale", "size", value));
+
+    const char *aspect = settings_find(&output->settings, "aspect", NULL);
+    AVRational ratio;
+    if (!aspect)
+        return STATUS_OK;
+    if (av_parse_ratio(&ratio, aspect, 255, 0, NULL) < 0 || ratio.num <= 0 || ratio.den <= 0)
+        return USAGE("-aspect: '%s' is not a ratio; write it as 16:9", aspect);
+    snprintf(value, sizeof value, "%d/%d", ratio.num, ratio.den);
+    TRY(add_filter(chain, "setdar", "dar", value));
+    return chain_set(chain, "max", "255");
+}
+
+static int add_output_options(Link *link, const StageContext *context, Job *job)
+{
+    Chain chain = {0};
+    int status = describe_output_options(&chain, job);
+    if (status == STATUS_OK)
+        status = add_entries(link, context, &chain);
+    chain_free(&chain);
+    return status;
+}
+
+static int insert_gate(Link link, const StageContext *context, Window window, int64_t count)
+{
+    Stage *gate;
+    TRY(gate_stage_create(&gate, context, window, count));
+    gate->next = *link;
+    *link = gate;
+    return STATUS_OK;
+}
+
+int runner_create(Runner *runner, Job *job, ChainSink sink)
+{
+    const StageContext *context = &runner->context;
+    Link link = &runner->first;
+    if (job->deinterlace)
+        TRY(chosen_graph_stage_create(link, context, choose_deinterlacer));
+    advance(&link);
+    if (!job->keep_rotation)
+        TRY(chosen_graph_stage_create(link, context, choose_rotation));
+    advance(&link);
+
+    Link chain = link;
+    TRY(add_entries(&link, context, &job->chain));
+    TRY(add_output_options(&link, context, job));
+    TRY(sink_stage_create(link, context, sink));
+    (*chain)->counts_input = 1;
+
+    /* The output's limits apply as early as they can, so that no model runs for nothing. */
+    Link limits = chain;
+    for (link = chain; *link; link = &(*link)->next)
+        if (!(*link)->keeps_frames)
+            limits = &(*link)->next;
+    return insert_gate(limits, context, window_of(&job->output), job->max_frames);
+}
+
+int runner_open(Runner *runner, Window window)
+{
+    TRY(insert_gate(&runner->first, &runner->context, window, INT64_MAX));
+    return open_stages(runner->first, NULL);
+}
+
+int runner_send(Runner *runner, AVFrame *frame, AVRational rate)
+{
+    if (!runner->started && is_yuv(frame->format))
+        runner->context.matrix = frame->colorspace;
+    runner->started = 1;
+    return stage_send(runner->first, frame, rate);
+}
+
+int runner_poll(Runner *runner)
+{
+    for (Stage *stage = runner->first; stage; stage = stage->next)
+        if (!stage->done && stage->class->poll)
+            TRY(stage->class->poll(stage));
+    return STATUS_OK;
+}
+
+int runner_finish(Runner *runner)
+{
+    return stage_finish(runner->first);
+}
+
+int runner_is_done(const Runner *runner)
+{
+    for (const Stage *stage = runner->first; stage; stage = stage->next)
+        if (stage->done)
+            return 1;
+    return 0;
+}
+
+void runner_close(Runner *runner)
+{
+    while (runner->first) {
+        Stage *stage = runner->first;
+        runner->first = stage->next;
+        if (stage->class->close)
+            stage->class->close(stage);
+        av_free(stage);
+    }
+}

@@ -1,0 +1,32 @@
+/* Runs a job's frames through all that lies between decoder and encoder. One thread at a time. */
+#pragma once
+
+#include "chain/stage.h"
+
+/* Takes what the frame holds; NULL ends the stream. Sets *enough if it wants no more. */
+typedef int (*ChainSink)(void *opaque, AVFrame *frame, AVRational rate, int *enough);
+
+/* Zero it and fill in `context` first. */
+typedef struct Runner {
+    StageContext context;
+    Stage *first;
+    int started;
+} Runner;
+
+/* Checks every filter's options, and reads no model. The sink gets context.opaque. */
+int runner_create(Runner *runner, Job *job, ChainSink sink);
+
+/* Loads the models. Frames outside `window` will be dropped before the chain. */
+int runner_open(Runner *runner, Window window);
+
+int runner_send(Runner *runner, AVFrame *frame, AVRational rate);
+
+/* Passes on the frames that have become ready since context.ready was called. */
+int runner_poll(Runner *runner);
+
+int runner_finish(Runner *runner);
+
+/* Whether the chain wants no more frames. */
+int runner_is_done(const Runner *runner);
+
+void runner_close(Runner *runner);

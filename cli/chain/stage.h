@@ -1,0 +1,71 @@
+/* A running piece of the chain. Stages form a list, and each pushes its frames into the next. */
+#pragma once
+
+#include "chain/chain.h"
+#include "media/timing.h"
+
+typedef struct Stage Stage;
+
+/* Only `send` is required. */
+typedef struct StageClass {
+    int (*send)(Stage *stage, AVFrame *frame); /* may take what the frame holds */
+    int (*open)(Stage *stage);                 /* slow preparations, before the first frame */
+    int (*poll)(Stage *stage);                 /* passes on the frames that have become ready */
+    int (*drain)(Stage *stage);                /* passes on every frame that it holds */
+    void (*close)(Stage *stage);
+} StageClass;
+
+/* What the stages of one chain share. */
+typedef struct StageContext {
+    int threads;       /* for libavfilter */
+    int model_threads; /* 0 leaves it to each filter */
+    const char *scaler_flags;
+    enum AVColorSpace matrix; /* of the source, if it is YUV; else 0 */
+    struct Summary *summary;
+    void (*ready)(void *opaque); /* from any thread: a poll may now find a frame */
+    void *opaque;
+} StageContext;
+
+/* The first member of each kind of stage. */
+struct Stage {
+    const StageClass *class;
+    const StageContext *context;
+    Stage *next;
+    AVRational rate;  /* of the frames that come in */
+    int keeps_frames; /* one frame out for each frame in, with its timestamp */
+    int counts_input; /* its frames are the summary's frames_in */
+    int done;         /* it wants no more frames */
+};
+
+/* Allocates a zeroed stage of `size` bytes, or gives NULL. */
+void *stage_new(const StageClass *class, const StageContext *context, size_t size);
+
+/* Leaves the frame empty. */
+int stage_send(Stage *stage, AVFrame *frame, AVRational rate);
+
+/* Sends a frame on to the next stage. */
+int stage_pass(Stage *stage, AVFrame *frame);
+
+/* Ends the stream from this stage on. */
+int stage_finish(Stage *stage);
+
+/* ---- The kinds of stage. Each sets *stage, for the caller to free, even if it then fails. ---- */
+
+/* One of vinfer's filters. */
+int network_stage_create(Stage **stage, const StageContext *context, const ChainEntry *entry);
+
+/* A run of libavfilter's filters. */
+int graph_stage_create(Stage **stage, const StageContext *context, const ChainEntry *entries,
+                       int count);
+
+/* Gives the filters for a frame, or NULL to pass it by. `running` is its last answer. */
+typedef const char *(*GraphChoice)(AVFrame *frame, const char *running);
+int chosen_graph_stage_create(Stage **stage, const StageContext *context, GraphChoice choose);
+
+/* Turns frames as their display matrix says. */
+const char *choose_rotation(AVFrame *frame, const char *running);
+/* Deinterlaces, from the first interlaced frame on. */
+const char *choose_deinterlacer(AVFrame *frame, const char *running);
+
+/* Lets through the frames in a window, up to a count, and then ends the stream. */
+int gate_stage_create(Stage **stage, const StageContext *context, Window window, int64_t count);

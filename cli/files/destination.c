@@ -1,0 +1,140 @@
+#include "files/destination.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libavutil/avstring.h>
+#include <libavutil/mem.h>
+#include <libavutil/random_seed.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "files/names.h"
+#include "message.h"
+
+enum { MAX_LINKS = 40 };
+
+int fail_to_write(const char *name, int error)
+{
+    const char *fix = "";
+    if (error == AVERROR(ENOSPC) || error == AVERROR(EDQUOT) || error == AVERROR(EFBIG))
+        fix = "; free some space, or write to another disk";
+    else if (error == AVERROR(EPIPE))
+        fix = "; the program that was reading it has stopped";
+    else if (error == AVERROR(ENOENT))
+        fix = "; create its folder first";
+    else if (error == AVERROR(EACCES) || error == AVERROR(EROFS))
+        fix = "; the file and its folder must both be writable";
+    return FAIL("cannot write %s: %s%s", strcmp(name, "-") ? name : "to standard output",
+                av_err2str(error), fix);
+}
+
+static int folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash + 1 - path) : 0;
+}
+
+/* Unlike realpath, also follows a link to a file that does not exist yet. */
+static char *follow_links(const char *start)
+{
+    char *path = av_strdup(start);
+    for (int i = 0; path && i < MAX_LINKS; i++) {
+        char link[PATH_MAX];
+        const ssize_t length = readlink(path, link, sizeof link);
+        if (length <= 0)
+            break;
+        char *next = av_asprintf("%.*s%.*s", link[0] == '/' ? 0 : folder_length(path), path,
+                                 (int)length, link);
+        av_free(path);
+        path = next;
+    }
+    return path;
+}
+
+/* /dev/stdout may lead to a regular file, but its opener holds on to that very file. */
+static int names_descriptor(const char *path)
+{
+    return av_strstart(path, "/dev/std", NULL) || av_strstart(path, "/dev/fd/", NULL) ||
+           av_strstart(path, "/proc/", NULL);
+}
+
+static int create_unfinished(Destination *destination, const char *path, const struct stat *old)
+{
+    if (old && access(path, W_OK) != 0)
+        return fail_to_write(destination->name, AVERROR(errno));
+    const char *target = destination->target = follow_links(path);
+    if (!target)
+        return OUT_OF_MEMORY();
+    const int folder = folder_length(target);
+    char *unfinished =
+        av_asprintf("%.*s.vinfer-%08x.part", folder, target, (unsigned)av_get_random_seed());
+    if (!unfinished)
+        return OUT_OF_MEMORY();
+    const int file = open(unfinished, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file < 0) {
+        const int error = AVERROR(errno);
+        av_free(unfinished);
+        return fail_to_write(destination->name, error);
+    }
+    destination->unfinished = unfinished;
+    if (old)
+        fchmod(file, (old->st_mode & 0777) | S_IWUSR); /* not every file system has modes */
+    close(file);
+    return STATUS_OK;
+}
+
+int destination_reserve(Destination *destination, const char *name)
+{
+    if (!(destination->name = av_strdup(name)))
+        return OUT_OF_MEMORY();
+    const char *path = local_path(name);
+    if (path && !names_descriptor(path)) {
+        struct stat old;
+        const int exists = stat(path, &old) == 0;
+        if (!exists && (errno != ENOENT || !*path))
+            return fail_to_write(name, AVERROR(errno));
+        if (!exists || S_ISREG(old.st_mode))
+            TRY(create_unfinished(destination, path, exists ? &old : NULL));
+    }
+    destination->url =
+        url_of(destination->unfinished ? destination->unfinished : name, STDOUT_FILENO);
+    return destination->url ? STATUS_OK : OUT_OF_MEMORY();
+}
+
+int destination_open(Destination *destination, const char *name)
+{
+    TRY(destination_reserve(destination, name));
+    const int result = avio_open(&destination->io, destination->url, AVIO_FLAG_WRITE);
+    return result < 0 ? fail_to_write(name, result) : STATUS_OK;
+}
+
+int destination_commit(Destination *destination)
+{
+    int result = 0;
+    if (destination->io) {
+        avio_flush(destination->io);
+        result = destination->io->error;
+        const int closed = avio_closep(&destination->io);
+        result = result < 0 ? result : closed;
+    }
+    if (result >= 0 && destination->unfinished &&
+        rename(destination->unfinished, destination->target) != 0)
+        result = AVERROR(errno);
+    if (result < 0)
+        return fail_to_write(destination->name, result);
+    av_freep(&destination->unfinished);
+    return STATUS_OK;
+}
+
+void destination_close(Destination *destination)
+{
+    avio_closep(&destination->io);
+    if (destination->unfinished)
+        unlink(destination->unfinished);
+    av_freep(&destination->unfinished);
+    av_freep(&destination->target);
+    av_freep(&destination->url);
+    av_freep(&destination->name);
+}

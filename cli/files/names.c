@@ -1,0 +1,88 @@
+#include "files/names.h"
+
+#include <libavformat/avio.h>
+#include <libavutil/avstring.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "message.h"
+
+const char *local_path(const char *name)
+{
+    const char *rest;
+    if (!strcmp(name, "-"))
+        return NULL;
+    if (access(name, F_OK) == 0)
+        return name;
+    if (av_strstart(name, "file:", &rest))
+        return rest;
+    const char *protocol = avio_find_protocol_name(name);
+    const int is_protocol = protocol ? strcmp(protocol, "file") != 0 : strstr(name, "://") != NULL;
+    return is_protocol ? NULL : name;
+}
+
+char *url_of(const char *name, int standard)
+{
+    const char *path = local_path(name);
+    if (path)
+        return av_asprintf("%s%s", strchr(path, ':') ? "file:" : "", path);
+    return strcmp(name, "-") ? av_strdup(name) : av_asprintf("pipe:%d", standard);
+}
+
+static int is_standard(const char *name, int descriptor)
+{
+    return !strcmp(name, "-") || !strcmp(name, "pipe:") ||
+           !strcmp(name, descriptor == STDIN_FILENO ? "pipe:0" : "pipe:1");
+}
+
+static int find_regular_file(const char *name, int standard, struct stat *file)
+{
+    const char *path = local_path(name);
+    if (path ? stat(path, file) : !is_standard(name, standard) || fstat(standard, file))
+        return 0;
+    return S_ISREG(file->st_mode);
+}
+
+/* Also for names that are no file yet, and for patterns. */
+static int same_file(const char *name, int standard, const char *written)
+{
+    struct stat a, b;
+    if (find_regular_file(name, standard, &a) && find_regular_file(written, STDOUT_FILENO, &b))
+        return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+    return local_path(name) && !strcmp(name, written) && access(local_path(name), F_OK) != 0;
+}
+
+int check_is_not_input(const Job *job, const char *name)
+{
+    if (name && same_file(job->input.name, STDIN_FILENO, name))
+        return FAIL("%s is the same file as the input; give the output another name", name);
+    return STATUS_OK;
+}
+
+int check_distinct(const char *name, const char *other)
+{
+    if (!name || !other)
+        return STATUS_OK;
+    if (is_standard(name, STDOUT_FILENO) && is_standard(other, STDOUT_FILENO))
+        return USAGE("two outputs would share standard output; name a file for one of them");
+    if (local_path(name) && local_path(other) && same_file(name, STDOUT_FILENO, other))
+        return USAGE("%s is named for two outputs; give each its own name", name);
+    return STATUS_OK;
+}
+
+int check_overwrite(const Job *job, const char *name)
+{
+    struct stat file;
+    if (job->overwrite == OVERWRITE_ALWAYS || !local_path(name) ||
+        !find_regular_file(name, STDOUT_FILENO, &file))
+        return STATUS_OK;
+    if (job->overwrite == OVERWRITE_ASK && !job->no_stdin && isatty(STDIN_FILENO) &&
+        !is_standard(job->input.name, STDIN_FILENO)) {
+        char answer[16];
+        fprintf(stderr, "%s already exists. Overwrite it? [y/N] ", name);
+        if (fgets(answer, sizeof answer, stdin) && av_tolower(answer[0]) == 'y')
+            return STATUS_OK;
+    }
+    return FAIL("%s already exists; add -y to overwrite it", name);
+}

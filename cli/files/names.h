@@ -1,0 +1,20 @@
+/* What a name on the command line stands for. */
+#pragma once
+
+#include "job.h"
+
+/* The path of the local file that `name` is, or NULL for "-", a pipe: or another protocol. A file
+ * that exists wins over a protocol, and "a:b.mp4" is a file since there is no protocol "a". */
+const char *local_path(const char *name);
+
+/* The address that FFmpeg opens `name` by; "-" is descriptor `standard`. Free with av_free. */
+char *url_of(const char *name, int standard);
+
+/* Refuses to write `name`, which may be NULL, if it is the job's input. */
+int check_is_not_input(const Job *job, const char *name);
+
+/* Refuses to write one file twice. Either may be NULL. */
+int check_distinct(const char *name, const char *other);
+
+/* Refuses to replace a regular file, unless -y or the user says so. */
+int check_overwrite(const Job *job, const char *name);

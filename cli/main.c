@@ -1,0 +1,53 @@
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "arguments/arguments.h"
+#include "arguments/help.h"
+#include "nearest.h"
+#include "verbs/verbs.h"
+
+static int run_ffmpeg_form(int argc, char **argv)
+{
+    int status;
+    if (help_answer(argc, argv, &status))
+        return status;
+    Job job;
+    job_init(&job);
+    status = arguments_parse(&job, argc, argv);
+    if (status == STATUS_OK)
+        status = job_run(&job);
+    job_free(&job);
+    return status;
+}
+
+static int run(int argc, char **argv)
+{
+    if (argc < 2) {
+        help_print_usage();
+        return STATUS_USAGE;
+    }
+    if (is_option(argv[1]))
+        return run_ffmpeg_form(argc, argv);
+    Nearest nearest = {.wanted = argv[1]};
+    for (const Verb *verb = verbs; verb->name; verb++) {
+        if (!strcmp(verb->name, argv[1]))
+            return verb->run(argc - 1, argv + 1);
+        nearest_offer(&nearest, verb->name);
+    }
+    return USAGE("'%s' is not a verb%s", argv[1], nearest_hint(&nearest, "", "; see vinfer -h"));
+}
+
+int main(int argc, char **argv)
+{
+    /* A closed pipe and a file size limit are then errors of write, reported like any other. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    message_init();
+
+    const int status = run(argc, argv);
+    if (status == STATUS_OK && (fflush(stdout) != 0 || ferror(stdout)))
+        return FAIL("cannot write to standard output: %s", strerror(errno));
+    return status;
+}

@@ -1,0 +1,50 @@
+/* Everything that differs between FFmpeg 5.1 and later versions. */
+#pragma once
+
+#include <libavcodec/avcodec.h>
+#include <libavfilter/buffersrc.h>
+#include <libavformat/avformat.h>
+#include <libavutil/bprint.h>
+
+/* In the frame's time base; 0 if unknown. */
+int64_t frame_duration(const AVFrame *frame);
+void frame_set_duration(AVFrame *frame, int64_t duration);
+
+/* AV_FIELD_PROGRESSIVE, or AV_FIELD_TT or AV_FIELD_BB by the field shown first. */
+enum AVFieldOrder frame_field_order(const AVFrame *frame);
+void frame_set_field_order(AVFrame *frame, enum AVFieldOrder order);
+
+/* Crops a decoded frame as its container asks. FFmpeg reads that from 7.1 on. */
+int frame_crop_as_stream(AVFrame *frame, const AVStream *stream);
+
+const uint8_t *stream_side_data(const AVStream *stream, enum AVPacketSideDataType type,
+                                size_t *size);
+int stream_set_side_data(AVStream *stream, enum AVPacketSideDataType type, const uint8_t *data,
+                         size_t size);
+/* Codec parameters with their side data. */
+int stream_copy_parameters(AVStream *to, const AVStream *from);
+
+/* Lists with FFmpeg's usual last entries; NULL where an encoder takes anything. */
+typedef struct EncoderLimits {
+    const enum AVPixelFormat *pixel_formats;
+    const AVRational *frame_rates;
+    const enum AVSampleFormat *sample_formats;
+    const int *sample_rates;
+    const AVChannelLayout *layouts;
+} EncoderLimits;
+
+EncoderLimits encoder_limits(const AVCodec *codec);
+
+/* Lets an encoder that is not yet open write a frame's HDR metadata into its headers (7.0 on). */
+int encoder_take_side_data(AVCodecContext *encoder, const AVFrame *frame);
+
+void source_set_colours(AVBufferSrcParameters *parameters, const AVFrame *frame);
+
+/* Whether filters agree on a colour matrix as they do on a pixel format, and rescale the
+ * durations of frames. */
+int filters_negotiate_colours(void);
+int filters_keep_durations(void);
+
+/* Appends the scale filter's options that keep chroma where `siting` says. */
+void print_scale_siting(AVBPrint *options, enum AVChromaLocation siting, enum AVPixelFormat from,
+                        enum AVPixelFormat to);

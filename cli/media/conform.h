@@ -1,0 +1,29 @@
+/* Chooses the frames' form for an encoder, and converts those that differ from it. */
+#pragma once
+
+#include <libavformat/avformat.h>
+
+#include "media/graph.h"
+
+typedef struct PictureForm {
+    int width, height;
+    enum AVPixelFormat format;
+    enum AVColorRange range;
+    enum AVColorSpace matrix;
+} PictureForm;
+
+/* Keeps as much of `frame` as the encoder and container can. In `wanted`, which is the user's
+ * word, only format, range and matrix count, and each may be unspecified. */
+PictureForm choose_form(const AVFrame *frame, PictureForm wanted, const AVCodec *codec,
+                        const AVOutputFormat *container);
+
+/* Zero it, and fill in the first three. */
+typedef struct Conformer {
+    PictureForm form;
+    const char *scaler_flags;
+    int threads;
+    Graph graph;
+} Conformer;
+
+/* Converts in place. */
+int conform(Conformer *conformer, AVFrame *frame);

@@ -1,0 +1,187 @@
+#include <libavfilter/buffersink.h>
+
+#include "arguments/values.h"
+#include "media/compat.h"
+#include "media/converter.h"
+#include "message.h"
+
+/* The forms that the encoder may be given. Any list may be NULL. */
+typedef EncoderLimits Forms;
+
+static int open_graph(Converter *converter, const AVFrame *frame, const Forms *forms)
+{
+    AVBPrint text;
+    av_bprint_init(&text, 0, AV_BPRINT_SIZE_UNLIMITED);
+    av_bprintf(&text, "%s,aformat=sample_fmts", converter->filters);
+    for (int i = 0; forms->sample_formats[i] != AV_SAMPLE_FMT_NONE; i++)
+        av_bprintf(&text, "%c%s", i ? '|' : '=', av_get_sample_fmt_name(forms->sample_formats[i]));
+    for (int i = 0; forms->sample_rates && forms->sample_rates[i]; i++)
+        av_bprintf(&text, "%s%d", i ? "|" : ":sample_rates=", forms->sample_rates[i]);
+    for (int i = 0; forms->layouts && forms->layouts[i].nb_channels; i++) {
+        av_bprintf(&text, "%s", i ? "|" : ":channel_layouts=");
+        av_channel_layout_describe_bprint(&forms->layouts[i], &text);
+    }
+    const GraphSettings settings = {.text = text.str, .threads = 1};
+    const int status = av_bprint_is_complete(&text)
+                           ? graph_open(&converter->graph, &settings, frame)
+                           : OUT_OF_MEMORY();
+    av_bprint_finalize(&text, NULL);
+    return status;
+}
+
+static void set_frame_size(Converter *converter)
+{
+    const AVCodecContext *encoder = converter->encoder;
+    if (encoder->frame_size && !(encoder->codec->capabilities & AV_CODEC_CAP_VARIABLE_FRAME_SIZE))
+        av_buffersink_set_frame_size(converter->graph.sink, encoder->frame_size);
+}
+
+/* libavfilter picks, among the forms, the nearest to what the filters give. */
+static int try_forms(Converter *converter, const Forms *forms, int *result)
+{
+    TRY(open_graph(converter, converter->frame, forms));
+    TRY(converter_new_encoder(converter));
+    AVCodecContext *encoder = converter->encoder;
+    encoder->sample_fmt = av_buffersink_get_format(converter->graph.sink);
+    encoder->sample_rate = av_buffersink_get_sample_rate(converter->graph.sink);
+    encoder->time_base = av_make_q(1, encoder->sample_rate);
+    if (av_buffersink_get_ch_layout(converter->graph.sink, &encoder->ch_layout) < 0)
+        return OUT_OF_MEMORY();
+    message_mute(1);
+    const int status = converter_start_encoder(converter, result);
+    message_mute(0);
+    return status;
+}
+
+static void complete_frame(AVFrame *frame)
+{
+    frame->time_base = av_make_q(1, frame->sample_rate);
+    if (frame->ch_layout.order == AV_CHANNEL_ORDER_UNSPEC)
+        av_channel_layout_default(&frame->ch_layout, frame->ch_layout.nb_channels);
+}
+
+static int read_count(Converter *converter, const char *option, int64_t max, int *count)
+{
+    const char *text = settings_find(converter->settings, option + 1, &converter->place);
+    int64_t value = 0;
+    if (text)
+        TRY(parse_integer(option, text, 1, max, &value));
+    *count = (int)value;
+    return STATUS_OK;
+}
+
+int audio_open(Converter *converter)
+{
+    const AVCodecContext *decoder = converter->decoder;
+    AVFrame *frame = converter->frame = av_frame_alloc();
+    if (!frame || av_channel_layout_copy(&frame->ch_layout, &decoder->ch_layout) < 0)
+        return OUT_OF_MEMORY();
+    frame->format =
+        decoder->sample_fmt == AV_SAMPLE_FMT_NONE ? AV_SAMPLE_FMT_FLTP : decoder->sample_fmt;
+    frame->sample_rate = decoder->sample_rate;
+    complete_frame(frame);
+    const char *filters = settings_find(converter->settings, "filter", &converter->place);
+    converter->filters = filters ? filters : "anull";
+    converter->next_input = converter->next_output = AV_NOPTS_VALUE;
+
+    Forms forms = encoder_limits(converter->codec);
+    int rates[2] = {0}, channels, result;
+    AVChannelLayout layouts[2] = {0};
+    TRY(read_count(converter, "-ar", 1 << 24, &rates[0]));
+    TRY(read_count(converter, "-ac", 64, &channels));
+    if (rates[0])
+        forms.sample_rates = rates;
+    if (channels) {
+        av_channel_layout_default(&layouts[0], channels);
+        forms.layouts = layouts;
+    }
+    TRY(try_forms(converter, &forms, &result));
+    if (result < 0 && !channels) { /* Opus, for one, takes only the usual order of channels */
+        av_channel_layout_default(&layouts[0], frame->ch_layout.nb_channels);
+        forms.layouts = layouts;
+        TRY(try_forms(converter, &forms, &result));
+    }
+    av_frame_unref(frame);
+    if (result < 0)
+        return converter_fail(converter, result);
+    set_frame_size(converter);
+    return STATUS_OK;
+}
+
+static int encode(Converter *converter, const AVFrame *frame)
+{
+    int result = avcodec_send_frame(converter->encoder, frame);
+    while (result >= 0 &&
+           (result = avcodec_receive_packet(converter->encoder, converter->packet)) >= 0) {
+        converter->packet->time_base = converter->encoder->time_base;
+        TRY(converter->sink(converter->opaque, converter->packet));
+    }
+    return result == AVERROR(EAGAIN) || result == AVERROR_EOF ? STATUS_OK
+                                                              : converter_fail(converter, result);
+}
+
+/* Sends a frame through the filters, or ends them with NULL, and encodes what comes out. */
+static int filter(Converter *converter, AVFrame *input)
+{
+    AVFrame *frame = converter->frame;
+    int result = av_buffersrc_add_frame(converter->graph.source, input);
+    while (result >= 0 && (result = av_buffersink_get_frame(converter->graph.sink, frame)) >= 0) {
+        frame->pts = av_rescale_q(frame->pts, av_buffersink_get_time_base(converter->graph.sink),
+                                  converter->encoder->time_base);
+        frame->pts = FFMAX(frame->pts, converter->next_output);
+        converter->next_output = av_sat_add64(frame->pts, frame->nb_samples);
+        TRY(encode(converter, frame));
+        av_frame_unref(frame);
+    }
+    av_frame_unref(frame);
+    return result == AVERROR(EAGAIN) || result == AVERROR_EOF ? STATUS_OK
+                                                              : converter_fail(converter, result);
+}
+
+/* The encoder keeps its form when the stream's changes. The old graph's last samples, less than
+ * one frame of the encoder's, are lost: only the stream's last frame may be short. */
+static int follow_change(Converter *converter, const AVFrame *frame)
+{
+    const AVCodecContext *encoder = converter->encoder;
+    const Forms forms = {
+        .sample_formats = (enum AVSampleFormat[]){encoder->sample_fmt, AV_SAMPLE_FMT_NONE},
+        .sample_rates = (int[]){encoder->sample_rate, 0},
+        .layouts = (AVChannelLayout[2]){encoder->ch_layout},
+    };
+    TRY(open_graph(converter, frame, &forms));
+    set_frame_size(converter);
+    converter->next_input = AV_NOPTS_VALUE;
+    return STATUS_OK;
+}
+
+/* A container's clock is coarser than the samples': within its error, frames follow each other. */
+static void set_time(Converter *converter, AVFrame *frame)
+{
+    const int64_t expected = converter->next_input;
+    if (frame->pts != AV_NOPTS_VALUE)
+        frame->pts = av_rescale_q(frame->pts, converter->from->time_base, frame->time_base);
+    else
+        frame->pts = expected == AV_NOPTS_VALUE ? 0 : expected;
+    if (expected != AV_NOPTS_VALUE && frame->pts < av_sat_add64(expected, frame->sample_rate / 100))
+        frame->pts = expected;
+    converter->next_input = av_sat_add64(frame->pts, frame->nb_samples);
+}
+
+int audio_send(Converter *converter, const AVPacket *packet)
+{
+    AVFrame *frame = converter->frame;
+    int result = avcodec_send_packet(converter->decoder, packet);
+    while (result >= 0 && (result = avcodec_receive_frame(converter->decoder, frame)) >= 0) {
+        complete_frame(frame);
+        if (!graph_fits(&converter->graph, frame))
+            TRY(follow_change(converter, frame));
+        set_time(converter, frame);
+        TRY(filter(converter, frame));
+    }
+    if (result != AVERROR(EAGAIN) && result != AVERROR_EOF)
+        atomic_fetch_add(&converter->input->damage, 1);
+    if (packet)
+        return STATUS_OK;
+    TRY(filter(converter, NULL));
+    return encode(converter, NULL);
+}

@@ -1,0 +1,49 @@
+/* Decodes an audio or subtitle stream, and encodes it again. */
+#pragma once
+
+#include <libavcodec/avcodec.h>
+#include <libavformat/avformat.h>
+
+#include "media/graph.h"
+#include "media/input.h"
+#include "media/settings.h"
+
+/* Zero it, and fill in the first group. */
+typedef struct Converter {
+    Input *input;
+    const AVStream *from;
+    const AVCodec *codec;
+    Settings *settings;
+    StreamPlace place;
+    int wants_global_header;
+    PacketSink sink;
+    void *opaque;
+
+    AVCodecContext *decoder, *encoder;
+    AVPacket *packet;
+    /* For audio. */
+    AVFrame *frame;
+    Graph graph;
+    const char *filters;
+    int64_t next_input, next_output; /* in samples */
+} Converter;
+
+int converter_open(Converter *converter);
+
+/* A NULL packet ends the stream. */
+int converter_send(Converter *converter, const AVPacket *packet);
+
+void converter_close(Converter *converter);
+
+/* ---- For the two kinds ---- */
+
+/* Replaces `encoder` with a new one, for the caller to describe and then start. */
+int converter_new_encoder(Converter *converter);
+/* Gives a status, and in *result the AVERROR of an encoder that refuses. */
+int converter_start_encoder(Converter *converter, int *result);
+int converter_fail(const Converter *converter, int error);
+
+int audio_open(Converter *converter);
+int audio_send(Converter *converter, const AVPacket *packet);
+int subtitles_open(Converter *converter);
+int subtitles_send(Converter *converter, const AVPacket *packet);

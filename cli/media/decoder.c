@@ -1,0 +1,171 @@
+#include "media/decoder.h"
+
+#include <libavutil/opt.h>
+
+#include "media/colours.h"
+#include "media/compat.h"
+#include "media/settings.h"
+#include "media/side_data.h"
+#include "message.h"
+
+static const StreamPlace the_video = {AVMEDIA_TYPE_VIDEO, 0, 0};
+
+static int find_codec(const Decoder *decoder, Settings *settings, const AVCodec **codec)
+{
+    const enum AVCodecID id = decoder->stream->codecpar->codec_id;
+    const char *name = settings_find(settings, "c", &the_video);
+    if (name) {
+        *codec = avcodec_find_decoder_by_name(name);
+        if (!*codec || (*codec)->type != AVMEDIA_TYPE_VIDEO)
+            return USAGE("-c: there is no video decoder '%s'; `ffmpeg -decoders` lists them", name);
+        return STATUS_OK;
+    }
+    /* WebM carries alpha beside the picture, where only libvpx looks. */
+    const AVDictionaryEntry *alpha = av_dict_get(decoder->stream->metadata, "alpha_mode", NULL, 0);
+    if (alpha && !strcmp(alpha->value, "1") && (id == AV_CODEC_ID_VP8 || id == AV_CODEC_ID_VP9))
+        *codec = avcodec_find_decoder_by_name(id == AV_CODEC_ID_VP8 ? "libvpx" : "libvpx-vp9");
+    if (!*codec && !(*codec = avcodec_find_decoder(id)))
+        return FAIL("%s: this FFmpeg cannot decode %s video", decoder->input->name,
+                    avcodec_get_name(id));
+    return STATUS_OK;
+}
+
+static AVRational nominal_rate(const Input *input, AVStream *stream)
+{
+    const AVRational rate = av_guess_frame_rate(input->file, stream, NULL);
+    /* With nothing better to go by, FFmpeg's guess is the clock's tick. */
+    if (rate.num > 0 && rate.den > 0 && av_q2d(rate) < 1000)
+        return rate;
+    const AVRational average = stream->avg_frame_rate;
+    return average.num > 0 && average.den > 0 ? average : (AVRational){25, 1};
+}
+
+int decoder_open(Decoder *decoder, Input *input, AVStream *stream, Job *job, int threads)
+{
+    const AVCodec *codec = NULL;
+    decoder->input = input;
+    decoder->stream = stream;
+    decoder->retimes = job->input.rate.num && !input->rate_was_applied;
+    decoder->rate = decoder->retimes ? job->input.rate : nominal_rate(input, stream);
+    TRY(find_codec(decoder, &job->input.settings, &codec));
+
+    AVCodecContext *context = decoder->codec = avcodec_alloc_context3(codec);
+    if (!context || !(decoder->frame = av_frame_alloc()) ||
+        avcodec_parameters_to_context(context, stream->codecpar) < 0)
+        return OUT_OF_MEMORY();
+    context->codec_id = codec->id;
+    context->pkt_timebase = stream->time_base;
+    context->thread_count = threads;
+    if (input->is_live) /* each frame thread holds a frame back */
+        context->thread_type = FF_THREAD_SLICE;
+    TRY(settings_apply(&job->input.settings, context, &the_video, AV_OPT_FLAG_DECODING_PARAM));
+    const int result = avcodec_open2(context, codec, NULL);
+    if (result < 0)
+        return FAIL("%s: cannot start the %s decoder: %s", input->name, codec->name,
+                    av_err2str(result));
+    return STATUS_OK;
+}
+
+static void set_time(Decoder *decoder, AVFrame *frame)
+{
+    const AVRational period = av_inv_q(decoder->rate);
+    frame->time_base = decoder->retimes ? period : decoder->stream->time_base;
+    if (!decoder->frames)
+        decoder->base_pts = -time_to_ticks(decoder->input->origin, frame->time_base);
+    if (!decoder->retimes && frame->best_effort_timestamp != AV_NOPTS_VALUE) {
+        decoder->base_pts = frame->best_effort_timestamp;
+        decoder->frames_since_base = 0;
+    } else {
+        frame_set_duration(frame, 0);
+    }
+    frame->pts = av_sat_add64(decoder->base_pts,
+                              av_rescale_q(decoder->frames_since_base++, period, frame->time_base));
+    if (frame_duration(frame) <= 0)
+        frame_set_duration(frame, FFMAX(av_rescale_q(1, period, frame->time_base), 1));
+}
+
+static void set_field_order(const Decoder *decoder, AVFrame *frame)
+{
+    const enum AVCodecID id = decoder->codec->codec_id;
+    const enum AVFieldOrder order = decoder->stream->codecpar->field_order;
+    if (id == AV_CODEC_ID_PNG || id == AV_CODEC_ID_APNG) /* their "interlacing" has no fields */
+        frame_set_field_order(frame, AV_FIELD_PROGRESSIVE);
+    else if (order > AV_FIELD_PROGRESSIVE && frame_field_order(frame) == AV_FIELD_PROGRESSIVE &&
+             id != AV_CODEC_ID_H264 && id != AV_CODEC_ID_MPEG2VIDEO) /* these mark each frame */
+        frame_set_field_order(frame, order == AV_FIELD_TT || order == AV_FIELD_TB ? AV_FIELD_TT
+                                                                                  : AV_FIELD_BB);
+}
+
+/* The guess is made here, once, since the size that it rests on is about to change. */
+static void set_matrix(Decoder *decoder, AVFrame *frame)
+{
+    const int untagged =
+        frame->colorspace == AVCOL_SPC_UNSPECIFIED || frame->colorspace == AVCOL_SPC_RESERVED;
+    if (!decoder->frames)
+        decoder->matrix_was_guessed = untagged || !is_yuv(frame->format);
+    if (untagged && is_yuv(frame->format))
+        frame->colorspace = usual_matrix(frame->width, frame->height);
+}
+
+static int complete_frame(Decoder *decoder, AVFrame *frame)
+{
+    if (frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT)
+        atomic_fetch_add(&decoder->input->damage, 1);
+    const int result = frame_crop_as_stream(frame, decoder->stream);
+    if (result < 0)
+        return FAIL("%s: cannot crop as it asks: %s", decoder->input->name, av_err2str(result));
+    frame->sample_aspect_ratio =
+        av_guess_sample_aspect_ratio(decoder->input->file, decoder->stream, frame);
+    set_time(decoder, frame);
+    set_field_order(decoder, frame);
+    set_matrix(decoder, frame);
+    decoder->frames++;
+    return side_data_to_frame(frame, decoder->stream);
+}
+
+static int note_damage(Decoder *decoder, int error)
+{
+    if (error == AVERROR(ENOMEM))
+        return FAIL("%s: out of memory while decoding", decoder->input->name);
+    atomic_fetch_add(&decoder->input->damage, 1);
+    return STATUS_OK;
+}
+
+int decoder_send(Decoder *decoder, const AVPacket *packet, FrameSink sink, void *opaque)
+{
+    enum { MAX_FAILURES = 256 }; /* more than a decoder can have frames in hand */
+    if (packet && !packet->size)
+        return STATUS_OK;
+    int result = avcodec_send_packet(decoder->codec, packet);
+    if (result < 0)
+        TRY(note_damage(decoder, result));
+    for (int failures = 0; failures < MAX_FAILURES;) {
+        result = avcodec_receive_frame(decoder->codec, decoder->frame);
+        if (result == AVERROR(EAGAIN) || result == AVERROR_EOF)
+            break;
+        if (result < 0) {
+            failures++;
+            TRY(note_damage(decoder, result));
+            continue;
+        }
+        TRY(complete_frame(decoder, decoder->frame));
+        TRY(sink(opaque, decoder->frame));
+    }
+    return STATUS_OK;
+}
+
+void decoder_describe(const Decoder *decoder, AVFrame *frame)
+{
+    const AVCodecParameters *video = decoder->stream->codecpar;
+    frame->width = video->width;
+    frame->height = video->height;
+    frame->format = video->format == AV_PIX_FMT_NONE ? AV_PIX_FMT_YUV420P : video->format;
+    frame->time_base = decoder->stream->time_base;
+    frame->color_range = video->color_range;
+}
+
+void decoder_close(Decoder *decoder)
+{
+    avcodec_free_context(&decoder->codec);
+    av_frame_free(&decoder->frame);
+}

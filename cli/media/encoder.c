@@ -1,0 +1,304 @@
+#include "media/encoder.h"
+
+#include <libavutil/avstring.h>
+#include <libavutil/intreadwrite.h>
+#include <libavutil/opt.h>
+#include <libavutil/pixdesc.h>
+
+#include "arguments/values.h"
+#include "media/colours.h"
+#include "media/compat.h"
+#include "media/side_data.h"
+#include "media/tuning.h"
+#include "message.h"
+
+static const StreamPlace the_video = {AVMEDIA_TYPE_VIDEO, 0, 0};
+
+int encoder_find(const char *name, enum AVMediaType type, const AVCodec **codec)
+{
+    const AVCodecDescriptor *kind = avcodec_descriptor_get_by_name(name);
+    *codec = avcodec_find_encoder_by_name(name);
+    if (!*codec && kind)
+        *codec = avcodec_find_encoder(kind->id);
+    if (*codec && (*codec)->type == type)
+        return STATUS_OK;
+    Nearest nearest = {.wanted = name};
+    void *cursor = NULL;
+    for (const AVCodec *other; (other = av_codec_iterate(&cursor));)
+        if (av_codec_is_encoder(other) && other->type == type)
+            nearest_offer(&nearest, other->name);
+    return USAGE("-c: this FFmpeg has no %s encoder '%s'%s", av_get_media_type_string(type), name,
+                 nearest_hint(&nearest, "", "; `ffmpeg -encoders` lists them"));
+}
+
+int encoder_apply_settings(AVCodecContext *codec, Settings *settings, const StreamPlace *place)
+{
+    const char *quantiser = settings_find(settings, "q", place);
+    if (quantiser) {
+        double value;
+        TRY(parse_number("-q", quantiser, -1, 1000, &value));
+        codec->flags |= AV_CODEC_FLAG_QSCALE;
+        codec->global_quality = (int)(value * FF_QP2LAMBDA);
+    }
+    const char *tag = settings_find(settings, "tag", place);
+    if (tag && strlen(tag) != 4)
+        return USAGE("-tag: '%s' is not four letters, such as hvc1", tag);
+    if (tag)
+        codec->codec_tag = AV_RL32(tag);
+    return settings_apply(settings, codec, place, AV_OPT_FLAG_ENCODING_PARAM);
+}
+
+static int find_video_encoder(Job *job, const AVOutputFormat *container, const AVCodec **codec)
+{
+    const char *name = settings_find(&job->output.settings, "c", &the_video);
+    if (name && !strcmp(name, "copy"))
+        return USAGE("-c copy: filtered video must be encoded; name an encoder after it, as in "
+                     "-c:v libx264, or leave it out: the other streams are copied anyway");
+    if (name)
+        return encoder_find(name, AVMEDIA_TYPE_VIDEO, codec);
+    const enum AVCodecID id =
+        av_guess_codec(container, NULL, job->output.name, NULL, AVMEDIA_TYPE_VIDEO);
+    if (id == AV_CODEC_ID_NONE)
+        return USAGE("%s: the %s format holds no video; name a file such as out.mp4",
+                     job->output.name, container->name);
+    if (!(*codec = avcodec_find_encoder(id)))
+        return FAIL("%s: this FFmpeg has no %s encoder; choose another with -c:v", job->output.name,
+                    avcodec_get_name(id));
+    return STATUS_OK;
+}
+
+int encoder_create(Encoder *encoder, Job *job, const AVOutputFormat *container, int threads,
+                   PacketSink sink, void *opaque)
+{
+    *encoder = (Encoder){
+        .job = job,
+        .container = container,
+        .sink = sink,
+        .opaque = opaque,
+        .conformer = {.scaler_flags = job->chain.scaler_flags, .threads = threads},
+        .last_pts = AV_NOPTS_VALUE,
+        .latest_pts = AV_NOPTS_VALUE,
+        .end = AV_NOPTS_VALUE,
+    };
+    const AVCodec *codec;
+    TRY(find_video_encoder(job, container, &codec));
+    if (!(encoder->codec = avcodec_alloc_context3(codec)) || !(encoder->packet = av_packet_alloc()))
+        return OUT_OF_MEMORY();
+    encoder->codec->thread_count = threads;
+    if (job->tune_encoder)
+        TRY(tune_encoder(encoder->codec, &job->output.settings, &the_video));
+    return encoder_apply_settings(encoder->codec, &job->output.settings, &the_video);
+}
+
+int has_constant_rate(const AVOutputFormat *container)
+{
+    return av_match_name(container->name, "avi,yuv4mpegpipe,dv,gxf,mxf,mxf_d10,mxf_opatom");
+}
+
+static void set_timing(Encoder *encoder, const AVFrame *first, AVRational rate)
+{
+    enum { MPEG4_MAX_CLOCK = 65535 };
+    AVCodecContext *codec = encoder->codec;
+    const Job *job = encoder->job;
+    const AVRational *rates = encoder_limits(codec->codec).frame_rates;
+    if (job->output.rate.num)
+        rate = job->output.rate;
+    if (rates)
+        rate = rates[av_find_nearest_q_idx(rate, rates)];
+    codec->framerate = rate;
+
+    const int counts_frames = rates || has_constant_rate(encoder->container) ||
+                              (job->fps_mode == FPS_VARIABLE && job->output.rate.num);
+    codec->time_base = counts_frames ? av_inv_q(rate) : first->time_base;
+    if (codec->codec_id == AV_CODEC_ID_MPEG4 && codec->time_base.den > MPEG4_MAX_CLOCK) {
+        av_reduce(&codec->time_base.num, &codec->time_base.den, rate.den, rate.num,
+                  MPEG4_MAX_CLOCK);
+        if (!counts_frames) /* the finest clock that still has a tick for each regular frame */
+            codec->time_base =
+                av_make_q(1, MPEG4_MAX_CLOCK / codec->time_base.den * codec->time_base.den);
+    }
+}
+
+/* What the user set stays. */
+static void set_picture(Encoder *encoder, const AVFrame *first, enum AVColorSpace source_matrix,
+                        int was_guessed)
+{
+    AVCodecContext *codec = encoder->codec;
+    PictureForm wanted = {0, 0, encoder->job->output.pixel_format, codec->color_range,
+                          codec->colorspace};
+    const int was_asked = codec->colorspace != AVCOL_SPC_UNSPECIFIED;
+    if (!was_asked && source_matrix && !is_yuv(first->format))
+        wanted.matrix = source_matrix;
+    const PictureForm form = choose_form(first, wanted, codec->codec, encoder->container);
+    encoder->conformer.form = form;
+
+    codec->width = form.width;
+    codec->height = form.height;
+    codec->pix_fmt = form.format;
+    codec->color_range = form.range;
+    codec->colorspace = form.matrix;
+    if (was_guessed && !was_asked &&
+        same_matrix(form.matrix, usual_matrix(form.width, form.height)) &&
+        (!source_matrix || same_matrix(form.matrix, source_matrix)))
+        codec->colorspace = AVCOL_SPC_UNSPECIFIED;
+    if (codec->color_primaries == AVCOL_PRI_UNSPECIFIED)
+        codec->color_primaries = first->color_primaries;
+    if (codec->color_trc == AVCOL_TRC_UNSPECIFIED)
+        codec->color_trc = first->color_trc;
+    if (codec->chroma_sample_location == AVCHROMA_LOC_UNSPECIFIED && is_yuv(form.format))
+        codec->chroma_sample_location = first->chroma_location;
+    if (codec->field_order == AV_FIELD_UNKNOWN)
+        codec->field_order = frame_field_order(first);
+    if (!codec->sample_aspect_ratio.num)
+        codec->sample_aspect_ratio = first->sample_aspect_ratio;
+}
+
+int encoder_open(Encoder *encoder, const AVFrame *first, AVRational rate,
+                 enum AVColorSpace source_matrix, int was_guessed)
+{
+    AVCodecContext *codec = encoder->codec;
+    set_timing(encoder, first, rate);
+    set_picture(encoder, first, source_matrix, was_guessed);
+    if (encoder->container->flags & AVFMT_GLOBALHEADER)
+        codec->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
+    const char *name = codec->codec->name;
+    int result = encoder_take_side_data(codec, first);
+    if (result >= 0)
+        result = avcodec_open2(codec, NULL, NULL);
+    if (result < 0)
+        return FAIL("%s: cannot start the %s encoder for %dx%d %s: %s; change its options, or "
+                    "choose another with -c:v",
+                    encoder->job->output.name, name, first->width, first->height,
+                    av_get_pix_fmt_name(encoder->conformer.form.format), av_err2str(result));
+    return STATUS_OK;
+}
+
+int encoder_describe(const Encoder *encoder, const AVFrame *first, AVStream *stream)
+{
+    const AVCodecContext *codec = encoder->codec;
+    if (avcodec_parameters_from_context(stream->codecpar, codec) < 0)
+        return OUT_OF_MEMORY();
+    stream->time_base = codec->time_base;
+    stream->avg_frame_rate = codec->framerate;
+    stream->sample_aspect_ratio = codec->sample_aspect_ratio;
+    return side_data_to_stream(stream, first);
+}
+
+static int fail_to_encode(const Encoder *encoder, int error)
+{
+    return FAIL("%s: the %s encoder failed: %s", encoder->job->output.name,
+                encoder->codec->codec->name, av_err2str(error));
+}
+
+static void restore_duration(Encoder *encoder, AVPacket *packet)
+{
+    for (int i = 0; i < encoder->pending_count; i++) {
+        PendingFrame *frame = &encoder->pending[i];
+        if (frame->pts == packet->pts) {
+            packet->duration = frame->duration;
+            memmove(frame, frame + 1, (--encoder->pending_count - i) * sizeof *frame);
+            return;
+        }
+    }
+}
+
+static int can_end_here(const Encoder *encoder)
+{
+    return encoder->latest_pts != AV_NOPTS_VALUE &&
+           (!encoder->pending_count || encoder->pending[0].pts > encoder->latest_pts);
+}
+
+static int pass_packets(Encoder *encoder, int (*hurry)(void))
+{
+    AVPacket *packet = encoder->packet;
+    while (!hurry || !hurry() || !can_end_here(encoder)) {
+        const int result = avcodec_receive_packet(encoder->codec, packet);
+        if (result == AVERROR(EAGAIN) || result == AVERROR_EOF)
+            break;
+        if (result < 0)
+            return fail_to_encode(encoder, result);
+        packet->time_base = encoder->codec->time_base;
+        restore_duration(encoder, packet);
+        encoder->bytes += packet->size;
+        if (packet->pts > encoder->latest_pts) {
+            encoder->latest_pts = packet->pts;
+            encoder->end =
+                ticks_to_time(av_sat_add64(packet->pts, packet->duration), packet->time_base);
+        }
+        TRY(encoder->sink(encoder->opaque, packet));
+    }
+    return STATUS_OK;
+}
+
+static int remember_frame(Encoder *encoder, PendingFrame frame)
+{
+    PendingFrame *pending =
+        av_realloc_array(encoder->pending, encoder->pending_count + 1, sizeof *pending);
+    if (!pending)
+        return OUT_OF_MEMORY();
+    pending[encoder->pending_count++] = frame;
+    encoder->pending = pending;
+    encoder->last_pts = frame.pts;
+    return STATUS_OK;
+}
+
+static int fit_picture(Encoder *encoder, AVFrame *frame)
+{
+    const AVCodecContext *codec = encoder->codec;
+    PictureForm *form = &encoder->conformer.form;
+    const int is_resized = frame->width != form->width || frame->height != form->height;
+    if (is_resized && !encoder->told_of_resizing) {
+        notice("the frame size changes from %dx%d to %dx%d; all frames are scaled to the first",
+               form->width, form->height, frame->width, frame->height);
+        encoder->told_of_resizing = 1;
+    }
+    TRY(conform(&encoder->conformer, frame));
+    frame->color_range = codec->color_range;
+    frame->colorspace = codec->colorspace;
+    frame->color_primaries = codec->color_primaries;
+    frame->color_trc = codec->color_trc;
+    frame->sample_aspect_ratio = codec->sample_aspect_ratio;
+    frame->pict_type = AV_PICTURE_TYPE_NONE;
+    frame->quality = codec->global_quality;
+    return STATUS_OK;
+}
+
+int encoder_send(Encoder *encoder, AVFrame *frame)
+{
+    const AVRational base = encoder->codec->time_base;
+    PendingFrame time = {av_rescale_q(frame->pts, frame->time_base, base),
+                         FFMAX(av_rescale_q(frame_duration(frame), frame->time_base, base), 1)};
+    if (time.pts <= encoder->last_pts) {
+        if (encoder->job->fps_mode == FPS_VARIABLE) {
+            encoder->dropped++;
+            return STATUS_OK;
+        }
+        time.pts = av_sat_add64(encoder->last_pts, 1); /* no format takes two frames at one time */
+    }
+    TRY(fit_picture(encoder, frame));
+    TRY(remember_frame(encoder, time));
+    frame->pts = time.pts;
+    frame->time_base = base;
+    frame_set_duration(frame, time.duration);
+    const int result = avcodec_send_frame(encoder->codec, frame);
+    if (result < 0)
+        return fail_to_encode(encoder, result);
+    encoder->frames++;
+    return pass_packets(encoder, NULL);
+}
+
+int encoder_finish(Encoder *encoder, int (*hurry)(void))
+{
+    if (!encoder->frames)
+        return STATUS_OK;
+    const int result = avcodec_send_frame(encoder->codec, NULL);
+    return result < 0 ? fail_to_encode(encoder, result) : pass_packets(encoder, hurry);
+}
+
+void encoder_close(Encoder *encoder)
+{
+    avcodec_free_context(&encoder->codec);
+    av_packet_free(&encoder->packet);
+    av_freep(&encoder->pending);
+    graph_close(&encoder->conformer.graph);
+}

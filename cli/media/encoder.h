@@ -1,0 +1,63 @@
+/* The video encoder. It takes its size, format and tags from the first frame. */
+#pragma once
+
+#include <libavcodec/avcodec.h>
+
+#include "media/conform.h"
+#include "media/settings.h"
+#include "media/timing.h"
+
+typedef struct PendingFrame {
+    int64_t pts, duration;
+} PendingFrame;
+
+/* Zeroed, it is closed. */
+typedef struct Encoder {
+    AVCodecContext *codec;
+    const Job *job;
+    const AVOutputFormat *container;
+    PacketSink sink;
+    void *opaque;
+    AVPacket *packet;
+    Conformer conformer;
+    int told_of_resizing;
+
+    /* Frames sent whose packets have not come back: most encoders lose a frame's duration. */
+    PendingFrame *pending;
+    int pending_count;
+    int64_t last_pts;    /* sent */
+    int64_t latest_pts;  /* received */
+    int64_t frames, end; /* encoded so far, and where they end, in AV_TIME_BASE units */
+    int64_t dropped;     /* by -fps_mode vfr */
+    int64_t bytes;
+} Encoder;
+
+/* Finds the encoder and sets its options, so that mistakes show before any work is done. */
+int encoder_create(Encoder *encoder, Job *job, const AVOutputFormat *container, int threads,
+                   PacketSink sink, void *opaque);
+
+/* `source_matrix` is that of the input, or 0 if it was RGB. One that `was_guessed` stays out of
+ * the tags for as long as players would guess the same. */
+int encoder_open(Encoder *encoder, const AVFrame *first, AVRational rate,
+                 enum AVColorSpace source_matrix, int was_guessed);
+
+/* Fills in an output stream, for the muxer. */
+int encoder_describe(const Encoder *encoder, const AVFrame *first, AVStream *stream);
+
+/* May take what the frame holds. */
+int encoder_send(Encoder *encoder, AVFrame *frame);
+
+/* Once `hurry` returns non-zero, gives up the frames after the next point where the video can end
+ * with none missing. */
+int encoder_finish(Encoder *encoder, int (*hurry)(void));
+
+void encoder_close(Encoder *encoder);
+
+/* Whether the container counts frames, and cannot store their timestamps. */
+int has_constant_rate(const AVOutputFormat *container);
+
+/* Applies -q and -tag, and every codec option of FFmpeg's, to an encoder of any type. */
+int encoder_apply_settings(AVCodecContext *codec, Settings *settings, const StreamPlace *place);
+
+/* Finds an encoder by its own name or by its codec's. */
+int encoder_find(const char *name, enum AVMediaType type, const AVCodec **codec);

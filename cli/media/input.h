@@ -1,0 +1,45 @@
+/* The demuxer: packets of every stream, on one continuous timeline. */
+#pragma once
+
+#include <libavformat/avformat.h>
+#include <stdatomic.h>
+
+#include "media/timing.h"
+
+typedef struct StreamClock {
+    int64_t last, next; /* the latest packet's dts, and its end; AV_NOPTS_VALUE before the first */
+} StreamClock;
+
+/* Zeroed, it is closed. */
+typedef struct Input {
+    AVFormatContext *file;
+    const char *name;
+    int64_t origin;       /* the file's timestamp that is 0 on the timeline */
+    int64_t kept_offset;  /* to add to the timeline, for an output that keeps the file's times */
+    Window window;        /* the part of the timeline that was asked for */
+    int is_still;         /* one picture, not a video or a sequence */
+    int is_live;          /* not a file: reading may wait */
+    int rate_was_applied; /* the demuxer took -r */
+
+    atomic_int damage; /* faults found by demuxer and decoders */
+    atomic_int stop;   /* set from any thread to end the input */
+
+    StreamClock *clocks;
+    unsigned clock_count; /* streams that turn up later are ignored */
+    int64_t jumps;        /* the sum of the discontinuities so far */
+    int64_t bytes_used;
+    int ended;
+} Input;
+
+int input_open(Input *input, Job *job);
+
+/* Goes to the key frame before window.start, where the file allows. */
+void input_seek(Input *input);
+
+/* Gives a packet of a stream that is not discarded, with its time_base set, or sets `ended`. */
+int input_read(Input *input, AVPacket *packet);
+
+/* Where the timeline ends, by the file's word and the window; AV_NOPTS_VALUE if unknown. */
+int64_t input_end_time(const Input *input);
+
+void input_close(Input *input);

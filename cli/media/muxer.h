@@ -1,0 +1,43 @@
+/* The output file. Its streams are added to `file` between muxer_create and muxer_start. */
+#pragma once
+
+#include <libavformat/avformat.h>
+
+#include "files/destination.h"
+#include "job.h"
+
+/* Zeroed, it is closed. One thread at a time. */
+typedef struct Muxer {
+    AVFormatContext *file;
+    const char *name;
+    int started;
+    int64_t offset; /* added to every timestamp, in AV_TIME_BASE units */
+    int64_t bytes;  /* of the packets so far */
+    int64_t *last_dts;
+
+    Destination destination; /* unless the muxer opens its files itself */
+    int holds_one_picture;
+    /* Files of a numbered sequence that were there already; they too change only at the end. */
+    Destination *replaced;
+    int replaced_count;
+    int (*open_file)(AVFormatContext *, AVIOContext **, const char *, int, AVDictionary **);
+    const Job *job;
+} Muxer;
+
+/* Finds the format and sets its options. Touches no file. */
+int muxer_create(Muxer *muxer, Job *job);
+
+/* Creates the file, under a hidden name. With `is_literal`, a %d in the name is no pattern. */
+int muxer_open(Muxer *muxer, int is_literal);
+
+int muxer_start(Muxer *muxer);
+
+/* Takes a packet whose stream_index and time_base are set, and leaves it empty. */
+int muxer_write(Muxer *muxer, AVPacket *packet);
+
+/* The first writes the end of the file, and the second gives it its name. */
+int muxer_finish(Muxer *muxer);
+int muxer_commit(Muxer *muxer);
+
+/* Removes what was not committed. */
+void muxer_close(Muxer *muxer);

@@ -1,0 +1,266 @@
+#include "media/output.h"
+
+#include "media/encoder.h"
+#include "media/tags.h"
+#include "message.h"
+
+/* Past this, as when filters drop most of the video, packets are written ahead of it. */
+enum { MAX_WAITING_BYTES = 32 << 20, PACKET_OVERHEAD = 256 };
+
+static int64_t packet_time(const AVPacket *packet)
+{
+    return ticks_to_time(packet->dts != AV_NOPTS_VALUE ? packet->dts : packet->pts,
+                         packet->time_base);
+}
+
+/* Whether a packet belongs in the window. A subtitle that is partly there is shortened. */
+static int clip_packet(AVPacket *packet, enum AVMediaType type, Window window)
+{
+    const int64_t start = time_to_ticks(window.start, packet->time_base);
+    const int64_t end = time_to_ticks(window.end, packet->time_base);
+    if (type == AVMEDIA_TYPE_SUBTITLE && packet->duration > 0) {
+        const int64_t last = FFMIN(av_sat_add64(packet->pts, packet->duration), end);
+        packet->pts = packet->dts = FFMAX(packet->pts, start);
+        packet->duration = av_sat_sub64(last, packet->pts);
+        return packet->duration > 0;
+    }
+    return packet->pts >= start && packet->pts < end;
+}
+
+static int release_packets(Output *output)
+{
+    AVPacket *packet;
+    int status = STATUS_OK;
+    while (
+        status == STATUS_OK && output->muxer.started &&
+        av_fifo_peek(output->waiting, (void *)&packet, 1, 0) >= 0 &&
+        (packet_time(packet) <= output->video_time || output->waiting_bytes > MAX_WAITING_BYTES)) {
+        av_fifo_drain2(output->waiting, 1);
+        output->waiting_bytes -= packet->size + PACKET_OVERHEAD;
+        const AVStream *stream = output->muxer.file->streams[packet->stream_index];
+        if (clip_packet(packet, stream->codecpar->codec_type,
+                        (Window){INT64_MIN, output->window.end}))
+            status = muxer_write(&output->muxer, packet);
+        av_packet_free(&packet);
+    }
+    return status;
+}
+
+/* A PacketSink. */
+static int hold_packet(void *opaque, AVPacket *packet)
+{
+    const Track *track = opaque;
+    Output *output = track->output;
+    AVPacket *held = av_packet_alloc();
+    if (!held)
+        return OUT_OF_MEMORY();
+    av_packet_move_ref(held, packet);
+    held->stream_index = track->to->index;
+
+    pthread_mutex_lock(&output->lock);
+    int status = av_fifo_write(output->waiting, (void *)&held, 1) < 0 ? OUT_OF_MEMORY() : STATUS_OK;
+    if (status == STATUS_OK) {
+        output->waiting_bytes += held->size + PACKET_OVERHEAD;
+        status = release_packets(output);
+    } else {
+        av_packet_free(&held);
+    }
+    pthread_mutex_unlock(&output->lock);
+    return status;
+}
+
+static int sets_timestamps(const Chain *chain)
+{
+    for (int i = 0; i < chain->count; i++)
+        if (chain->entries[i].name && !strcmp(chain->entries[i].name, "setpts"))
+            return 1;
+    return 0;
+}
+
+static void set_timeline(Output *output, const Job *job)
+{
+    const Window kept = window_of(&job->output), read = output->input->window;
+    output->window = (Window){FFMAX(kept.start, read.start), FFMIN(kept.end, read.end)};
+    if (kept.start > 0)
+        output->muxer.offset = -kept.start;
+    else if (!has_constant_rate(output->muxer.file->oformat) && !sets_timestamps(&job->chain))
+        output->muxer.offset = output->input->kept_offset;
+}
+
+static int has_packets(const Track *track)
+{
+    return track->to && !is_cover_art(track->from) &&
+           track->to->codecpar->codec_type != AVMEDIA_TYPE_ATTACHMENT;
+}
+
+static int add_video(Output *output, const AVStream *from, Job *job, const StreamPlace *place)
+{
+    if (!(output->video = avformat_new_stream(output->muxer.file, NULL)))
+        return OUT_OF_MEMORY();
+    output->video->codecpar->codec_type = AVMEDIA_TYPE_VIDEO;
+    output->video->disposition = from->disposition & ~AV_DISPOSITION_ATTACHED_PIC;
+    return copy_stream_tags(output->video, from, job, place, 1);
+}
+
+static StreamPlace next_place(const AVFormatContext *file, enum AVMediaType type)
+{
+    StreamPlace place = {type, (int)file->nb_streams, 0};
+    for (unsigned i = 0; i < file->nb_streams; i++)
+        place.index_in_type += file->streams[i]->codecpar->codec_type == type;
+    return place;
+}
+
+int output_plan(Output *output, Input *input, const Selection *selection, Job *job)
+{
+    output->input = input;
+    output->video_time = INT64_MIN;
+    if (!(output->tracks = av_calloc(selection->count, sizeof *output->tracks)) ||
+        !(output->waiting = av_fifo_alloc2(64, sizeof(AVPacket *), AV_FIFO_FLAG_AUTO_GROW)))
+        return OUT_OF_MEMORY();
+    av_fifo_auto_grow_limit(output->waiting, SIZE_MAX);
+    pthread_mutex_init(&output->lock, NULL);
+    set_timeline(output, job);
+
+    for (int i = 0; i < selection->count; i++) {
+        AVStream *from = selection->streams[i];
+        const StreamPlace place = next_place(output->muxer.file, from->codecpar->codec_type);
+        if (from == selection->video) {
+            TRY(output->video ? STATUS_OK : add_video(output, from, job, &place));
+            continue;
+        }
+        Track *track = &output->tracks[output->track_count++];
+        *track = (Track){.output = output, .from = from, .read_until = INT64_MIN};
+        TRY(track_plan(track, job, &place, hold_packet));
+        if (has_packets(track))
+            from->discard = AVDISCARD_DEFAULT;
+    }
+    return copy_file_tags(output->muxer.file, input, job, output->window, output->muxer.offset);
+}
+
+static int write_cover(Output *output, const Track *track)
+{
+    AVPacket *packet = av_packet_clone(&track->from->attached_pic);
+    if (!packet)
+        return OUT_OF_MEMORY();
+    packet->stream_index = track->to->index;
+    packet->time_base = AV_TIME_BASE_Q;
+    packet->pts = packet->dts = -output->muxer.offset;
+    const int status = muxer_write(&output->muxer, packet);
+    av_packet_free(&packet);
+    return status;
+}
+
+int output_start(Output *output)
+{
+    pthread_mutex_lock(&output->lock);
+    int status = muxer_start(&output->muxer);
+    for (int i = 0; status == STATUS_OK && i < output->track_count; i++)
+        if (output->tracks[i].to && is_cover_art(output->tracks[i].to))
+            status = write_cover(output, &output->tracks[i]);
+    pthread_mutex_unlock(&output->lock);
+    return status;
+}
+
+int output_write_video(void *opaque, AVPacket *packet)
+{
+    Output *output = opaque;
+    pthread_mutex_lock(&output->lock);
+    packet->stream_index = output->video->index;
+    output->video_time = packet_time(packet);
+    int status = release_packets(output);
+    if (status == STATUS_OK)
+        status = muxer_write(&output->muxer, packet);
+    pthread_mutex_unlock(&output->lock);
+    return status;
+}
+
+int output_end_video(Output *output, int64_t cut)
+{
+    pthread_mutex_lock(&output->lock);
+    output->video_time = INT64_MAX;
+    output->window.end = FFMIN(output->window.end, cut);
+    const int status = release_packets(output);
+    pthread_mutex_unlock(&output->lock);
+    return status;
+}
+
+static int route_to(Track *track, const AVPacket *source)
+{
+    Output *output = track->output;
+    AVPacket *packet = av_packet_clone(source);
+    if (!packet)
+        return OUT_OF_MEMORY();
+    const enum AVMediaType type = track->from->codecpar->codec_type;
+    if (packet->pts == AV_NOPTS_VALUE)
+        packet->pts = packet->dts != AV_NOPTS_VALUE ? packet->dts : track->next_pts;
+    if (packet->dts == AV_NOPTS_VALUE && type != AVMEDIA_TYPE_VIDEO)
+        packet->dts = packet->pts;
+    track->next_pts = av_sat_add64(packet->pts, packet->duration);
+
+    pthread_mutex_lock(&output->lock);
+    track->read_until = packet_time(packet);
+    const Window window = output->window;
+    pthread_mutex_unlock(&output->lock);
+
+    int status = STATUS_OK;
+    if (clip_packet(packet, type, window))
+        status = track->converter.codec ? converter_send(&track->converter, packet)
+                                        : hold_packet(track, packet);
+    av_packet_free(&packet);
+    return status;
+}
+
+int output_route(Output *output, AVPacket *packet)
+{
+    int status = STATUS_OK;
+    for (int i = 0; status == STATUS_OK && i < output->track_count; i++)
+        if (has_packets(&output->tracks[i]) &&
+            output->tracks[i].from->index == packet->stream_index)
+            status = route_to(&output->tracks[i], packet);
+
+    pthread_mutex_lock(&output->lock);
+    output->read_until = FFMAX(output->read_until, packet_time(packet));
+    pthread_mutex_unlock(&output->lock);
+    av_packet_unref(packet);
+    return status;
+}
+
+int output_wants_more(Output *output)
+{
+    /* A stream that has ended early, or is silent, says nothing: the others tell the time. */
+    const int64_t audio_lag = 10 * (int64_t)AV_TIME_BASE, other_lag = AV_TIME_BASE;
+    int wants = 0;
+    pthread_mutex_lock(&output->lock);
+    for (int i = 0; i < output->track_count; i++) {
+        const Track *track = &output->tracks[i];
+        const int is_audio = track->from->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
+        wants |=
+            has_packets(track) && track->read_until < output->window.end &&
+            output->read_until < av_sat_add64(output->window.end, is_audio ? audio_lag : other_lag);
+    }
+    pthread_mutex_unlock(&output->lock);
+    return wants;
+}
+
+int output_finish(Output *output)
+{
+    for (int i = 0; i < output->track_count; i++)
+        if (output->tracks[i].converter.codec)
+            TRY(converter_send(&output->tracks[i].converter, NULL));
+    return muxer_finish(&output->muxer);
+}
+
+void output_close(Output *output)
+{
+    if (output->waiting) {
+        for (AVPacket *packet; av_fifo_read(output->waiting, (void *)&packet, 1) >= 0;)
+            av_packet_free(&packet);
+        av_fifo_freep2(&output->waiting);
+        pthread_mutex_destroy(&output->lock);
+    }
+    for (int i = 0; i < output->track_count; i++)
+        converter_close(&output->tracks[i].converter);
+    av_freep(&output->tracks);
+    output->track_count = 0;
+    muxer_close(&output->muxer);
+}

@@ -1,0 +1,68 @@
+/* Joins encoded video, from wherever it comes, with the input's other streams.
+ *
+ * Those are read long before the model has made the frames that go with them, so their packets
+ * wait here until the video reaches them. The video's calls may be on one thread, and the input's
+ * on another. */
+#pragma once
+
+#include <libavutil/fifo.h>
+#include <pthread.h>
+
+#include "media/converter.h"
+#include "media/muxer.h"
+#include "media/selection.h"
+
+/* A stream other than the filtered video. */
+typedef struct Track {
+    struct Output *output;
+    AVStream *from, *to;
+    Converter converter; /* if it has a codec */
+    int64_t read_until;  /* the time of its latest packet */
+    int64_t next_pts;    /* for a packet with none */
+} Track;
+
+/* Zero it, and call muxer_create and muxer_open on `muxer`. */
+typedef struct Output {
+    Muxer muxer;
+    Input *input;
+    AVStream *video;
+    Track *tracks;
+    int track_count;
+    Window window; /* what is kept of the input's timeline */
+
+    pthread_mutex_t lock; /* for the muxer and all below */
+    AVFifo *waiting;      /* of AVPacket *; NULL until the lock exists */
+    int64_t waiting_bytes;
+    int64_t video_time; /* packets up to here need not wait */
+    int64_t read_until; /* the time of the latest packet of any stream */
+} Output;
+
+/* Lays out the streams, and has the input read those that are needed. */
+int output_plan(Output *output, Input *input, const Selection *selection, Job *job);
+
+/* ---- The video's side ---- */
+
+/* Writes the header, once `video` is filled in. */
+int output_start(Output *output);
+
+/* A PacketSink. */
+int output_write_video(void *output, AVPacket *packet);
+
+/* The video is complete. Unless `cut` is INT64_MAX, the other streams end at that time too. */
+int output_end_video(Output *output, int64_t cut);
+
+/* ---- The input's side ---- */
+
+/* Takes a packet of any stream, and leaves it empty. */
+int output_route(Output *output, AVPacket *packet);
+
+/* Whether the other streams need more of the input. */
+int output_wants_more(Output *output);
+
+/* ---- When both sides have stopped ---- */
+
+int output_finish(Output *output);
+void output_close(Output *output);
+
+/* In tracks.c: adds the stream to the file, copied or converted, or leaves it out with a notice. */
+int track_plan(Track *track, Job *job, const StreamPlace *place, PacketSink converted);

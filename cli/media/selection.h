@@ -1,0 +1,14 @@
+/* Which of the input's streams go to the output, by -map, -an, -sn and -dn. */
+#pragma once
+
+#include "media/input.h"
+
+typedef struct Selection {
+    AVStream **streams; /* in the output's order; free with av_free */
+    int count;
+    AVStream *video; /* the one that is filtered */
+} Selection;
+
+int select_streams(Selection *selection, const Input *input, Job *job);
+
+int is_cover_art(const AVStream *stream);

@@ -1,0 +1,28 @@
+/* Gives a job's Settings to FFmpeg's demuxers, codecs and muxers. */
+#pragma once
+
+#include "job.h"
+#include "nearest.h"
+
+/* What a specifier such as "a:1" is matched against. */
+typedef struct StreamPlace {
+    enum AVMediaType type;
+    int index, index_in_type;
+} StreamPlace;
+
+/* `name` ends at a colon, if it has one. */
+int settings_add(Settings *settings, const char *name, const char *streams, const char *value);
+
+/* Whether any codec or format has the option nearest->wanted. Offers it the others. */
+int settings_exists(Nearest *nearest);
+
+int stream_matches(const char *specifier, const StreamPlace *place);
+
+/* The last value given for a stream, or NULL. A NULL `place` stands for the file. */
+const char *settings_find(Settings *settings, const char *name, const StreamPlace *place);
+
+/* Sets each option that `object`, a codec or format context, has for use with all of `flags`. */
+int settings_apply(Settings *settings, void *object, const StreamPlace *place, int flags);
+
+/* Warns of options that nothing took. */
+void settings_report_unused(const Settings *settings);

@@ -1,0 +1,12 @@
+/* Metadata and chapters. */
+#pragma once
+
+#include "media/input.h"
+#include "media/settings.h"
+
+/* The file's own tags, and its chapters, which move by `offset` as the packets do. */
+int copy_file_tags(AVFormatContext *to, const Input *from, Job *job, Window window, int64_t offset);
+
+/* With `is_encoded`, leaves out the tags that measure the old stream. */
+int copy_stream_tags(AVStream *to, const AVStream *from, Job *job, const StreamPlace *place,
+                     int is_encoded);

@@ -1,0 +1,50 @@
+#include "media/tuning.h"
+
+#include <libavutil/avstring.h>
+#include <libavutil/opt.h>
+
+#include "message.h"
+
+#define FINE_QUANTISER "flags=+qscale:global_quality=236" /* -q:v 2 */
+
+static const struct {
+    const char *encoders, *speed, *quality;
+} tunings[] = {
+    {"libx264,libx264rgb", "preset=veryfast", "crf=16"},
+    {"libx265", "preset=superfast", "crf=18"},
+    {"libvpx-vp9", "deadline=realtime:cpu-used=6:row-mt=1", "crf=20:b=0"},
+    {"libvpx", "deadline=good:cpu-used=5", "crf=8:b=50M"},
+    {"libsvtav1", "preset=10", "crf=22"},
+    {"libaom-av1", "cpu-used=8:row-mt=1", "crf=20:b=0"},
+    {"libwebp,libwebp_anim", "", "quality=92"},
+    {"mjpeg,mpeg4,mpeg2video,mpeg1video,flv,msmpeg4,wmv2", "", FINE_QUANTISER},
+};
+
+static int sets_quality(const Settings *settings, const StreamPlace *place)
+{
+    static const char names[] = "b,q,crf,qp,global_quality,quality,lossless,qmin,qmax";
+    for (int i = 0; i < settings->count; i++) {
+        const Setting *setting = &settings->items[i];
+        if (av_match_name(setting->name, names) && stream_matches(setting->streams, place))
+            return 1;
+    }
+    return 0;
+}
+
+int tune_encoder(AVCodecContext *codec, Settings *settings, const StreamPlace *place)
+{
+    for (int i = 0; i < COUNT(tunings); i++) {
+        if (!av_match_name(codec->codec->name, tunings[i].encoders))
+            continue;
+        AVDictionary *options = NULL;
+        int result = av_dict_parse_string(&options, tunings[i].speed, "=", ":", 0);
+        if (result >= 0 && !sets_quality(settings, place))
+            result = av_dict_parse_string(&options, tunings[i].quality, "=", ":", 0);
+        if (result >= 0)
+            result = av_opt_set_dict2(codec, &options, AV_OPT_SEARCH_CHILDREN);
+        av_dict_free(&options);
+        if (result < 0)
+            return FAIL("cannot set up %s: %s", codec->codec->name, av_err2str(result));
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,10 @@
+/* Encoder settings that keep what a model has added, without becoming the slowest step. */
+#pragma once
+
+#include <libavcodec/avcodec.h>
+
+#include "media/settings.h"
+
+/* Call it before the user's settings are applied. If they choose a quality or a bit rate in any
+ * way, only the speed is set. */
+int tune_encoder(AVCodecContext *codec, Settings *settings, const StreamPlace *place);

@@ -1,0 +1,57 @@
+/* A running job: three threads joined by queues, and the main thread, which watches them.
+ *
+ *   reader: demux, decode -> filter: the chain -> writer: observers, encode, mux
+ *        `-------------- the other streams ----------------------------------^ */
+#pragma once
+
+#include "chain/runner.h"
+#include "media/decoder.h"
+#include "media/encoder.h"
+#include "media/output.h"
+#include "pipeline/progress.h"
+#include "pipeline/queue.h"
+
+typedef struct Pipeline Pipeline;
+
+typedef struct Thread {
+    pthread_t id;
+    Pipeline *pipeline;
+    int (*work)(Pipeline *pipeline, AVFrame *frame, AVPacket *packet);
+    int started;
+    atomic_int ended;
+} Thread;
+
+struct Pipeline {
+    Job *job;
+    Input input;
+    Selection selection;
+    Decoder decoder;
+    Runner runner;
+    Encoder encoder; /* these two only if the job has an output */
+    Output output;
+
+    Thread reader, filter, writer;
+    FrameQueue decoded, filtered;
+    FrameQueue video_written; /* carries no frames: it ends when the writer has */
+    AVRational rate;          /* of the filtered frames; set before the first is queued */
+    int video_is_wanted;      /* the reader's own */
+    atomic_int status;        /* of the first failure */
+
+    Summary summary;
+    Destination summary_file;
+    Progress progress;
+    int open_observers;
+};
+
+/* The work of the three threads. */
+int read_input(Pipeline *pipeline, AVFrame *frame, AVPacket *packet);
+int filter_frames(Pipeline *pipeline, AVFrame *frame, AVPacket *packet);
+int write_frames(Pipeline *pipeline, AVFrame *frame, AVPacket *packet);
+
+/* The two ways out of the chain: a ChainSink, and StageContext.ready. */
+int take_filtered(void *pipeline, AVFrame *frame, AVRational rate, int *enough);
+void wake_filter(void *pipeline);
+
+/* Runs the threads to the end, a failure or a signal. After a signal the filter's thread may
+ * still be running, though it touches only the runner, the queues and the summary. */
+int pipeline_run(Pipeline *pipeline);

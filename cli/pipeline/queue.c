@@ -1,0 +1,80 @@
+#include "pipeline/queue.h"
+
+#include "message.h"
+
+int queue_init(FrameQueue *queue)
+{
+    *queue = (FrameQueue){0};
+    pthread_mutex_init(&queue->lock, NULL);
+    pthread_cond_init(&queue->changed, NULL);
+    for (int i = 0; i < QUEUE_LENGTH; i++)
+        if (!(queue->frames[i] = av_frame_alloc()))
+            return OUT_OF_MEMORY();
+    return STATUS_OK;
+}
+
+void queue_free(FrameQueue *queue)
+{
+    for (int i = 0; i < QUEUE_LENGTH; i++)
+        av_frame_free(&queue->frames[i]);
+    pthread_cond_destroy(&queue->changed);
+    pthread_mutex_destroy(&queue->lock);
+}
+
+int queue_push(FrameQueue *queue, AVFrame *frame)
+{
+    pthread_mutex_lock(&queue->lock);
+    while (queue->count == QUEUE_LENGTH && !queue->abandoned)
+        pthread_cond_wait(&queue->changed, &queue->lock);
+    const int is_wanted = !queue->abandoned;
+    if (is_wanted)
+        av_frame_move_ref(queue->frames[(queue->first + queue->count++) % QUEUE_LENGTH], frame);
+    pthread_mutex_unlock(&queue->lock);
+    pthread_cond_broadcast(&queue->changed);
+    av_frame_unref(frame);
+    return is_wanted;
+}
+
+QueueEvent queue_pop(FrameQueue *queue, AVFrame *frame)
+{
+    pthread_mutex_lock(&queue->lock);
+    while (!queue->count && !queue->ended && !queue->abandoned && !queue->woken)
+        pthread_cond_wait(&queue->changed, &queue->lock);
+    QueueEvent event = queue->ended ? QUEUE_ENDED : QUEUE_WOKEN;
+    if (queue->abandoned) {
+        event = QUEUE_ABANDONED;
+    } else if (queue->count) {
+        event = QUEUE_FRAME;
+        av_frame_move_ref(frame, queue->frames[queue->first]);
+        queue->first = (queue->first + 1) % QUEUE_LENGTH;
+        queue->count--;
+    } else {
+        queue->woken = 0;
+    }
+    pthread_mutex_unlock(&queue->lock);
+    pthread_cond_broadcast(&queue->changed);
+    return event;
+}
+
+static void raise_flag(FrameQueue *queue, int *flag)
+{
+    pthread_mutex_lock(&queue->lock);
+    *flag = 1;
+    pthread_mutex_unlock(&queue->lock);
+    pthread_cond_broadcast(&queue->changed);
+}
+
+void queue_end(FrameQueue *queue)
+{
+    raise_flag(queue, &queue->ended);
+}
+
+void queue_abandon(FrameQueue *queue)
+{
+    raise_flag(queue, &queue->abandoned);
+}
+
+void queue_wake(FrameQueue *queue)
+{
+    raise_flag(queue, &queue->woken);
+}

@@ -1,0 +1,37 @@
+/* A short queue of frames between two threads. */
+#pragma once
+
+#include <libavutil/frame.h>
+#include <pthread.h>
+
+/* Enough to ride out uneven work; the filters keep their own frames in flight. */
+enum { QUEUE_LENGTH = 2 };
+
+typedef struct FrameQueue {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    AVFrame *frames[QUEUE_LENGTH];
+    int first, count;
+    int ended, abandoned, woken;
+} FrameQueue;
+
+typedef enum QueueEvent { QUEUE_FRAME, QUEUE_WOKEN, QUEUE_ENDED, QUEUE_ABANDONED } QueueEvent;
+
+/* queue_free must follow, even if it fails. */
+int queue_init(FrameQueue *queue);
+void queue_free(FrameQueue *queue);
+
+/* Waits for room, and leaves the frame empty. Gives 0 if the queue was abandoned. */
+int queue_push(FrameQueue *queue, AVFrame *frame);
+
+/* Waits for something to happen. A frame is moved into the empty `frame`. */
+QueueEvent queue_pop(FrameQueue *queue, AVFrame *frame);
+
+/* There are no more frames after those in the queue. */
+void queue_end(FrameQueue *queue);
+
+/* Nobody wants the frames: both sides stop waiting. */
+void queue_abandon(FrameQueue *queue);
+
+/* Makes a pop return, once, although it has no frame. */
+void queue_wake(FrameQueue *queue);
