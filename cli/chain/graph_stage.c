@@ -4,6 +4,7 @@
 
 #include "chain/check.h"
 #include "chain/stage.h"
+#include "detections/follow.h"
 #include "media/colours.h"
 #include "media/compat.h"
 #include "media/graph.h"
@@ -50,6 +51,7 @@ static int pass_frames(GraphStage *self, int *ended)
         if (result < 0)
             return *ended || result == AVERROR(EAGAIN) ? STATUS_OK : fail_to_filter(self, result);
 
+        TRY(boxes_follow(frame, self->graph.sink));
         const AVRational rate = av_buffersink_get_frame_rate(self->graph.sink);
         frame->time_base = av_buffersink_get_time_base(self->graph.sink);
         if (frame->pts == AV_NOPTS_VALUE)
@@ -101,6 +103,7 @@ static int graph_send(Stage *stage, AVFrame *frame)
         return stage_pass(stage, frame);
 
     self->input_end = av_sat_add64(frame->pts, frame_duration(frame));
+    TRY(boxes_hold(frame, self->graph.sink));
     const int result = av_buffersrc_add_frame(self->graph.source, frame);
     if (result < 0 && result != AVERROR_EOF)
         return fail_to_filter(self, result);

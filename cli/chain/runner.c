@@ -3,6 +3,7 @@
 #include <libavutil/mem.h>
 #include <libavutil/parseutils.h>
 
+#include "detections/follow.h"
 #include "media/colours.h"
 #include "media/settings.h"
 #include "message.h"
@@ -109,6 +110,7 @@ static int add_entries(Link *link, const StageContext *context, const Chain *cha
         } else {
             while (i + count < chain->count && is_of_libavfilter(entry + count))
                 count++;
+            count = boxes_limit_graph(chain, i, count);
             TRY(graph_stage_create(*link, context, entry, count));
         }
     }

@@ -131,7 +131,7 @@ static int draw_all(BoxDrawing *drawing, AVFrame *frame, const VinferDetections 
     return STATUS_OK;
 }
 
-int draw_boxes(void *drawing, AVFrame *frame)
+static int draw_boxes(void *drawing, AVFrame *frame)
 {
     VinferDetections *detections;
     VinferError error;
@@ -141,4 +141,20 @@ int draw_boxes(void *drawing, AVFrame *frame)
     const int status = detections->count ? draw_all(drawing, frame, detections) : STATUS_OK;
     vinfer_detections_free(&detections);
     return status;
+}
+
+static int make_drawable(void *opaque, const AVFrame *frame, Chain *insert)
+{
+    BoxDrawing *drawing = opaque;
+    if (drawing->converts || canvas_takes(frame->format))
+        return STATUS_OK;
+    drawing->converts = 1;
+    TRY(chain_add(insert, "format"));
+    return chain_set(insert, "pix_fmts", "rgb24|rgba|rgb48|rgba64");
+}
+
+int draw_boxes_in(Job *job, BoxDrawing *drawing)
+{
+    TRY(chain_add_tap(&job->chain, make_drawable, drawing));
+    return job_add_observer(job, (Observer){drawing, .frame = draw_boxes});
 }

@@ -2,12 +2,12 @@
  */
 #pragma once
 
-#include <libavutil/frame.h>
+#include "job.h"
 
 /* Starts zeroed. */
 typedef struct BoxDrawing {
-    int told_of_font;
+    int converts, told_of_font;
 } BoxDrawing;
 
-/* An Observer's `frame`; `drawing` is a BoxDrawing. */
-int draw_boxes(void *drawing, AVFrame *frame);
+/* Makes the job draw on what its chain gives so far. `drawing` outlives the run. */
+int draw_boxes_in(Job *job, BoxDrawing *drawing);

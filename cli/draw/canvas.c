@@ -5,7 +5,6 @@
 
 #include <libavutil/csp.h>
 #include <libavutil/intfloat.h>
-#include <libavutil/intreadwrite.h>
 
 #include "message.h"
 
@@ -14,42 +13,24 @@ static int has(const Canvas *canvas, uint64_t flag)
     return (canvas->format->flags & flag) != 0;
 }
 
-static int is_one_bit(const Canvas *canvas)
+int canvas_takes(enum AVPixelFormat id)
 {
-    return canvas->format->comp[0].depth == 1 && canvas->format->nb_components == 1;
+    const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(id);
+    const uint64_t awkward = AV_PIX_FMT_FLAG_HWACCEL | AV_PIX_FMT_FLAG_BAYER | AV_PIX_FMT_FLAG_PAL |
+                             AV_PIX_FMT_FLAG_BITSTREAM;
+    return format && !(format->flags & awkward) && id != AV_PIX_FMT_UYYVYY411 &&
+           (!(format->flags & AV_PIX_FMT_FLAG_FLOAT) || format->comp[0].depth == 32);
 }
 
 int canvas_open(Canvas *canvas, AVFrame *frame)
 {
     *canvas = (Canvas){frame, av_pix_fmt_desc_get(frame->format)};
-    if (has(canvas, AV_PIX_FMT_FLAG_HWACCEL | AV_PIX_FMT_FLAG_BAYER) ||
-        frame->format == AV_PIX_FMT_UYYVYY411 ||
-        (has(canvas, AV_PIX_FMT_FLAG_BITSTREAM) && !is_one_bit(canvas)) ||
-        (has(canvas, AV_PIX_FMT_FLAG_FLOAT) && canvas->format->comp[0].depth != 32))
-        return FAIL("cannot draw on the pixel format %s; choose another with -pix_fmt",
-                    canvas->format->name);
+    if (!canvas_takes(frame->format))
+        return FAIL("cannot draw on the pixel format %s", av_get_pix_fmt_name(frame->format));
     return av_frame_make_writable(frame) < 0 ? OUT_OF_MEMORY() : STATUS_OK;
 }
 
 /* ---- Colours ---- */
-
-static int nearest_in_palette(const AVFrame *frame, uint32_t rgb)
-{
-    int best = 0, least = INT_MAX;
-    for (int i = 0; i < AVPALETTE_COUNT; i++) {
-        const uint32_t entry = AV_RN32(frame->data[1] + 4 * i);
-        int distance = 0;
-        for (int shift = 0; shift < 32; shift += 8) {
-            const int step = (int)(entry >> shift & 255) - (int)((rgb | 0xff000000) >> shift & 255);
-            distance += step * step;
-        }
-        if (distance < least) {
-            least = distance;
-            best = i;
-        }
-    }
-    return best;
-}
 
 static float highest(const Canvas *canvas, int component)
 {
@@ -69,14 +50,12 @@ static void set_luma_chroma(Paint *paint, const Canvas *canvas, const float rgb[
     const double luma = red * rgb[0] + (1 - red - blue) * rgb[1] + blue * rgb[2];
 
     const int full =
-        gray ? frame->color_range != AVCOL_RANGE_MPEG || is_one_bit(canvas)
+        gray ? frame->color_range != AVCOL_RANGE_MPEG
              : frame->color_range == AVCOL_RANGE_JPEG || !strncmp(canvas->format->name, "yuvj", 4);
     const double max = highest(canvas, 0);
     const double unit = has(canvas, AV_PIX_FMT_FLAG_FLOAT) ? 1 / 255.0 : (max + 1) / 256;
     const double chroma = full ? max : 224 * unit;
     paint->values[0] = (float)(full ? luma * max : (16 + 219 * luma) * unit);
-    if (frame->format == AV_PIX_FMT_MONOWHITE)
-        paint->values[0] = 1 - paint->values[0];
     if (!gray) {
         paint->values[1] = (float)(128 * unit + (rgb[2] - luma) / (2 - 2 * blue) * chroma);
         paint->values[2] = (float)(128 * unit + (rgb[0] - luma) / (2 - 2 * red) * chroma);
@@ -86,10 +65,6 @@ static void set_luma_chroma(Paint *paint, const Canvas *canvas, const float rgb[
 Paint canvas_paint(const Canvas *canvas, uint32_t rgb)
 {
     Paint paint = {{0}};
-    if (has(canvas, AV_PIX_FMT_FLAG_PAL)) {
-        paint.values[0] = (float)nearest_in_palette(canvas->frame, rgb);
-        return paint;
-    }
     /* Full white would dazzle in HDR: this is about the level of its reference white. */
     const enum AVColorTransferCharacteristic transfer = canvas->frame->color_trc;
     const float white = transfer == AVCOL_TRC_SMPTE2084      ? 0.58f
@@ -132,19 +107,12 @@ static void blend_sample(const Canvas *canvas, int component, int x, int y, floa
     const int big_endian = has(canvas, AV_PIX_FMT_FLAG_BE);
     uint8_t *at =
         canvas->frame->data[field->plane] + (ptrdiff_t)y * canvas->frame->linesize[field->plane];
-    int shift = field->shift;
+    const int shift = field->shift;
     const int bytes = shift + field->depth <= 8 ? 1 : shift + field->depth <= 16 ? 2 : 4;
-    if (is_one_bit(canvas)) {
-        at += x / 8;
-        shift = 7 - x % 8;
-    } else {
-        at += (ptrdiff_t)x * field->step + field->offset + (bytes == 1 && big_endian);
-    }
+    at += (ptrdiff_t)x * field->step + field->offset + (bytes == 1 && big_endian);
     const uint32_t word = load(at, bytes, big_endian), mask = UINT32_MAX >> (32 - field->depth);
     uint32_t bits = word >> shift & mask;
-    if (has(canvas, AV_PIX_FMT_FLAG_PAL))
-        bits = cover >= 0.4f ? (uint32_t)value : bits;
-    else if (has(canvas, AV_PIX_FMT_FLAG_FLOAT))
+    if (has(canvas, AV_PIX_FMT_FLAG_FLOAT))
         bits = av_float2int(cover < 1 ? av_int2float(bits) * (1 - cover) + value * cover : value);
     else
         bits = (uint32_t)av_clipd(bits + (value - (double)bits) * cover + 0.5, 0, mask);

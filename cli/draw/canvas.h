@@ -18,6 +18,9 @@ typedef struct Area {
     int x, y, width, height;
 } Area;
 
+/* Most formats; not palettes, mosaics, single bits or half floats. */
+int canvas_takes(enum AVPixelFormat format);
+
 /* Makes the frame writable. */
 int canvas_open(Canvas *canvas, AVFrame *frame);
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "chain/runner.h"
+#include "detections/lines.h"
 #include "media/decoder.h"
 #include "media/encoder.h"
 #include "media/output.h"
@@ -40,6 +41,7 @@ struct Pipeline {
     Summary summary;
     Destination summary_file;
     Progress progress;
+    DetectionLines detection_lines;
     int open_observers;
 };
 

@@ -65,6 +65,9 @@ static int prepare(Pipeline *pipeline)
         .ready = wake_filter,
         .opaque = pipeline,
     };
+    if (job->detections)
+        TRY(job_add_observer(
+            job, detection_lines_observer(&pipeline->detection_lines, job->detections)));
     TRY(runner_create(&pipeline->runner, job, take_filtered));
     if (!job->output.name)
         return STATUS_OK;

@@ -4,5 +4,6 @@
 
 const Verb verbs[] = {
     {"upscale", "Enlarge a video or picture", verb_upscale},
+    {"detect", "Find and classify objects, as JSON Lines or a drawing", verb_detect},
     {NULL, NULL, NULL},
 };

@@ -1,0 +1,149 @@
+#include "detections/follow.h"
+
+#include <math.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include <libavutil/avstring.h>
+
+#include "detections/geometry.h"
+#include "message.h"
+
+static const char READERS[] = "drawbox,drawtext,showinfo,sidedata";
+
+/* The filter before this one, on the way of the frames whose properties go on. NULL for a source.
+ */
+static const AVFilterContext *before(const AVFilterContext *filter)
+{
+    const AVFilterContext *source = filter->nb_inputs ? filter->inputs[0]->src : NULL;
+    return source && source->nb_inputs && source->inputs[0]->type == AVMEDIA_TYPE_VIDEO ? source
+                                                                                        : NULL;
+}
+
+static int reads_boxes(const AVFilterContext *filter)
+{
+    return av_match_name(filter->filter->name, READERS);
+}
+
+/* One notice is enough for a run. */
+static int is_first_notice(void)
+{
+    static atomic_flag given = ATOMIC_FLAG_INIT;
+    return !atomic_flag_test_and_set(&given);
+}
+
+int boxes_hold(AVFrame *frame, const AVFilterContext *sink)
+{
+    const AVFrameSideData *boxes = av_frame_get_side_data(frame, AV_FRAME_DATA_DETECTION_BBOXES);
+    const AVFilterContext *mover = NULL, *reader = NULL, *misled = NULL;
+    for (const AVFilterContext *at = before(sink); at && boxes && !misled; at = before(at)) {
+        if (filter_moves(at)) {
+            mover = at;
+            misled = reader;
+        } else if (reads_boxes(at)) {
+            reader = at;
+        }
+    }
+    if (!mover)
+        return STATUS_OK;
+    if (av_buffer_replace(&frame->opaque_ref, boxes->buf) < 0)
+        return OUT_OF_MEMORY();
+    if (misled) {
+        av_frame_remove_side_data(frame, AV_FRAME_DATA_DETECTION_BBOXES);
+        if (is_first_notice())
+            notice("%s gets no boxes, since they cannot follow %s inside this graph; put it "
+                   "before %s, or write the chain without [labels]",
+                   misled->filter->name, mover->filter->name, mover->filter->name);
+    }
+    return STATUS_OK;
+}
+
+/* 0 if the box has left the picture. One that has only become small keeps a pixel. */
+static int move_span(int *start, int *length, const Move *move, int axis, int size)
+{
+    const double a = *start * move->scale[axis] + move->shift[axis];
+    const double b = a + *length * move->scale[axis];
+    const double low = fmax(fmin(a, b), 0), high = fmin(fmax(a, b), size);
+    if (high <= low)
+        return 0;
+    *start = FFMIN((int)lround(low), size - 1);
+    *length = FFMAX((int)lround(high) - *start, 1);
+    return 1;
+}
+
+static void move_all(VinferDetections *detections, const Move *move, const AVFilterLink *out)
+{
+    int kept = 0;
+    for (int i = 0; i < detections->count; i++) {
+        VinferObject object = detections->objects[i];
+        if (move->swaps) {
+            FFSWAP(int, object.x, object.y);
+            FFSWAP(int, object.width, object.height);
+        }
+        if (move_span(&object.x, &object.width, move, 0, out->w) &&
+            move_span(&object.y, &object.height, move, 1, out->h))
+            detections->objects[kept++] = object;
+    }
+    detections->count = kept;
+}
+
+/* Through the filters up to `filter`, first to last. */
+static void follow_to(VinferDetections *detections, const AVFilterContext *filter)
+{
+    if (!filter)
+        return;
+    follow_to(detections, before(filter));
+    if (!detections->count || !filter_moves(filter))
+        return;
+    Move move;
+    if (filter_find_move(filter, &move)) {
+        move_all(detections, &move, filter->outputs[0]);
+        return;
+    }
+    detections->count = 0;
+    if (is_first_notice())
+        notice("the boxes are dropped, since they cannot follow what %s does to the picture; put "
+               "it before the detector",
+               filter->filter->name);
+}
+
+int boxes_follow(AVFrame *frame, const AVFilterContext *sink)
+{
+    if (!frame->opaque_ref)
+        return STATUS_OK;
+    av_frame_remove_side_data(frame, AV_FRAME_DATA_DETECTION_BBOXES);
+    if (!av_frame_new_side_data_from_buf(frame, AV_FRAME_DATA_DETECTION_BBOXES, frame->opaque_ref))
+        return OUT_OF_MEMORY();
+    frame->opaque_ref = NULL;
+
+    VinferDetections *detections;
+    VinferError error;
+    int status = vinfer_detections_read(&detections, frame, &error);
+    if (status >= 0) {
+        follow_to(detections, before(sink));
+        status = vinfer_detections_write(frame, detections, &error);
+    }
+    vinfer_detections_free(&detections);
+    return status < 0 ? fail_with(NULL, status, &error) : STATUS_OK;
+}
+
+int boxes_limit_graph(const Chain *chain, int first, int count)
+{
+    const ChainEntry *entries = chain->entries + first;
+    int has_boxes = 0;
+    for (int i = 0; i < first; i++)
+        has_boxes |= av_match_name(chain->entries[i].name, "dnn_detect,dnn_classify");
+    if (!has_boxes)
+        return count;
+    for (int i = 0; i < count; i++)
+        if (entries[i].inputs || entries[i].outputs)
+            return count;
+    int moved = 0, read = 0;
+    for (int i = 0; i < count; i++) {
+        moved |= filter_may_move(entries[i].name);
+        read |= av_match_name(entries[i].name, READERS);
+        if (moved && read)
+            return i;
+    }
+    return count;
+}

@@ -1,0 +1,198 @@
+/* vinfer detect: dnn_detect and any classifiers, to JSON Lines, a drawing or both. */
+#include <limits.h>
+#include <string.h>
+
+#include <libavutil/mem.h>
+
+#include "draw/boxes.h"
+#include "verbs/verbs.h"
+
+enum { MAX_OPTIONS = 64 };
+
+/* The detector, or one classifier. */
+typedef struct Stage {
+    const char *model, *labels;
+    const char *options[MAX_OPTIONS]; /* KEY=VALUE */
+    int option_count;
+} Stage;
+
+typedef struct Request {
+    Stage detector, classifiers[VINFER_MAX_ATTRIBUTES];
+    int classifier_count;
+    const char *confidence, *every;
+    int track;
+} Request;
+
+static int add_option(Stage *stage, const char *flag, const char *option)
+{
+    if (!strchr(option, '=') || *option == '=')
+        return USAGE("%s takes KEY=VALUE, not '%s'; `vinfer -h filter=%s` lists the keys", flag,
+                     option, strstr(flag, "classify") ? "dnn_classify" : "dnn_detect");
+    if (stage->option_count == MAX_OPTIONS)
+        return USAGE("%s is given more than %d times", flag, MAX_OPTIONS);
+    stage->options[stage->option_count++] = option;
+    return STATUS_OK;
+}
+
+static int take_option(void *request, const char *option)
+{
+    return add_option(&((Request *)request)->detector, "--option", option);
+}
+
+/* What comes before the first --classify belongs to that one. */
+static Stage *last_classifier(Request *request)
+{
+    return &request->classifiers[FFMAX(request->classifier_count - 1, 0)];
+}
+
+static int take_classifier(void *opaque, const char *model)
+{
+    Request *request = opaque;
+    if (request->classifier_count == VINFER_MAX_ATTRIBUTES)
+        return USAGE("--classify can be given %d times: a box has room for no more classes",
+                     VINFER_MAX_ATTRIBUTES);
+    request->classifiers[request->classifier_count++].model = model;
+    return STATUS_OK;
+}
+
+static int take_classifier_labels(void *request, const char *labels)
+{
+    Stage *classifier = last_classifier(request);
+    if (classifier->labels)
+        return USAGE("one classifier has two label files; write each --classify-labels after its "
+                     "own --classify");
+    classifier->labels = labels;
+    return STATUS_OK;
+}
+
+static int take_classifier_option(void *request, const char *option)
+{
+    return add_option(last_classifier(request), "--classify-option", option);
+}
+
+static int set_if_given(Chain *chain, const char *key, const char *value)
+{
+    return value ? chain_set(chain, key, value) : STATUS_OK;
+}
+
+static int add_stage(Chain *chain, const char *filter, const Stage *stage)
+{
+    TRY(chain_add(chain, filter));
+    TRY(chain_set(chain, "model", stage->model));
+    return set_if_given(chain, "labels", stage->labels);
+}
+
+static int set_options(Chain *chain, const Stage *stage)
+{
+    for (int i = 0; i < stage->option_count; i++) {
+        const char *option = stage->options[i], *equals = strchr(option, '=');
+        char *key = av_strndup(option, equals - option);
+        const int status = key ? chain_set(chain, key, equals + 1) : OUT_OF_MEMORY();
+        av_free(key);
+        TRY(status);
+    }
+    return STATUS_OK;
+}
+
+static int add_detector(Chain *chain, const Request *request)
+{
+    TRY(add_stage(chain, "dnn_detect", &request->detector));
+    TRY(set_if_given(chain, "confidence", request->confidence));
+    TRY(set_if_given(chain, "every", request->every));
+    TRY(set_if_given(chain, "track", request->track ? "1" : NULL));
+    return set_options(chain, &request->detector);
+}
+
+static int add_classifier(Chain *chain, const Stage *classifier)
+{
+    TRY(add_stage(chain, "dnn_classify", classifier));
+    return set_options(chain, classifier);
+}
+
+static int check_request(const Request *request)
+{
+    const Stage *detector = &request->detector, *first = request->classifiers;
+    if (!request->classifier_count && (first->labels || first->option_count))
+        return USAGE("--classify-%s needs --classify FILE", first->labels ? "labels" : "option");
+    if (!detector->model && (!request->classifier_count || detector->labels || request->track ||
+                             detector->option_count || request->confidence || request->every))
+        return USAGE("--model is missing; the form is: vinfer detect INPUT --model FILE");
+    double confidence;
+    int64_t every;
+    if (request->confidence)
+        TRY(parse_number("--confidence", request->confidence, 0, 1, &confidence));
+    return request->every ? parse_integer("--every", request->every, 1, INT_MAX, &every)
+                          : STATUS_OK;
+}
+
+static int parse(Job *job, Request *request, int argc, char **argv)
+{
+    const VerbOption options[] = {
+        {"model", "FILE", "The detector; its type is found from its outputs",
+         .value = &request->detector.model},
+        {"labels", "FILE", "One label a line (default: the model's own, or numbers)",
+         .value = &request->detector.labels},
+        {"confidence", "X", "The lowest score of a box, from 0 to 1 (default 0.5)",
+         .value = &request->confidence},
+        {"option", "KEY=VALUE", "Any option of `vinfer -h filter=dnn_detect`", .take = take_option},
+        {"classify", "FILE", "Classify each box, up to four times; whole frames without --model",
+         .take = take_classifier},
+        {"classify-labels", "FILE", "Labels for the --classify before it",
+         .take = take_classifier_labels},
+        {"classify-option", "K=V", "Any option of dnn_classify, for the --classify before it",
+         .take = take_classifier_option},
+        {"every", "N", "Detect in every Nth frame, and move the boxes on in between",
+         .value = &request->every},
+        {"track", NULL, "Give each object an id that it keeps", .flag = &request->track},
+        {"json", "FILE", "Write the JSON Lines here; - is standard output",
+         .value = &job->detections},
+        {"draw", "OUTPUT", "Write the video or picture with boxes and labels",
+         .value = &job->output.name},
+        {0},
+    };
+    const VerbSyntax syntax = {
+        .usage = "INPUT --model FILE [options]",
+        .description =
+            "Finds objects in a video or picture. Unless --json or --draw is given, it\n"
+            "prints a line of JSON for each frame, with boxes as [x, y, width, height].\n",
+        .examples =
+            "  vinfer detect street.mp4 --model yolo11n.onnx\n"
+            "  vinfer detect street.mp4 --model yolo11n.onnx --track --draw boxes.mp4\n"
+            "  vinfer detect talk.mp4 --model face.xml --labels face.txt --json faces.jsonl \\\n"
+            "      --classify emotions.xml --classify-labels emotions.txt\n"
+            "  vinfer detect -f v4l2 -i /dev/video0 --model yunet.onnx --every 3\n",
+        .options = options,
+        .opaque = request,
+        .operands = {{"INPUT", &job->input.name}},
+        .job = job,
+    };
+    TRY(verb_parse(&syntax, argc, argv));
+    return check_request(request);
+}
+
+static int run(Job *job, int argc, char **argv)
+{
+    Request request = {0};
+    TRY(parse(job, &request, argc, argv));
+    if (request.detector.model)
+        TRY(add_detector(&job->chain, &request));
+    for (int i = 0; i < request.classifier_count; i++)
+        TRY(add_classifier(&job->chain, &request.classifiers[i]));
+
+    BoxDrawing drawing = {0};
+    if (job->output.name)
+        TRY(draw_boxes_in(job, &drawing));
+    else if (!job->detections)
+        job->detections = "-";
+    job->tune_encoder = job->literal_names = 1;
+    return job_run(job);
+}
+
+int verb_detect(int argc, char **argv)
+{
+    Job job;
+    job_init(&job);
+    const int status = run(&job, argc, argv);
+    job_free(&job);
+    return status;
+}
