@@ -19,8 +19,8 @@ static void compare_row(uint8_t *restrict blocks, int first, int columns, const 
             blocks[i] |= memcmp(row + i * 8, previous + i * 8, sizeof(uint64_t)) != 0;
     else
         for (int i = first; i < last; i++)
-            blocks[i] =
-                blocks[i] || memcmp(row + i * block_bytes, previous + i * block_bytes, block_bytes);
+            blocks[i] = blocks[i] ||
+                        memcmp(row + i * block_bytes, previous + i * block_bytes, block_bytes) != 0;
     const size_t rest = last * block_bytes;
     blocks[last] |= memcmp(row + rest, previous + rest, row_bytes - rest) != 0;
 }

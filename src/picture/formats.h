@@ -11,7 +11,7 @@ typedef struct FormatChoice {
     enum AVPixelFormat output;  /* the frame's own, unless that could not hold a result */
 } FormatChoice;
 
-int format_choose(FormatChoice *choice, enum AVPixelFormat format, VinferError *error);
+int format_choose(FormatChoice *choice, enum AVPixelFormat id, VinferError *error);
 
 /* The plain RGB format with the depth and alpha of a plain gray one. */
 enum AVPixelFormat format_with_colour(enum AVPixelFormat gray);

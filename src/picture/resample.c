@@ -101,7 +101,8 @@ static void blend_rows(const Polyphase *axis, const Plane *from, int x, int y, i
     const float *weights = axis->weights + y % axis->phases * axis->taps;
     const int top = first_input(axis, y);
     const bool by_fours = axis->taps % CUBIC_TAPS == 0 && from->size < 4 && plane_is_array(from);
-    for (int tap = 0; tap < axis->taps; tap += by_fours ? CUBIC_TAPS : 1) {
+    int tap = 0;
+    do {
         _Alignas(64) float part[LINE];
         float *to = tap ? part : line;
         if (by_fours)
@@ -111,7 +112,8 @@ static void blend_rows(const Polyphase *axis, const Plane *from, int x, int y, i
                        (Affine){weights[tap], 0});
         if (tap)
             loops()->add(line, part, count, 1);
-    }
+        tap += by_fours ? CUBIC_TAPS : 1;
+    } while (tap < axis->taps);
 }
 
 /* The same for any columns. */

@@ -40,7 +40,8 @@ void transfer_init(Transfer *transfer, const TransferConfig *config, const AVFra
     const bool same_scale = keeps_scale(config->scaling);
     transfer->luma_only = reads_luma && config->output.channels == 1;
     transfer->clips = from.planes[0].size < 4;
-    transfer->keeps_headroom = family == FAMILY_YUV && !reads_luma && same_scale;
+    transfer->keeps_headroom =
+        family == FAMILY_YUV && !reads_luma && config->output.channels == 3 && same_scale;
     transfer->read_count = reads_luma || family == FAMILY_GRAY ? 1 : 3;
     transfer->written_count = transfer->luma_only || transfer->result.family == FAMILY_GRAY ? 1 : 3;
 

@@ -46,7 +46,7 @@ typedef struct Plan {
 } Plan;
 
 /* The buffer's data is a Plan, which tasks in flight keep alive. */
-int plan_create(AVBufferRef **plan, Planner *planner, Filter *filter, const AVFrame *frame,
+int plan_create(AVBufferRef **buffer, Planner *planner, Filter *filter, const AVFrame *frame,
                 VinferError *error);
 
 bool plan_suits(const Plan *plan, const AVFrame *frame);

@@ -1,9 +1,9 @@
 #include "filters/picture/reach.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include <libavutil/mathematics.h>
+#include <libavutil/mem.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -167,14 +167,14 @@ static int measure_strip(Strip strip, const Geometry *geometry, int length, Reac
     strip.scaling = geometry->scaling[axis];
     strip.form = geometry_output(geometry, strip.size[AXIS_X], strip.size[AXIS_Y]);
     strip.length = scaled_size(strip.scaling, strip.size[axis]);
-    strip.plain = calloc(strip.length * line_size(&strip), sizeof(float));
-    strip.run = calloc(strip.length * line_size(&strip), sizeof(float));
+    strip.plain = av_calloc(strip.length * line_size(&strip), sizeof(float));
+    strip.run = av_calloc(strip.length * line_size(&strip), sizeof(float));
 
     *reach = (Reach){.period = geometry->fixed[axis] ? strip.scaling.den : geometry->multiple};
     const int status =
         strip.plain && strip.run ? examine(&strip, reach, error) : OUT_OF_MEMORY(error);
-    free(strip.plain);
-    free(strip.run);
+    av_free(strip.plain);
+    av_free(strip.run);
     return status;
 }
 

@@ -15,8 +15,8 @@
 
 /* The last vector may go over part of the one before. Fewer than LANES values are left to the
  * portable loops. */
-#define EACH_VECTOR(i, count)                                             \
-    for (ptrdiff_t next = 0, last = (count)-LANES, i = 0; next < (count); \
+#define EACH_VECTOR(i, count)                                               \
+    for (ptrdiff_t next = 0, last = (count)-LANES, (i) = 0; next < (count); \
          next += LANES, (i) = LANES == 1 || next < last ? next : last)
 #define TOO_FEW(count) (LANES > 1 && (count) < LANES)
 
