@@ -1,0 +1,174 @@
+"""Any frame size on any model: padding, shaved borders and tiles."""
+
+import numpy as np
+import pytest
+from models import Net, noise
+from pictures import distance, evaluate, filter_pictures, filter_raw, model, pointwise
+
+# One backend that streams rows, and one that takes tensors.
+both_roads = pytest.mark.parametrize("backend", ["native", "onnx"])
+
+
+def process(path, backend="onnx", options=""):
+    return f"dnn_processing=model={path}:dnn_backend={backend}:precision=exact:{options}".strip(":")
+
+
+def blur(size=3):
+    weights = np.random.default_rng(size).uniform(0, 1, (1, 1, size, size))
+    return weights / weights.sum()
+
+
+def u_net(folder, stride, size=(None, None)):
+    """Refuses any size that is not a multiple of `stride`."""
+    nodes = [
+        ("Conv", ["x", "down"], ["small"], {"strides": [stride] * 2}),
+        ("Conv", ["small", "up"], ["deep"], {"pads": [1] * 4}),
+        ("DepthToSpace", ["deep"], ["large"], {"blocksize": stride}),
+        ("Add", ["large", "x"], ["sum"]),
+        ("Mul", ["sum", "half"], ["y"]),
+    ]
+    constants = {"down": blur(stride), "up": blur().repeat(stride**2, 0), "half": np.array(0.5)}
+    return model(folder, nodes, constants=constants, size=size)
+
+
+@both_roads
+@pytest.mark.parametrize("size", [(1, 1), (3, 1), (2, 5), (101, 67), (1100, 3)])
+def test_odd_sizes(tmp_path, backend, size):
+    net, frames = Net(channels=3), noise(1, *size, channels=3)
+    result = filter_pictures(tmp_path, process(net.save(tmp_path), backend), frames)
+    assert distance(result.data, net.apply(frames[0])) <= 1
+
+
+@both_roads
+@pytest.mark.parametrize("stride", [2, 3, 8])
+def test_size_is_padded_to_a_multiple(tmp_path, backend, stride):
+    path, frames = u_net(tmp_path, stride), noise(1, 29, 17)
+    padded = np.pad(frames, [(0, 0), (0, -17 % stride), (0, -29 % stride)], "edge")
+    result = filter_pictures(tmp_path, process(path, backend.replace("native", "auto")), frames)
+    assert distance(result.data, evaluate(path, padded)[:, :17, :29]) < 1
+
+
+@both_roads
+def test_space_to_depth_needs_even_sizes(tmp_path, backend):
+    nodes = [
+        ("SpaceToDepth", ["x"], ["deep"], {"blocksize": 2}),
+        ("Conv", ["deep", "w"], ["same"]),
+        ("DepthToSpace", ["same"], ["y"], {"blocksize": 2}),
+    ]
+    path, frames = model(tmp_path, nodes, 1, {"w": np.eye(4)[:, :, None, None]}), noise(1, 15, 9)
+    assert distance(filter_pictures(tmp_path, process(path, backend), frames).data, frames) == 0
+
+
+@both_roads
+def test_frame_too_small_to_mirror_is_padded(tmp_path, backend):
+    nodes = [("Pad", ["x", "pads"], ["big"], {"mode": "reflect"}), ("Conv", ["big", "w"], ["y"])]
+    path = model(tmp_path, nodes, 1, {"pads": np.array([0, 0, 2, 2] * 2), "w": blur(5)})
+    frames = np.full((1, 1, 2), 77, np.uint8)
+    assert distance(filter_pictures(tmp_path, process(path, backend), frames).data, frames) == 0
+
+
+@both_roads
+@pytest.mark.parametrize("options", ["", "tile=24", "residual=1"])
+def test_shaved_border(tmp_path, backend, options):
+    path = model(tmp_path, [("Conv", ["x", "w"], ["y"])], 1, {"w": blur(5)})
+    frames = noise(1, 61, 50)
+    expected = evaluate(path, frames)
+    if "residual" in options:
+        expected = np.maximum(frames[:, 2:-2, 2:-2] - expected, 0)
+    result = filter_pictures(tmp_path, process(path, backend, options), frames)
+    assert distance(result.data, expected) < 1
+
+
+def test_chroma_follows_a_shaved_border(tmp_path):
+    path = model(tmp_path, [("Conv", ["x", "w"], ["y"])], 1, {"w": blur(5)})
+    luma, chroma = noise(1, 20, 12), noise(2, 10, 6)
+    result = filter_raw(tmp_path, process(path), np.append(luma, chroma), "yuv420p", 20, 12)
+    assert distance(result.data[16 * 8 :], chroma[:, 1:-1, 1:-1]) == 0
+    refused = filter_pictures(tmp_path, process(path), noise(1, 4, 4), status=1)
+    assert "leaves nothing" in refused.stderr
+
+
+@pytest.mark.parametrize("options", ["", "tile=20"])
+def test_fractional_scale(tmp_path, options):
+    weights = np.random.default_rng(0).dirichlet(np.ones(16), 9).reshape(9, 1, 4, 4)
+    nodes = [
+        ("Conv", ["x", "w"], ["deep"], {"strides": [2, 2], "pads": [1] * 4}),
+        ("DepthToSpace", ["deep"], ["y"], {"blocksize": 3}),
+    ]
+    path, frames = model(tmp_path, nodes, 1, {"w": weights}), noise(1, 50, 44)
+    result = filter_pictures(tmp_path, process(path, options=options), frames)
+    assert distance(result.data, evaluate(path, frames)) < 1
+
+
+@both_roads
+def test_tiles_leave_no_seams(tmp_path, backend):
+    net, frames = Net(channels=3, kernel=7), noise(2, 131, 75, channels=3)
+    chain = process(net.save(tmp_path), backend, "tile=40:batch_size=3:nireq=2")
+    result = filter_pictures(tmp_path, chain, frames)
+    assert distance(result.data, np.stack([net.apply(frame) for frame in frames])) <= 1
+    assert result.summary["requests"] > 4
+
+
+def test_overlap_follows_a_long_reach(tmp_path):
+    nodes = [("Conv", ["x", "w"], ["y"], {"dilations": [70, 9], "pads": [70, 9] * 2})]
+    path, frames = model(tmp_path, nodes, 1, {"w": blur()}), noise(1, 100, 500)
+    result = filter_pictures(tmp_path, process(path, options="tile=48"), frames)
+    assert distance(result.data, evaluate(path, frames)) < 1
+    assert result.summary["requests"] > 4
+
+
+@pytest.mark.parametrize("fixed", [False, True])
+def test_tiles_start_on_the_stride(tmp_path, fixed):
+    frames = noise(1, 148, 108)
+    expected = evaluate(u_net(tmp_path, 4), frames)
+    path = u_net(tmp_path, 4, (64, 64) if fixed else (None, None))
+    result = filter_pictures(tmp_path, process(path, options="tile=50"), frames)
+    assert distance(result.data, expected) < 1
+    assert result.summary["requests"] > 4
+
+
+@pytest.mark.parametrize(
+    ("form", "backend"), [("onnx", "onnx"), ("onnx", "native"), ("ir", "openvino")]
+)
+@pytest.mark.parametrize("size", [(451, 300), (100, 60), (224, 224)])
+def test_fixed_shape_on_other_sizes(tmp_path, form, backend, size):
+    net, frames = Net(), noise(1, *size)
+    path = net.save(tmp_path, form, size=(224, 224), batch=1)
+    result = filter_pictures(tmp_path, process(path, backend), frames)
+    got = result.data.reshape(2 * size[1], 2 * size[0])
+    assert distance(got[:-4, :-4], net.apply(frames[0])[:-4, :-4]) <= 1
+
+
+def test_one_fixed_axis(tmp_path):
+    net, frames = Net(), noise(1, 100, 31)
+    result = filter_pictures(tmp_path, process(net.save(tmp_path, size=(48, None))), frames)
+    assert distance(result.data, net.apply(frames[0])) <= 1
+
+
+def test_memory_budget_chooses_tiles(tmp_path):
+    net, frames = Net(), noise(1, 300, 200)
+    path = net.save(tmp_path)
+    whole = filter_pictures(tmp_path, process(path), frames)
+    tiled = filter_pictures(tmp_path, process(path, options="memory=4Mi"), frames)
+    assert whole.summary["requests"] == 1 and tiled.summary["requests"] > 1
+    assert distance(tiled.data, whole.data) <= 1
+
+
+def test_tiling_a_model_that_sees_everything_is_announced(tmp_path):
+    nodes = [("GlobalAveragePool", ["x"], ["mean"]), ("Sub", ["x", "mean"], ["y"])]
+    chain = process(model(tmp_path, nodes), options="tile=150")
+    assert "seams may show" in filter_pictures(tmp_path, chain, noise(1, 400, 20)).stderr
+
+
+@both_roads
+def test_a_thousand_small_frames_are_one_request(tmp_path, backend):
+    frames = noise(1, 32, 32, channels=3).repeat(1000, axis=0)
+    chain = process(pointwise(tmp_path, np.eye(3), 2), backend, "batch_size=1000")
+    result = filter_pictures(tmp_path, chain, frames)
+    assert result.summary["requests"] == 1
+    assert np.array_equal(result.data, frames.repeat(2, 1).repeat(2, 2).ravel())
+
+
+def test_a_result_too_large_for_a_frame_is_refused(tmp_path):
+    chain = process(pointwise(tmp_path, 1, 32))
+    assert "would become" in filter_pictures(tmp_path, chain, noise(1, 600, 600), status=1).stderr
