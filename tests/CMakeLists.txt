@@ -12,3 +12,9 @@ foreach(source ${unit_tests})
 endforeach()
 
 add_subdirectory(checkasm)
+
+# Tests reach it through VINFER_MODULE_PATH.
+add_library(vinfer-faulty MODULE modules/faulty.c)
+target_include_directories(vinfer-faulty PRIVATE ${PROJECT_SOURCE_DIR}/include)
+set_target_properties(vinfer-faulty PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-modules)

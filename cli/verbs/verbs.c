@@ -5,5 +5,8 @@
 const Verb verbs[] = {
     {"upscale", "Enlarge a video or picture", verb_upscale},
     {"detect", "Find and classify objects, as JSON Lines or a drawing", verb_detect},
+    {"inspect", "Describe a model, and tell which backends run it", verb_inspect},
+    {"backends", "List the backends and their devices", verb_backends},
+    {"bench", "Find the fastest options for a model", verb_bench},
     {NULL, NULL, NULL},
 };

@@ -9,6 +9,9 @@
 /* argv[0] is the verb's name. Each returns the exit status. */
 int verb_upscale(int argc, char **argv);
 int verb_detect(int argc, char **argv);
+int verb_inspect(int argc, char **argv);
+int verb_backends(int argc, char **argv);
+int verb_bench(int argc, char **argv);
 
 typedef struct Verb {
     const char *name; /* NULL ends the list */

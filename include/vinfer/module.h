@@ -90,11 +90,6 @@ typedef struct VinferRun {
     int padded_batch;            /* if the backend added inputs of its own: how many ran in all */
 } VinferRun;
 
-typedef struct VinferRuntimeInfo {
-    char version[128];
-    char devices[256]; /* joined by ", " */
-} VinferRuntimeInfo;
-
 /* Calls return a VinferStatus, and are never given a NULL error. */
 typedef struct VinferBackend {
     int abi;          /* VINFER_MODULE_ABI */

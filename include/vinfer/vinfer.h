@@ -168,6 +168,52 @@ VINFER_API int vinfer_filter_flush(VinferFilter *filter, VinferError *error);
 /* What has run so far, on an open filter. Valid until the next call on the filter. */
 VINFER_API const VinferStats *vinfer_filter_stats(VinferFilter *filter);
 
+/* ---- Backends and models ---- */
+
+typedef struct VinferRuntimeInfo {
+    char version[128];
+    char devices[256]; /* joined by ", " */
+} VinferRuntimeInfo;
+
+/* The values of dnn_backend but auto, installed or not, by index from 0; NULL past the last. */
+VINFER_API const char *vinfer_backend_name(int index);
+
+/* Whether a backend reads a format, named as in VinferInspection. Loads no runtime. */
+VINFER_API int vinfer_backend_reads(const char *name, const char *format);
+
+/* Loads a backend's runtime and describes it. VINFER_ERROR_UNSUPPORTED says why it is missing, and
+ * how to install it. */
+VINFER_API int vinfer_backend_probe(const char *name, VinferRuntimeInfo *info, VinferError *error);
+
+typedef struct VinferTensorInfo {
+    const char *name;
+    const char *type; /* "f32", "f16", "u8", ... */
+    int rank;         /* -1 where the model leaves it open, as is a dimension */
+    const int64_t *shape;
+} VinferTensorInfo;
+
+typedef struct VinferOperatorCount {
+    const char *name;
+    int count;
+} VinferOperatorCount;
+
+/* Made only by the library, which may add fields. What cannot be told is NULL or 0. */
+typedef struct VinferInspection {
+    const char *format; /* "OpenVINO IR", "ONNX", "TensorFlow", "TorchScript" or "other" */
+    const VinferTensorInfo *inputs, *outputs;
+    int input_count, output_count;
+    const VinferOperatorCount *operators; /* sorted by name */
+    int operator_count;
+    const char *layout;          /* of the input: "nchw" or "nhwc" */
+    int channels, width, height; /* of the input */
+    double cost;                 /* multiply-adds for each pixel of the input */
+} VinferInspection;
+
+/* Describes a model's file. Loads no runtime, but for TorchScript, which is run to find its input.
+ * The caller frees the result, and all that it points to, with vinfer_inspection_free. */
+VINFER_API int vinfer_inspect(VinferInspection **inspection, const char *path, VinferError *error);
+VINFER_API void vinfer_inspection_free(VinferInspection **inspection);
+
 /* ---- Detections ----
  * They travel in a frame's AV_FRAME_DATA_DETECTION_BBOXES, which FFmpeg's filters read. What that
  * has no room for follows the boxes in the same buffer, and so is copied wherever they are. */

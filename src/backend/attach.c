@@ -1,5 +1,5 @@
 /* Opens a model on one backend. */
-#include <pthread.h>
+
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -7,12 +7,9 @@
 #include "backend/format.h"
 #include "backend/internal.h"
 #include "backend/native.h"
+#include "backend/registry.h"
 #include "base/error.h"
 #include "base/numbers.h"
-
-/* Two runtimes cannot share a process if they were loaded in a certain way, and their modules look
- * for each other before loading: so models are opened one at a time. */
-static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
 
 static const char *unless_empty(const char *text)
 {
@@ -99,6 +96,8 @@ static int configure(Network *network, const VinferBackend *backend, VinferError
     if (backend->options && !config->settings)
         return OUT_OF_MEMORY(error);
 
+    if (backend->options && !config->settings)
+        return OUT_OF_MEMORY(error);
     if (!(backend->formats & config->format))
         return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED, "it does not read %s models",
                            format_name(config->format));
@@ -123,14 +122,8 @@ static int open_model(Network *network, const VinferBackend *backend, VinferErro
 {
     TRY(configure(network, backend, error));
     network->declared = (VinferModelInfo){0};
-    if (backend != &native_backend)
-        pthread_mutex_lock(&opening);
-    const int status =
-        backend->open(&network->model, &network->model_config, &network->declared, error);
-    if (backend != &native_backend)
-        pthread_mutex_unlock(&opening);
-
-    return status;
+    return backend_open(backend, &network->model, &network->model_config, &network->declared,
+                        error);
 }
 
 int network_attach(Network *network, const VinferBackend *backend, VinferError *error)

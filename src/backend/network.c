@@ -10,14 +10,6 @@
 #include "base/error.h"
 #include "base/numbers.h"
 
-static bool is_known(const char *name)
-{
-    for (const KnownModule *known = known_modules; known->name; known++)
-        if (!strcmp(known->name, name))
-            return true;
-    return false;
-}
-
 /* A search among the backends for one that runs the model. */
 typedef struct Search {
     Network *network;
@@ -57,7 +49,7 @@ static int search_backends(Search *search)
             status = try_backend(search, known->name);
     for (int i = 0; status == VINFER_ERROR_UNSUPPORTED && backend_at(i); i++) {
         const VinferBackend *backend = backend_at(i);
-        if (backend != &native_backend && backend->formats & format && !is_known(backend->name))
+        if (backend != &native_backend && backend->formats & format && !known_module(backend->name))
             status = try_backend(search, backend->name);
     }
     return status;

@@ -46,6 +46,7 @@ static const VinferBackend *modules[MAX_MODULES];
 static int module_count;
 static Reject rejects[MAX_REJECTS];
 static int reject_count;
+static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
 
 static const VinferBackend *loaded_module(const char *name)
 {
@@ -148,6 +149,14 @@ const VinferBackend *backend_at(int index)
     return index >= 0 && index < module_count ? modules[index] : NULL;
 }
 
+const KnownModule *known_module(const char *name)
+{
+    for (const KnownModule *known = known_modules; known->name; known++)
+        if (!strcmp(known->name, name))
+            return known;
+    return NULL;
+}
+
 static const Reject *find_reject(const char *name)
 {
     char file[NAME_MAX + 1];
@@ -165,13 +174,13 @@ static int describe_missing(const char *name, VinferError *error)
         return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
                            "the module %s cannot be used: %s; build or install it again",
                            reject->file, reject->reason);
-    for (const KnownModule *known = known_modules; known->name; known++)
-        if (!strcmp(known->name, name))
-            return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
-                               "the %s backend is not installed, as vinfer was built without %s; "
-                               "with micromamba or conda on the PATH, `make build` installs "
-                               "conda-forge's %s and builds it",
-                               name, known->runtime, known->package);
+    const KnownModule *known = known_module(name);
+    if (known)
+        return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
+                           "the %s backend is not installed, as vinfer was built without %s; "
+                           "with micromamba or conda on the PATH, `make build` installs "
+                           "conda-forge's %s and builds it",
+                           name, known->runtime, known->package);
     vinfer_describe(error, "there is no backend '%s'; dnn_backend may be auto", name);
     for (int i = 0; backend_at(i); i++)
         error_append(error, ", %s", backend_at(i)->name);
@@ -184,4 +193,23 @@ int backend_find(const VinferBackend **backend, const char *name, VinferError *e
         if (!strcmp((*backend)->name, name))
             return VINFER_OK;
     return describe_missing(name, error);
+}
+
+int backend_probe(const VinferBackend *backend, VinferRuntimeInfo *info, VinferError *error)
+{
+    pthread_mutex_lock(&loading);
+    const int status = backend->probe(info, error);
+    pthread_mutex_unlock(&loading);
+    return status;
+}
+
+int backend_open(const VinferBackend *backend, void **model, const VinferModelConfig *config,
+                 VinferModelInfo *info, VinferError *error)
+{
+    if (backend == &native_backend)
+        return backend->open(model, config, info, error);
+    pthread_mutex_lock(&loading);
+    const int status = backend->open(model, config, info, error);
+    pthread_mutex_unlock(&loading);
+    return status;
 }

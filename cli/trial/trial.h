@@ -1,0 +1,35 @@
+/* Runs a model in a filter on made-up frames: to see whether it works, and how fast. */
+#pragma once
+
+#include <vinfer/vinfer.h>
+
+enum { MAX_TRIAL_OPTIONS = 32, MAX_BACKENDS = 64 };
+
+typedef struct Trial {
+    const char *model, *filter, *backend;
+    const char *options[MAX_TRIAL_OPTIONS]; /* KEY=VALUE */
+    int option_count;
+    int width, height;
+    int async, nireq, batch_size; /* all 0: the defaults */
+    double seconds;               /* for which to time it; 0 runs one frame */
+} Trial;
+
+/* Holds no pointer, so that a child process can fill it. */
+typedef struct Outcome {
+    int status; /* a VinferStatus */
+    VinferError error;
+    int width, height; /* of the frames that came out */
+    char precision[16];
+    double rate; /* frames a second */
+    int lowered; /* nireq or batch_size did not fit the memory */
+} Outcome;
+
+/* A VerbOption's `take` for --option KEY=VALUE, where the verb's `opaque` is a Trial. */
+int trial_take_option(void *trial, const char *option);
+
+void trial_run(Outcome *outcome, const Trial *trial, const VinferInspection *model);
+
+/* Runs a frame on each backend that reads the model, or on trial->backend if that is set. Sets
+ * trial->filter to the filter that the model works in, or is likeliest to be meant for. Fills
+ * `outcomes` by the index of vinfer_backend_name, and gives how many backends worked. */
+int trial_survey(Outcome outcomes[MAX_BACKENDS], Trial *trial, const VinferInspection *model);
