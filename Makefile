@@ -7,7 +7,7 @@ export PREFIX DESTDIR INPUT
 .NOTPARALLEL:
 
 build: ## Build build/bin/vinfer
-	@tools/build
+	@tools/build vinfer_cli
 
 demo: build ## Upscale a small sample, or INPUT=file
 	@tools/demo
@@ -22,7 +22,7 @@ bench: ## Measure beside FFmpeg; ARGS=--help lists the tables
 	@tools/bench $(ARGS)
 
 docs: ## Write docs/filters.md from the option tables
-	@tools/build docs
+	@tools/build vinfer_docs
 
 install: ## Install under PREFIX (/usr/local)
 	@tools/install

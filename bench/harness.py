@@ -96,7 +96,7 @@ class Bench:
 
     def backends(self) -> list[str]:
         """Those that are installed."""
-        listed = json.loads(output_of([VINFER, "backends", "--json"]))
+        listed = json.loads(output_of([VINFER, "backends", "--json"]))["backends"]
         return [backend["name"] for backend in listed if backend["available"]]
 
     def time(self, words: Words, slow_reader: bool = False) -> tuple[float, float]:

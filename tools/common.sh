@@ -29,7 +29,9 @@ fi
 
 [[ $conda ]] && python=$home/dev/bin/python || python=$home/venv/bin/python
 
-PATH=$PATH:$home/clang/bin
+# One tool may call another for the other road, so each starts from the user's own PATH.
+export VINFER_USER_PATH=${VINFER_USER_PATH:-$PATH}
+PATH=$VINFER_USER_PATH:$home/clang/bin
 # ffmpeg and ffprobe must be those of the libraries that vinfer is built with.
 if [[ $road == conda ]]; then
     PATH=$home/runtime/bin:$home/toolchain/bin:$PATH

@@ -20,7 +20,7 @@ def measure(bench: Bench) -> Table:
     )
     for model, options in networks.pictures(bench):
         facts = json.loads(output_of([VINFER, "inspect", model.path, "--json"]))
-        frames = round(WORK / (320 * 180 * (facts["multiply_adds_per_pixel"] or 1e5)))
+        frames = round(WORK / (320 * 180 * (facts["cost_per_pixel"] or 1e5)))
         clip = clips.resized(bench, "320x180", min(max(frames, 4), 132))
         results = bench.race(
             {

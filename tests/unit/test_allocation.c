@@ -93,11 +93,15 @@ enum { FRAMES = 3 };
 
 static AVFrame *frames[FRAMES], *result;
 
-static void add_picture(uint64_t *sum, const AVFrame *frame)
+/* Folds the start of each row into *sum. */
+static int receive(VinferFilter *filter, uint64_t *sum, VinferError *error)
 {
-    for (int y = 0; y < frame->height; y++)
-        for (int x = 0; x < frame->width; x++)
-            *sum = *sum * 31 + frame->data[0][y * frame->linesize[0] + x];
+    TRY(vinfer_filter_receive(filter, result, error));
+    for (int y = 0; y < result->height; y++)
+        for (int x = 0; x < result->width; x++)
+            *sum = *sum * 31 + result->data[0][y * result->linesize[0] + x];
+    av_frame_unref(result);
+    return VINFER_OK;
 }
 
 static int run_filter(VinferFilter *filter, const char *model, uint64_t *sum, VinferError *error)
@@ -105,15 +109,16 @@ static int run_filter(VinferFilter *filter, const char *model, uint64_t *sum, Vi
     TRY(vinfer_filter_parse(filter, "native:options=batch_size=2&reuse=1:threads=1", error));
     TRY(vinfer_filter_set(filter, "model", model, error));
     TRY(vinfer_filter_open(filter, error));
-    for (int i = 0; i < FRAMES; i++)
-        TRY(vinfer_filter_send(filter, frames[i], error));
-    TRY(vinfer_filter_send(filter, NULL, error));
-    for (int i = 0; i < FRAMES; i++) {
-        TRY(vinfer_filter_receive(filter, result, error));
-        add_picture(sum, result);
-        av_frame_unref(result);
+    int status;
+    for (int i = 0; i <= FRAMES; i++) {
+        const AVFrame *frame = i < FRAMES ? frames[i] : NULL;
+        while ((status = vinfer_filter_send(filter, frame, error)) == VINFER_AGAIN)
+            TRY(receive(filter, sum, error));
+        TRY(status);
     }
-    return VINFER_OK;
+    while ((status = receive(filter, sum, error)) == VINFER_OK)
+        continue;
+    return status == VINFER_EOF ? VINFER_OK : status;
 }
 
 static int run_job(const char *model, uint64_t *sum, VinferError *error)

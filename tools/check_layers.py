@@ -1,0 +1,55 @@
+"""Checks that each folder includes only from the folders that docs/architecture.md allows."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# What each folder of src/ may include besides itself. The longest match applies.
+MAY_USE = {
+    "base": [],
+    "schedule": ["base"],
+    "picture": ["base"],
+    "detect": ["base"],
+    "engine": ["base"],
+    "engine/graph": ["base"],
+    "engine/import": ["base", "engine/graph"],
+    "engine/kernels": ["base", "engine/graph"],
+    "engine/plan": ["base", "engine/graph", "engine/kernels"],
+    "engine/run": ["base", "engine/graph", "engine/kernels", "engine/plan"],
+    "backend": ["base", "engine"],
+    "filters": ["base", "schedule", "picture", "detect", "backend"],
+}
+
+
+def includes(folder: str) -> Iterator[tuple[Path, str]]:
+    for path in sorted((ROOT / folder).rglob("*")):
+        if path.suffix in (".c", ".h", ".cpp"):
+            for name in re.findall(r'^#include ["<](.*)[">]', path.read_text(), re.MULTILINE):
+                yield path, name
+
+
+def library_faults() -> Iterator[tuple[Path, str]]:
+    for path, name in includes("src"):
+        owners = [folder for folder in MAY_USE if path.is_relative_to(ROOT / "src" / folder)]
+        allowed = [owner := max(owners, key=len), *MAY_USE[owner]] if owners else []
+        inside = (ROOT / "src" / name).is_file() or ".." in name
+        if inside and not any(Path(name).is_relative_to(folder) for folder in allowed):
+            yield path, name
+
+
+def user_faults() -> Iterator[tuple[Path, str]]:
+    """The rest see only the public headers: src/ is not on their include path."""
+    for folder in "cli", "modules", "examples":
+        for path, name in includes(folder):
+            if ".." in name or (folder == "cli" and name == "vinfer/module.h"):
+                yield path, name
+
+
+if __name__ == "__main__":
+    faults = [*library_faults(), *user_faults()]
+    for path, name in faults:
+        print(f"{path.relative_to(ROOT)}: may not include {name}; see docs/architecture.md")
+    sys.exit(bool(faults))
