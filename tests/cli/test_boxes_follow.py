@@ -44,7 +44,7 @@ def result_of(tmp_path, frames, chain, *more):
         "crop=100:50:y*2:3",
         "format=yuv420p,pad=200:100:(ow-iw)/2+1:7",
         "pad=200:100:-1:-1",
-        "pad=aspect=1:y=oh-ih",
+        "setsar=1,pad=aspect=1:y=oh-ih",
         "hflip",
         "vflip,hflip",
         *[f"transpose={direction}" for direction in range(4)],

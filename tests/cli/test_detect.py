@@ -101,9 +101,11 @@ def test_tensorflow_graphs_get_rgb_bytes(tmp_path):
 def test_torchscript(tmp_path):
     import torch
 
+    rows = torch.tensor(ssd_rows(BOX), dtype=torch.float32)
+
     class Detector(torch.nn.Module):
         def forward(self, x):
-            return torch.tensor(ssd_rows(BOX), dtype=torch.float32) + 0 * x[:, 2:, :1, :1]
+            return rows + 0 * x[:, 2:, :1, :1]
 
     torch.jit.trace(Detector(), torch.zeros(1, 3, 8, 8)).save(str(tmp_path / "m.pt"))
     objects = detect(tmp_path / "m.pt", "dnn_backend=torch").objects
@@ -235,7 +237,7 @@ def test_size_and_format_may_change_in_mid_stream(tmp_path):
     for i, (size, form) in enumerate([("64x32", "rgb24"), ("32x64", "gray16be"), ("8x8", "pal8")]):
         ffmpeg(*source(size=size), "-pix_fmt", form, tmp_path / f"{i}.png")
     frames = ["-i", tmp_path / "%d.png"]
-    lines = detect(save_ssd(tmp_path / "m.onnx", BOX), "batch_size=2", frames, "-noautoscale").lines
+    lines = detect(save_ssd(tmp_path / "m.onnx", BOX), "batch_size=2", frames).lines
     boxes = [line["objects"][0]["box"] for line in lines]
     assert boxes == [[16, 8, 32, 16], [8, 16, 16, 32], [2, 2, 4, 4]]
 

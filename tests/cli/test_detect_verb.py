@@ -70,7 +70,7 @@ def test_a_failure_leaves_files_as_they_were(tmp_path, model):
     vinfer("detect", picture, "--model", tmp_path / "missing.onnx", "--json", lines, status=1)
     assert lines.read_text() == "old"
     for flag in ("--json", "--draw"):
-        vinfer("detect", picture, "--model", model, "-y", flag, picture, status=2)
+        vinfer("detect", picture, "--model", model, "-y", flag, picture, status=1)
     assert picture.read_bytes() == before
 
 

@@ -116,8 +116,13 @@ static Fit fit(const Head *head, VinferError *why)
     Columns columns;
     if (!find_columns(head, &columns))
         return FIT_NONE;
-    /* [1,N,7] is also the shape of a YOLO with two classes. */
-    return head->count == 1 && head->outputs->rank == 3 ? FIT_POSSIBLE : FIT_LIKELY;
+    if (head->count > 1 || head->outputs->rank != 3)
+        return FIT_LIKELY;
+    /* [1,N,7] is also the shape of a YOLO with two classes, whose rows start with a position. */
+    for (int i = 0; columns.images && i < columns.rows; i++)
+        if (columns.images[i * columns.box_stride] > 0)
+            return FIT_FORCED;
+    return FIT_POSSIBLE;
 }
 
 static int decode(const Head *head, float threshold, BoxList *boxes, VinferError *error)
