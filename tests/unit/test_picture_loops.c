@@ -5,7 +5,7 @@
 #include "picture/loops/loops.h"
 #include "unit.h"
 
-enum { LONGEST = 70, ROOM = 2 * LONGEST + 16 };
+enum { LONGEST = 140, ROOM = 2 * LONGEST + 16 };
 
 typedef struct Inputs {
     uint8_t bytes[CUBIC_TAPS][ROOM];

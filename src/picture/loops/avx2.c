@@ -46,6 +46,15 @@ TARGET static inline void narrow_u8(uint8_t *to, Vector values)
     _mm_storel_epi64((__m128i *)to, _mm_packus_epi16(words, words));
 }
 
+TARGET static inline void narrow_four_u8(uint8_t *to, Vector a, Vector b, Vector c, Vector d)
+{
+    const __m256i ab = _mm256_packs_epi32(_mm256_cvttps_epi32(a), _mm256_cvttps_epi32(b));
+    const __m256i cd = _mm256_packs_epi32(_mm256_cvttps_epi32(c), _mm256_cvttps_epi32(d));
+    const __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+    _mm256_storeu_si256((__m256i *)to,
+                        _mm256_permutevar8x32_epi32(_mm256_packus_epi16(ab, cd), order));
+}
+
 TARGET static inline void narrow_u16(uint16_t *to, Vector values)
 {
     _mm_storeu_si128((__m128i *)to, to_words(values));
@@ -61,9 +70,9 @@ TARGET static inline Vector at_most(Vector values, Vector high)
     return _mm256_min_ps(values, high);
 }
 
-TARGET static inline Flags flag_nan(Flags flags, Vector values)
+TARGET static inline Flags flag_nan(Flags flags, Vector a, Vector b)
 {
-    return _mm256_or_ps(flags, _mm256_cmp_ps(values, values, _CMP_UNORD_Q));
+    return _mm256_or_ps(flags, _mm256_cmp_ps(a, b, _CMP_UNORD_Q));
 }
 
 TARGET static inline bool any_flag(Flags flags)

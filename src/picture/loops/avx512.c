@@ -4,7 +4,7 @@
 #include <immintrin.h>
 
 #define NAME avx512_loops
-#define TARGET __attribute__((target("avx512f")))
+#define TARGET __attribute__((target("avx512f,avx512bw")))
 enum { LANES = 16 };
 typedef __m512 Vector;
 typedef __mmask16 Flags;
@@ -39,6 +39,14 @@ TARGET static inline void narrow_u8(uint8_t *to, Vector values)
     _mm_storeu_si128((__m128i *)to, _mm512_cvtepi32_epi8(_mm512_cvttps_epi32(values)));
 }
 
+TARGET static inline void narrow_four_u8(uint8_t *to, Vector a, Vector b, Vector c, Vector d)
+{
+    const __m512i ab = _mm512_packs_epi32(_mm512_cvttps_epi32(a), _mm512_cvttps_epi32(b));
+    const __m512i cd = _mm512_packs_epi32(_mm512_cvttps_epi32(c), _mm512_cvttps_epi32(d));
+    const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+    _mm512_storeu_si512(to, _mm512_permutexvar_epi32(order, _mm512_packus_epi16(ab, cd)));
+}
+
 TARGET static inline void narrow_u16(uint16_t *to, Vector values)
 {
     _mm256_storeu_si256((__m256i *)to, _mm512_cvtepi32_epi16(_mm512_cvttps_epi32(values)));
@@ -54,9 +62,9 @@ TARGET static inline Vector at_most(Vector values, Vector high)
     return _mm512_min_ps(values, high);
 }
 
-TARGET static inline Flags flag_nan(Flags flags, Vector values)
+TARGET static inline Flags flag_nan(Flags flags, Vector a, Vector b)
 {
-    return _mm512_kor(flags, _mm512_cmp_ps_mask(values, values, _CMP_UNORD_Q));
+    return _mm512_kor(flags, _mm512_cmp_ps_mask(a, b, _CMP_UNORD_Q));
 }
 
 TARGET static inline bool any_flag(Flags flags)

@@ -5,7 +5,7 @@
 const Loops *loops_at(int index)
 {
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512f") && index-- == 0)
+    if (__builtin_cpu_supports("avx512bw") && index-- == 0)
         return &avx512_loops;
     if (__builtin_cpu_supports("avx2") && index-- == 0)
         return &avx2_loops;

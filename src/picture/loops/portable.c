@@ -39,6 +39,13 @@ static inline void narrow_u8(uint8_t *to, Vector values)
     *to = (uint8_t)(int)values;
 }
 
+static inline void narrow_four_u8(uint8_t *to, Vector a, Vector b, Vector c, Vector d)
+{
+    const Vector values[] = {a, b, c, d};
+    for (int i = 0; i < 4; i++)
+        narrow_u8(to + i, values[i] > 0 ? values[i] : 0);
+}
+
 static inline void narrow_u16(uint16_t *to, Vector values)
 {
     *to = (uint16_t)(int)values;
@@ -54,9 +61,9 @@ static inline Vector at_most(Vector values, Vector high)
     return values < high ? values : high;
 }
 
-static inline Flags flag_nan(Flags flags, Vector values)
+static inline Flags flag_nan(Flags flags, Vector a, Vector b)
 {
-    return flags | isnan(values);
+    return flags | isunordered(a, b);
 }
 
 static inline bool any_flag(Flags flags)

@@ -4,6 +4,7 @@
  *   load, store, splat
  *   widen_u8/u16       from samples
  *   narrow_u8/u16      to samples, by truncation, for values in range
+ *   narrow_four_u8     the same for four vectors, and negative values give 0
  *   at_least, at_most  which give the limit for a NaN
  *   Flags, flag_nan, any_flag
  *   store_zipped       two vectors, lane by lane
@@ -50,16 +51,33 @@ TARGET static void load_u16(float *restrict to, const uint16_t *from, int count,
     store(to + i, apply(widen_u16(from + i), affine));
 }
 
+/* Four vectors pack into one of bytes, and share their NaN checks. */
+INLINE Flags store_four(uint8_t *to, const float *from, Affine affine, Flags invalid)
+{
+    const Vector a = apply(load(from), affine), b = apply(load(from + LANES), affine);
+    const Vector c = apply(load(from + 2 * LANES), affine),
+                 d = apply(load(from + 3 * LANES), affine);
+    const Vector max = splat(UINT8_MAX);
+    narrow_four_u8(to, at_most(a, max), at_most(b, max), at_most(c, max), at_most(d, max));
+    return flag_nan(flag_nan(invalid, a, b), c, d);
+}
+
 TARGET static bool store_u8(uint8_t *restrict to, const float *from, int count, Affine affine)
 {
     if (TOO_FEW(count))
         return portable_loops.store_u8(to, from, count, affine);
     Flags invalid = {0};
     affine.bias += 0.5f;
+    if (LANES > 1 && count >= 4 * LANES) {
+        const int last = count - 4 * LANES;
+        for (ptrdiff_t i = 0; i < last; i += 4 * LANES)
+            invalid = store_four(to + i, from + i, affine, invalid);
+        return any_flag(store_four(to + last, from + last, affine, invalid));
+    }
     EACH_VECTOR(i, count)
     {
         const Vector values = apply(load(from + i), affine);
-        invalid = flag_nan(invalid, values);
+        invalid = flag_nan(invalid, values, values);
         narrow_u8(to + i, limit(values, 0, UINT8_MAX));
     }
     return any_flag(invalid);
@@ -75,7 +93,7 @@ TARGET static bool store_u16(uint16_t *restrict to, const float *from, int count
     EACH_VECTOR(i, count)
     {
         const Vector values = apply(load(from + i), affine);
-        invalid = flag_nan(invalid, values);
+        invalid = flag_nan(invalid, values, values);
         narrow_u16(to + i, limit(values, 0, max));
     }
     return any_flag(invalid);
@@ -89,7 +107,7 @@ TARGET static bool map(float *restrict to, const float *from, int count, Affine 
     EACH_VECTOR(i, count)
     {
         const Vector values = apply(load(from + i), affine);
-        invalid = flag_nan(invalid, values);
+        invalid = flag_nan(invalid, values, values);
         store(to + i, values);
     }
     return any_flag(invalid);
