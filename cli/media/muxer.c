@@ -1,5 +1,6 @@
 #include "media/muxer.h"
 
+#include <libavcodec/avcodec.h>
 #include <libavdevice/avdevice.h>
 #include <libavutil/avstring.h>
 #include <libavutil/opt.h>
