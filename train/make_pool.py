@@ -45,16 +45,12 @@ def gather_sources(rng: Random, root: Path) -> Sources:
 
 
 def random_view(rng: Random, sources: Sources) -> Frames:
-    """A square of one source. Of two candidates, the busier teaches more."""
+    """A square of one source."""
     kind = rng.choices(list(_CONTENT), list(_CONTENT.values()))[0]
-    if kind != "photo":
-        return _crop(rng, rng.choice(sources[kind]), _VIEW)
-    picture = rng.choices(sources[kind], [min(p.size) ** 0.5 for p in sources[kind]])[0]
-    most = min(min(picture.size) / _VIEW, 4)
-    views = [_crop(rng, picture, int(_VIEW * most ** rng.random())) for _ in range(2)]
-    view = max(views, key=lambda v: float(np.abs(np.diff(v.astype(np.int16))).mean()))
-    toned = 255 * (view / 255) ** rng.uniform(0.6, 1.3)
-    return np.asarray(toned.round(), np.uint8)
+    if kind == "photo":
+        weights = [min(picture.size) for picture in sources[kind]]
+        return np.asarray(_photo_view(rng, rng.choices(sources[kind], weights)[0]))
+    return np.asarray(_crop(rng, rng.choice(sources[kind]), _VIEW))
 
 
 def make_group(
@@ -75,10 +71,22 @@ def make_group(
     return halved[kept], sharp[kept]
 
 
-def _crop(rng: Random, picture: Image.Image, side: int) -> Frames:
+def _photo_view(rng: Random, picture: Image.Image) -> Image.Image:
+    """The busier of two squares, at a random scale, sharpness and tone."""
+    most = min(min(picture.size) / _VIEW, 4)
+    views = [_crop(rng, picture, int(_VIEW * most ** rng.random())) for _ in range(2)]
+    view = max(views, key=lambda v: float(np.abs(np.diff(np.asarray(v, np.int16))).mean()))
+    if rng.random() < 0.55:  # a reduced photograph is sharper than most footage
+        zoom = rng.uniform(1.05, 1.7)
+        view = _crop(rng, view, int(_VIEW / zoom))
+    gamma = rng.uniform(0.6, 1.3)
+    return view.point([round(255 * (level / 255) ** gamma) for level in range(256)])
+
+
+def _crop(rng: Random, picture: Image.Image, side: int) -> Image.Image:
     left, top = rng.randint(0, picture.width - side), rng.randint(0, picture.height - side)
     square = picture.crop((left, top, left + side, top + side))
-    return np.asarray(square.resize((_VIEW, _VIEW), Image.Resampling.LANCZOS))
+    return square.resize((_VIEW, _VIEW), Image.Resampling.BICUBIC)
 
 
 def _pan(rng: Random, view: Frames, length: int) -> list[Frames]:

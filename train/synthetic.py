@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
-from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageFont
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 SIZE = 512
 _SUPERSAMPLED = 3 * SIZE
@@ -34,7 +34,7 @@ def dead_leaves(rng: Random, photos: list[Image.Image]) -> Image.Image:
         draw.polygon(_outline(rng, radius), fill=level)
     leaves = _through_lens(rng, canvas)
     texture = rng.choice(photos).resize(leaves.size, Image.Resampling.BICUBIC, reducing_gap=2)
-    return Image.blend(leaves, texture, rng.uniform(0, 0.5))
+    return Image.blend(leaves, texture, rng.uniform(0.05, 0.5))
 
 
 def line_art(rng: Random) -> Image.Image:
@@ -50,6 +50,8 @@ def line_art(rng: Random) -> Image.Image:
         if rng.random() < 0.8:
             ink = rng.randint(0, 70) if rng.random() < 0.8 else rng.randint(0, 255)
             draw.line(outline, fill=ink, width=rng.randint(3, 14), joint="curve")
+        if rng.random() < 0.08:
+            _hatch(rng, draw)
     return _through_lens(rng, canvas)
 
 
@@ -74,6 +76,18 @@ def screen_text(rng: Random, fonts: list[Path]) -> Image.Image:
     return canvas
 
 
+def _hatch(rng: Random, draw: ImageDraw.ImageDraw) -> None:
+    """Parallel lines, like railings or brickwork, which alias when halved."""
+    start = complex(rng.uniform(0, _SUPERSAMPLED), rng.uniform(0, _SUPERSAMPLED))
+    along = complex(np.exp(1j * rng.uniform(0, math.tau)))
+    pitch, length, ink = rng.uniform(12, 36), rng.uniform(100, 400), rng.randint(0, 255)
+    width = int(pitch * rng.uniform(0.25, 0.6))
+    for i in range(rng.randint(4, 14)):
+        head = start + 1j * along * pitch * i
+        tail = head + along * length
+        draw.line((head.real, head.imag, tail.real, tail.imag), fill=ink, width=width)
+
+
 def _words(rng: Random) -> str:
     alphabet = "etaoinshr" * 6 + string.ascii_lowercase * 3 + string.printable[:76] + " " * 35
     return "".join(rng.choices(alphabet, k=60))
@@ -95,4 +109,4 @@ def _through_lens(rng: Random, canvas: Image.Image) -> Image.Image:
     """Reduce a supersampled canvas, with focus that varies from sharp to soft."""
     sharp = canvas.resize((SIZE, SIZE), Image.Resampling.BICUBIC)
     soft = sharp.filter(ImageFilter.GaussianBlur(rng.uniform(0.3, 1.4)))
-    return Image.composite(sharp, soft, ImageChops.invert(gradient(rng)))
+    return Image.composite(sharp, soft, gradient(rng))

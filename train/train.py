@@ -22,15 +22,16 @@ class Recipe:
     steps: int
 
 
-RECIPES = {"standard": Recipe(16, 4, 60_000), "fast": Recipe(8, 3, 80_000)}
+RECIPES = {"standard": Recipe(16, 4, 34_000), "fast": Recipe(8, 3, 40_000)}
 
 _BATCH = 8
 _PATCH = 48
-_PEAK_RATE = 3e-3
+_PEAK_RATE = 2e-3
 _WEIGHT_DECAY = 3e-3
 _WARM_UP_STEPS = 200
-_DECAY_SHARE = 0.7
+_DECAY_SHARE = 0.8
 _PADDED_EVERY = 8  # these steps teach the frame's edges; the others skip the cost of padding
+_ERROR_FLOOR = 4.0  # in squared codes; keeps nearly flat patches from dominating the loss
 _REPORT_STEPS = 1000
 
 
@@ -40,9 +41,9 @@ def learning_rate(step: int, steps: int) -> float:
 
 
 def patch_loss(output: Tensor, target: Tensor) -> Tensor:
-    """Mean RMS error of the patches, in codes. The root keeps text from drowning out photos."""
+    """Each patch's squared error in dB, as PSNR counts it, so that text cannot drown out skin."""
     squared = (output - centre(target, output.shape[-1])).square().mean((1, 2, 3))
-    return (squared * 255**2 + 0.25).sqrt().mean()
+    return 10 * (squared * 255**2 + _ERROR_FLOOR).log10().mean()
 
 
 def train(name: str, pool: Pool, steps: int, seed: int, output: Path, checkpoint: Path) -> None:
