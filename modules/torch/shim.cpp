@@ -10,6 +10,8 @@
 #include <torch/csrc/jit/serialization/import.h>
 #include <torch/version.h>
 
+#include <algorithm>
+#include <cstring>
 #include <regex>
 #include <sstream>
 
@@ -79,12 +81,21 @@ int gpu_count()
     return at::hasCUDA() ? static_cast<int>(at::getNumGPUs()) : 0;
 }
 
+bool has_xpu()
+{
+#if TORCH_VERSION_MAJOR * 100 + TORCH_VERSION_MINOR >= 203
+    return at::hasXPU();
+#else
+    return false;
+#endif
+}
+
 void list_devices(char *list, size_t size)
 {
     (void)snprintf(list, size, "cpu");
     for (int i = 0; i < gpu_count(); i++)
         list_add(list, size, "cuda:%d", i);
-    if (at::hasXPU())
+    if (has_xpu())
         list_add(list, size, "xpu");
 }
 
@@ -108,7 +119,7 @@ int choose_device(Model &model, VinferError *error)
         at::globalContext().setAllowTF32CuDNN(false); // it is narrower than f32
         return VINFER_OK;
     }
-    if (!strcasecmp(config->device, "xpu") && at::hasXPU()) {
+    if (!strcasecmp(config->device, "xpu") && has_xpu()) {
         model.device = c10::Device(c10::kXPU, static_cast<c10::DeviceIndex>(config->device_id));
         return VINFER_OK;
     }

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 
-enum { MAX_CHANNELS = 4, MAX_DECLARED_SIZE = 1 << 16 };
+enum { MAX_CHANNELS = 4, USUAL_SIDE = 64, MAX_DECLARED_SIZE = 1 << 16 };
 
 typedef struct Form {
     Layout layout;
@@ -46,7 +46,10 @@ static int check_declaration(const Network *network, VinferError *error)
 static int run_trial(const Network *network, void *context, Form form, int side, VinferError *error)
 {
     const VinferTensor *declared = &network->declared.input;
-    VinferRun run = {.input = *declared, .exact = 1, .contexts = 1};
+    /* Like a real run, so that what a backend compiles for it may serve again. */
+    VinferRun run = {.input = *declared,
+                     .exact = network->config.settings->precision == PRECISION_EXACT,
+                     .contexts = network->info.contexts};
     picture_shape(&run.input, form.layout, network_declared_batch(network), form.channels,
                   form.width > 0 ? form.width : side, form.height > 0 ? form.height : side);
     if (!(run.input.data = calloc(tensor_elements(&run.input), type_size(run.input.type))))
@@ -86,7 +89,7 @@ static int find_by_trial(const Network *network, void *context, Form *forms, int
                          VinferError *error)
 {
     /* After the first come the sizes that networks are most often fixed at without saying so. */
-    static const int sides[] = {64, 224, 256, 640, 512, 128, 32, 299, 320, 416};
+    static const int sides[] = {USUAL_SIDE, 224, 256, 640, 512, 128, 32, 299, 320, 416};
     const bool sized = forms[0].width > 0 && forms[0].height > 0;
     VinferError failure = {""};
     for (int i = 0; i < (sized ? 1 : COUNT_OF(sides)); i++) {
@@ -174,6 +177,18 @@ int network_settle_input(Network *network, VinferError *error)
     network->info.width = forms[0].width;
     network->info.height = forms[0].height;
     return VINFER_OK;
+}
+
+int network_check_compiles(Network *network, VinferError *error)
+{
+    const NetworkInfo *info = &network->info;
+    const Form form = {info->layout, info->channels, info->width, info->height};
+    void *context;
+    TRY(network->backend->open_context(&context, network->model, error));
+    const int status = run_trial(network, context, form, USUAL_SIDE, error);
+    network->backend->close_context(context);
+    /* Any other failure may be due to the size. */
+    return status == VINFER_ERROR_UNSUPPORTED ? status : VINFER_OK;
 }
 
 int network_declared_batch(const Network *network)

@@ -45,6 +45,8 @@ void network_detach(Network *network);
 
 /* Fills the type, layout, channels and size of `info`, by trial runs if nothing else tells. */
 int network_settle_input(Network *network, VinferError *error);
+/* VINFER_ERROR_UNSUPPORTED if the backend, having read the model, cannot compile it. */
+int network_check_compiles(Network *network, VinferError *error);
 /* 1 if the batch is dynamic. */
 int network_declared_batch(const Network *network);
 void picture_shape(VinferTensor *tensor, Layout layout, int batch, int channels, int width,

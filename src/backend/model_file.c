@@ -140,10 +140,13 @@ int model_file_open(ModelFile *file, const char *path, VinferBinary data, Vinfer
     if (source->format == VINFER_FORMAT_OPENVINO_IR)
         TRY(read_ir(file, error));
     const int status = model_read(&file->model, source, error);
-    if (status < 0)
-        error_prepend(error, "%s: ", path);
-    else
+    if (status >= 0) {
         source->external_data = model_has_external_data(file->model);
+        return status;
+    }
+    if (error && av_strstart(error->message, "damaged", NULL))
+        error_append(error, "; if it is truncated, copy or download it again");
+    error_prepend(error, "%s: ", path);
     return status;
 }
 

@@ -26,6 +26,11 @@ static int try_backend(Search *search, const char *name)
     int status = backend_find(&backend, name, search->error);
     if (status >= 0)
         status = network_attach(search->network, backend, search->error);
+    /* OpenVINO compiles at the first run: too late to turn to ONNX Runtime. */
+    if (status >= 0 && !strcmp(name, "openvino") &&
+        search->network->info.format == VINFER_FORMAT_ONNX &&
+        (status = network_check_compiles(search->network, search->error)) < 0)
+        network_detach(search->network);
     if (status == VINFER_ERROR_UNSUPPORTED) {
         error_append(&search->refusals, "\n  %s: %.600s", name, search->error->message);
         log_message(search->network->config.log, VINFER_LOG_VERBOSE, "not using %s: %s", name,

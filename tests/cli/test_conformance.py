@@ -185,11 +185,35 @@ def test_a_batch_of_detections_equals_single_frames(name):
 
     def boxes(batch_size):
         model = DATA / "models" / "detect" / f"{name}.xml"
-        chain = f"fps=1/2,dnn_detect=model={model}:precision=exact:batch_size={batch_size}"
-        source = ["-ss", 2, "-t", 8, "-i", DATA / "media" / "people.mp4"]
-        lines = vinfer(*source, "-vf", chain, "-detections", "-", "-f", "null", "-").stdout
-        return [[o["box"] for o in json.loads(line)["objects"]] for line in lines.splitlines()]
+        options = f"precision=exact:confidence=0.03:batch_size={batch_size}"
+        chain = f"fps=1,dnn_detect=model={model}:{options}"
+        source = ["-v", "verbose", "-ss", 6, "-t", 4, "-i", DATA / "media" / "people.mp4"]
+        result = vinfer(*source, "-vf", chain, "-detections", "-", "-f", "null", "-")
+        assert "run in parts" not in result.stderr
+        lines = result.stdout.splitlines()
+        return [[o["box"] for o in json.loads(line)["objects"]] for line in lines]
 
     single = boxes(1)
-    assert any(single) and not all(single)
+    assert len({str(frame) for frame in single}) > 2
     assert boxes(3) == single
+
+
+def test_auto_moves_on_from_a_model_that_openvino_reads_but_cannot_compile(tmp_path):
+    require("openvino", "onnx")
+    picture = ("float32", [1, 1, None, None])
+    nodes = [  # the rank of `flat` depends on values, which OpenVINO's CPU plugin does not allow
+        ("ReduceMax", ["x"], ["peak"], {"keepdims": 0}),
+        ("Less", ["peak", "two"], ["small"]),
+        ("And", ["small", "both"], ["mask"]),
+        ("Compress", ["sizes", "mask"], ["shape"], {"axis": 0}),
+        ("Reshape", ["x", "shape"], ["flat"]),
+        ("Sin", ["flat"], ["wave"]),
+        ("Shape", ["x"], ["whole"]),
+        ("Reshape", ["wave", "whole"], ["y"]),
+    ]
+    constants = {"two": np.float32(2), "both": [True, True], "sizes": [1, -1]}
+    model = save_onnx(tmp_path / "m.onnx", nodes, {"x": picture}, {"y": picture}, constants)
+    frames = noise(1, 9, 7)
+    result = run_chain(processing(model, "auto"), frames, "-v", "verbose")
+    assert "not using openvino: with the input" in result.stderr
+    assert largest_error(result, np.rint(np.sin(frames / 255) * 255)) <= 1

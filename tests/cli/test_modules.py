@@ -133,7 +133,7 @@ def test_a_runtimes_own_options(tmp_path, name, form, options):
     [
         ("tensorflow", "pb", "sess_config=0xffff", "not a serialised ConfigProto"),
         ("openvino", "ir", "properties=NUM_DREAMS=2", "no property 'NUM_DREAMS'.*NUM_STREAMS"),
-        ("openvino", "ir", "properties=NUM_STREAMS=many", "NUM_STREAMS"),
+        ("openvino", "ir", "properties=NUM_STREAMS=many", "streams.*many"),
         ("openvino", "ir", "device=GPU:device_id=99", "'GPU' with device_id=99.*CPU"),
     ],
 )
