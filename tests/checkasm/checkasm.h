@@ -30,6 +30,17 @@ float *random_floats(uint64_t *seed, size_t count, float low, float high);
 /* The largest difference, relative to 1 + |expected|. NaN matches NaN alone. */
 double largest_error(const float *actual, const float *expected, size_t count);
 
+static inline Finish random_finish(uint64_t *seed, const float *slopes)
+{
+    static const Function functions[] = {FUNCTION_NONE, FUNCTION_PRELU, FUNCTION_TANH};
+    return (Finish){functions[random_int(seed, 0, 2)], slopes};
+}
+
+static inline double finish_tolerance(Finish finish)
+{
+    return finish.function == FUNCTION_TANH ? 1e-4 : 1e-5;
+}
+
 /* ---- Networks ---- */
 
 /* The same seed gives the same network. */

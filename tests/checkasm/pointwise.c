@@ -7,7 +7,7 @@
 enum {
     CHANNELS = 3,
     MOST_RUNS = 3,
-    STRIDE = (TILE_POINTS * MOST_RUNS + 1) * RUN,
+    STRIDE = MOST_RUNS * TILE_STRIDE,
     SIZE = (CHANNELS + 1) * STRIDE
 };
 
@@ -54,17 +54,19 @@ const char *check_tiles(const Kernels *kernels, uint64_t *seed)
     /* The twin multiplies by the zeros of its matrices, so a NaN would go further there. */
     for (int i = 1; i <= RUN; i++)
         twins.input[i] = random_float(seed, -1, 1);
-    const int form = random_int(seed, 0, 2);
+    const bool leaving = random_int(seed, 0, 2);
     const float slopes[CHANNELS] = {0, -0.5f, 1.5f};
+    const Finish finish = random_finish(seed, slopes);
     for (int i = 0; i < 2; i++) {
-        const TileWindow window = window_on(form ? twins.outputs[i] : twins.input + 1, twins.runs);
-        const Tiles tiles = {form ? twins.input : twins.outputs[i], STRIDE, CHANNELS, twins.runs};
-        if (form)
-            twins.kernels[i]->leave_tiles(&window, &tiles, form == 2 ? slopes : NULL);
+        const TileWindow window =
+            window_on(leaving ? twins.outputs[i] : twins.input + 1, twins.runs);
+        const Tiles tiles = {leaving ? twins.input : twins.outputs[i], CHANNELS, twins.runs};
+        if (leaving)
+            twins.kernels[i]->leave_tiles(&window, &tiles, finish);
         else
             twins.kernels[i]->enter_tiles(&tiles, &window);
     }
-    return compare_twins(&twins, 1e-5);
+    return compare_twins(&twins, finish_tolerance(finish));
 }
 
 const char *check_activate(const Kernels *kernels, uint64_t *seed)

@@ -8,6 +8,7 @@
 typedef struct Problem {
     Matrices shape;
     int runs;
+    Finish finish;
     float *weights, *bias; /* [count][outputs][depth] and [count][outputs] */
     float *inputs;         /* [depth][count][lanes], from the second float */
 } Problem;
@@ -36,7 +37,9 @@ static Problem random_problem(uint64_t *seed)
     Matrices shape = {.count = random_int(seed, 1, 3)};
     shape.outputs = random_int(seed, 1, 20);
     shape.depth = random_int(seed, 1, 70);
-    return make_problem(seed, shape, random_int(seed, 1, 7));
+    Problem problem = make_problem(seed, shape, random_int(seed, 1, 7));
+    problem.finish = random_finish(seed, problem.bias);
+    return problem;
 }
 
 static void free_problem(Problem *problem)
@@ -75,7 +78,8 @@ static void prepare(Prepared *prepared, const Kernels *kernels, const Problem *p
         .rows = rows,
         .to = {random_floats(&unused, (matrices->outputs + 1) * stride, NAN, NAN),
                (ptrdiff_t)stride},
-        .step = problem->runs * RUN,
+        .run_stride = matrices->count * RUN,
+        .finish = problem->finish,
         .runs = problem->runs,
         .scratch = allocate(matrices->depth / 2 + 1, sizeof(float[QUANTISED_RUNS][RUN])),
     };
@@ -111,7 +115,7 @@ const char *check_multiply_f32(const Kernels *kernels, uint64_t *seed)
     problem.inputs[random_int(seed, 1, RUN)] = NAN;
     const double error = difference(&problem, kernels, false, false);
     free_problem(&problem);
-    return error < 1e-5 ? NULL : "differs from its twin";
+    return error < finish_tolerance(problem.finish) ? NULL : "differs from its twin";
 }
 
 /* The worst case for the int32 sums: every input parallel to the weights, over a range of sizes. */
@@ -136,7 +140,9 @@ const char *check_multiply_int16(const Kernels *kernels, uint64_t *seed)
     const double from_twin = difference(&problem, kernels, true, true);
     const double from_f32 = difference(&problem, kernels, true, false);
     free_problem(&problem);
-    return from_twin > 1e-5 ? "differs from its twin" : from_f32 > 5e-3 ? "is far from f32" : NULL;
+    return from_twin > finish_tolerance(problem.finish) ? "differs from its twin"
+           : from_f32 > 5e-3                            ? "is far from f32"
+                                                        : NULL;
 }
 
 static double thread_seconds(void)

@@ -3,9 +3,10 @@
 set(kernels ${CMAKE_CURRENT_LIST_DIR})
 file(GLOB kernel_sources CONFIGURE_DEPENDS ${kernels}/*.c ${kernels}/c/*.c)
 
+# Full debugging information for so much inlining doubles the time to compile.
 macro(add_kernels file)
   list(APPEND kernel_sources ${kernels}/${file})
-  set_source_files_properties(${kernels}/${file} PROPERTIES COMPILE_OPTIONS "${ARGN}")
+  set_source_files_properties(${kernels}/${file} PROPERTIES COMPILE_OPTIONS "-g1;${ARGN}")
 endmacro()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")

@@ -17,6 +17,9 @@ enum {
     TILE = 4,       /* Winograd F(4x4, 3x3): a lane makes TILE x TILE pixels... */
     TILE_INPUT = 6, /* ...from this many squared */
     TILE_POINTS = TILE_INPUT * TILE_INPUT,
+    /* With room for one point more: each product then writes over the point before its own, which
+     * has been read and is still in the nearest cache. */
+    TILE_STRIDE = (TILE_POINTS + 1) * RUN,
     QUANTISED_RUNS = 3, /* the most that multiply_int16 holds in its scratch at once */
 };
 
@@ -31,21 +34,28 @@ typedef struct Target {
     ptrdiff_t stride;
 } Target;
 
+/* An activation that a convolution applies while its results are still in registers. */
+typedef struct Finish {
+    Function function; /* FUNCTION_NONE, FUNCTION_PRELU, or FUNCTION_TANH in its rough form */
+    const float *slopes;
+} Finish;
+
 /* For each matrix m: to[n] = bias[m][n] + sum over k of weights[m][n][k] * rows[k], with `to` and
- * every row moved on by m * step. A product may overwrite the rows of the one before it. */
+ * every row moved on by m runs. A product may overwrite the rows of the one before it. */
 typedef struct Product {
     const Matrices *matrices;
     const float *const *rows;
     Target to;
-    ptrdiff_t step;
+    Finish finish;
     int runs;
+    ptrdiff_t run_stride; /* in `to` and in the rows */
     void *scratch; /* multiply_int16: aligned, with QUANTISED_RUNS runs for each pair of rows */
 } Product;
 
-/* Point p of channel c is at data + c * stride + p * runs * RUN. */
+/* Point p of run r of channel c is at data + (c * runs + r) * TILE_STRIDE + p * RUN. The transforms
+ * then go through memory in order. */
 typedef struct Tiles {
     float *data;
-    ptrdiff_t stride;
     int channels, runs;
 } Tiles;
 
@@ -58,7 +68,8 @@ typedef struct TileWindow {
 
 typedef struct Kernels {
     const char *name;
-    int panel; /* as in Matrices */
+    int panel;      /* as in Matrices */
+    int block_runs; /* a product takes this many runs for each pass over the weights */
     /* What an int16 multiply-add costs here, with an f32 one as 1. */
     float int16_cost;
 
@@ -68,8 +79,8 @@ typedef struct Kernels {
     void (*multiply_int16)(const Product *product);
 
     void (*enter_tiles)(const Tiles *to, const TileWindow *from);
-    /* Writes the window's first TILE rows and columns, through PReLU unless `slopes` is NULL. */
-    void (*leave_tiles)(const TileWindow *to, const Tiles *from, const float *slopes);
+    /* Writes the window's first TILE rows and columns. */
+    void (*leave_tiles)(const TileWindow *to, const Tiles *from, Finish finish);
 
     /* `rough` allows tanh and sigmoid an absolute error of 2e-4. May work in place. */
     void (*activate)(Target to, Source from, int channels, int runs, const Activation *activation,

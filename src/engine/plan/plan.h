@@ -115,6 +115,3 @@ void plan_rows(const Plan *plan, Span rows, Span *made);
 
 /* Estimated vector instructions for one run of one phase of one row. */
 double step_cost(const Plan *plan, const Step *step);
-
-/* How many runs a Winograd step takes through its three stages at a time. */
-int step_tile_runs(const Plan *plan, const Step *step);

@@ -17,8 +17,10 @@ Span axis_groups(const Axis *axis, Span span)
 
 Span axis_inputs(const Axis *axis, Span span)
 {
-    return (Span){divide_down(span.begin, axis->up) * axis->down - axis->before,
-                  divide_up(span.end, axis->up) * axis->down - axis->before + axis->reach};
+    if (axis->up > 1) /* spares most steps the divisions, on every row */
+        span = (Span){divide_down(span.begin, axis->up), divide_up(span.end, axis->up)};
+    return (Span){span.begin * axis->down - axis->before,
+                  span.end * axis->down - axis->before + axis->reach};
 }
 
 int fold_position(int position, int size, PadMode mode)

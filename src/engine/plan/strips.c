@@ -9,7 +9,7 @@
 enum { CACHE_BYTES = 1 << 20, MAX_ROW_FLOATS = 1 << 26, MAX_SLICES = 1 << 22 };
 
 /* How much slower a strip runs when none of it stays in the cache. */
-#define SPILL_PENALTY 0.4
+#define SPILL_PENALTY 0.3
 
 double step_cost(const Plan *plan, const Step *step)
 {
@@ -20,13 +20,6 @@ double step_cost(const Plan *plan, const Step *step)
         return 3.0 * step->channels;
     const Conv *conv = &step->node->conv;
     return (inputs / conv->groups * conv->kernel_height * conv->kernel_width + 4) * step->channels;
-}
-
-int step_tile_runs(const Plan *plan, const Step *step)
-{
-    (void)plan;
-    (void)step;
-    return 2;
 }
 
 void plan_slices(const Plan *plan, Span columns, Slice *slices)
@@ -124,7 +117,7 @@ static double working_bytes(const Plan *plan, const Slice *slices)
         double floats = (inputs + step->channels) * step->rows.group * columns;
         if (step->kind == STEP_WINOGRAD) {
             held += TILE_POINTS * inputs * step->channels;
-            floats += TILE_POINTS * fmax(inputs, step->channels) * step_tile_runs(plan, step) * RUN;
+            floats += TILE_POINTS * fmax(inputs, step->channels) * plan->kernels->block_runs * RUN;
         }
         passing = fmax(passing, floats);
     }
@@ -135,8 +128,9 @@ static double strip_cost(const Plan *plan, const Slice *slices)
 {
     double cost = 0;
     for (int s = 0; s < plan->step_count; s++) {
-        /* Setting out on a row costs about a third of a run. */
-        const double runs = runs_of(slices[s].made) + 1 / 3.0;
+        /* Each pass over the weights costs as much as a run. */
+        const int made = runs_of(slices[s].made);
+        const double runs = made + divide_up(made, plan->kernels->block_runs);
         cost += step_cost(plan, &plan->steps[s]) * runs * plan->steps[s].rows.size;
     }
     const double kept = fmin(1, CACHE_BYTES * 0.75 / working_bytes(plan, slices));
@@ -146,7 +140,7 @@ static double strip_cost(const Plan *plan, const Slice *slices)
 /* Gives the number of strips. */
 static int choose_width(const Cutter *cutter, int *best_runs)
 {
-    static const int candidates[] = {32, 16, 12, 10, 8, 6, 5, 4, 3, 2};
+    static const int candidates[] = {30, 18, 15, 12, 9, 6, 4, 3, 2};
     const int width = plan_output(cutter->plan)->columns.size;
     double best_cost = INFINITY;
     int best_count = 0;

@@ -62,6 +62,24 @@ static void multiply(const Work *work, Product product)
 
 /* ---- Convolution ---- */
 
+/* The step's activation from channel `first` on, if the kernels can apply it themselves. */
+static Finish finish_of(const Step *step, int first)
+{
+    const Activation *activation = step->activation;
+    if (activation && !activation->scale && !activation->bias) {
+        if (activation->function == FUNCTION_PRELU)
+            return (Finish){FUNCTION_PRELU, activation->slopes + first};
+        if (activation->function == FUNCTION_TANH && step->rough)
+            return (Finish){FUNCTION_TANH, NULL};
+    }
+    return (Finish){FUNCTION_NONE, NULL};
+}
+
+static bool activates_afterwards(const Step *step)
+{
+    return step->activation && finish_of(step, 0).function == FUNCTION_NONE;
+}
+
 static void point_at_taps(const Work *work, const Operand *input, int group, int phase)
 {
     const Conv *conv = &work->step->node->conv;
@@ -91,29 +109,21 @@ static void convolve_directly(const Work *work)
             const Matrices *matrices = &step->matrices[group];
             point_at_taps(work, &input, group, phase);
             multiply(work, (Product){.matrices = matrices,
+                                     .finish = finish_of(step, group * matrices->outputs),
                                      .runs = work->runs,
+                                     .run_stride = RUN,
                                      .to = {target.data + group * matrices->outputs * target.stride,
                                             target.stride}});
         }
-        if (step->activation)
+        if (activates_afterwards(step))
             activate_in_place(work, target, work->runs);
     }
-}
-
-/* A channel's points lie together, after one spare point: each product then writes over the point
- * before its own, which has been read and is still in the nearest cache. */
-static ptrdiff_t tile_stride(int runs)
-{
-    return (ptrdiff_t)(TILE_POINTS + 1) * runs * RUN;
 }
 
 static void convolve_tiles(const Work *work)
 {
     const Step *step = work->step;
     const Operand input = operand(work, 0);
-    const Activation *activation = step->activation;
-    const bool sloped = activation && activation->function == FUNCTION_PRELU &&
-                        !activation->scale && !activation->bias;
 
     TileWindow from = {.stride = input.step->channel_stride}, to = {.stride = step->channel_stride};
     const Span range = step_input_range(step);
@@ -128,24 +138,24 @@ static void convolve_tiles(const Work *work)
     }
 
     float *buffer = work->stream->tiles;
-    for (int done = 0, most = step_tile_runs(work->stream->plan, step); done < work->runs;) {
+    for (int done = 0, most = work->kernels->block_runs; done < work->runs;) {
         const int runs = divide_up(work->runs - done, divide_up(work->runs - done, most));
         for (int j = 0; j < TILE_INPUT; j++) {
             from.columns[j] = column_offset(input.step, input.shift + j) + done * RUN;
             to.columns[j] = column_offset(step, j) + done * RUN;
         }
-        const Tiles inputs = {buffer + runs * RUN, tile_stride(runs), input.step->channels, runs};
-        const Tiles outputs = {buffer, inputs.stride, step->channels, runs};
+        const Tiles inputs = {buffer + RUN, input.step->channels, runs};
+        const Tiles outputs = {buffer, step->channels, runs};
         for (int c = 0; c < inputs.channels; c++)
-            work->stream->taps[c] = inputs.data + c * inputs.stride;
+            work->stream->taps[c] = inputs.data + c * runs * TILE_STRIDE;
 
         work->kernels->enter_tiles(&inputs, &from);
         multiply(work, (Product){.matrices = step->matrices,
-                                 .to = {outputs.data, outputs.stride},
-                                 .step = runs * RUN,
+                                 .to = {outputs.data, runs * TILE_STRIDE},
+                                 .run_stride = TILE_STRIDE,
                                  .runs = runs});
-        work->kernels->leave_tiles(&to, &outputs, sloped ? activation->slopes : NULL);
-        for (int pixel = 0; activation && !sloped && pixel < TILE * TILE; pixel++)
+        work->kernels->leave_tiles(&to, &outputs, finish_of(step, 0));
+        for (int pixel = 0; activates_afterwards(step) && pixel < TILE * TILE; pixel++)
             activate_in_place(
                 work, (Target){to.rows[pixel / TILE] + to.columns[pixel % TILE], to.stride}, runs);
         done += runs;
@@ -346,7 +356,7 @@ void compute_needs(const Plan *plan, const Slice *slices, int index, ScratchSize
         raise_to(&sizes->taps, step->matrices->depth);
     if (step->kind == STEP_WINOGRAD)
         raise_to(&sizes->tiles, max_int(step->channels, plan->steps[step->inputs[0]].channels) *
-                                    tile_stride(step_tile_runs(plan, step)));
+                                    (size_t)plan->kernels->block_runs * TILE_STRIDE);
     if (step->kind == STEP_READ || step->kind == STEP_DEPTH_TO_SPACE || step->kind == STEP_WRITE)
         raise_to(&sizes->natural, (size_t)step->channels * natural_stride(step, &slices[index]));
     if (step->kind == STEP_SPACE_TO_DEPTH)

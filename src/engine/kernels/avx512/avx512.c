@@ -2,6 +2,6 @@
 
 #include "engine/kernels/vector/table.h"
 
-/* Two products take a multiplication and an addition, on the same ports as two fused f32 ones. */
+/* Without VNNI, int16 saves no arithmetic: only loads, and half the weights' room in the cache. */
 const Kernels kernels_avx512 = {VECTOR_KERNELS, .name = "avx512", .multiply_int16 = multiply_int16,
-                                .int16_cost = 1};
+                                .int16_cost = 0.8f};

@@ -4,6 +4,18 @@
 
 #include "engine/kernels/winograd.h"
 
+static float prelu(float x, float slope)
+{
+    return x < 0 ? x * slope : x;
+}
+
+static float finished(Finish finish, int channel, float x)
+{
+    if (finish.function == FUNCTION_PRELU)
+        return prelu(x, finish.slopes[channel]);
+    return finish.function == FUNCTION_TANH ? tanhf(x) : x;
+}
+
 static void multiply_f32(const Product *product)
 {
     const Matrices *matrices = product->matrices;
@@ -12,7 +24,7 @@ static void multiply_f32(const Product *product)
             const size_t start = matrices_index(matrices, matrices->depth, m, n, 0);
             const size_t stride = matrices_index(matrices, matrices->depth, m, n, 1) - start;
             for (int run = 0; run < product->runs; run++) {
-                const ptrdiff_t at = m * product->step + run * RUN;
+                const ptrdiff_t at = m * RUN + run * product->run_stride;
                 float sums[RUN];
                 for (int lane = 0; lane < RUN; lane++)
                     sums[lane] = matrices->bias[m * matrices->outputs + n];
@@ -20,7 +32,9 @@ static void multiply_f32(const Product *product)
                     for (int lane = 0; lane < RUN; lane++)
                         sums[lane] +=
                             matrices->weights[start + k * stride] * product->rows[k][at + lane];
-                memcpy(product->to.data + n * product->to.stride + at, sums, sizeof sums);
+                for (int lane = 0; lane < RUN; lane++)
+                    product->to.data[n * product->to.stride + at + lane] =
+                        finished(product->finish, n, sums[lane]);
             }
         }
     }
@@ -43,7 +57,7 @@ static void multiply_int16(const Product *product)
     int16_t *rounded = product->scratch;
     for (int m = 0; m < matrices->count; m++) {
         for (int lane = 0; lane < product->runs * RUN; lane++) {
-            const ptrdiff_t at = m * product->step + lane;
+            const ptrdiff_t at = m * RUN + lane / RUN * product->run_stride + lane % RUN;
             const float scale = lane_scale(product, at);
             for (int k = 0; k < matrices->depth; k++)
                 rounded[k] = (int16_t)(isnan(scale) ? 0 : lrintf(product->rows[k][at] * scale));
@@ -56,7 +70,8 @@ static void multiply_int16(const Product *product)
                 }
                 const int index = m * matrices->outputs + n;
                 product->to.data[n * product->to.stride + at] =
-                    (float)sum / scale * matrices->units[index] + matrices->bias[index];
+                    finished(product->finish, n,
+                             (float)sum / scale * matrices->units[index] + matrices->bias[index]);
             }
         }
     }
@@ -81,17 +96,12 @@ static void transform(Square to, Square from, const float (*matrix)[TILE_INPUT],
 
 static float *tile_point(const Tiles *tiles, int channel, int run, int i, int j)
 {
-    return tiles->data + channel * tiles->stride + ((i * TILE_INPUT + j) * tiles->runs + run) * RUN;
+    return tiles->data + (channel * tiles->runs + run) * TILE_STRIDE + (i * TILE_INPUT + j) * RUN;
 }
 
 static float *window_pixel(const TileWindow *window, int channel, int run, int i, int j)
 {
     return window->rows[i] + window->columns[j] + channel * window->stride + run * RUN;
-}
-
-static float prelu(float x, float slope)
-{
-    return x < 0 ? x * slope : x;
 }
 
 static void enter_tiles(const Tiles *to, const TileWindow *from)
@@ -111,7 +121,7 @@ static void enter_tiles(const Tiles *to, const TileWindow *from)
     }
 }
 
-static void leave_tiles(const TileWindow *to, const Tiles *from, const float *slopes)
+static void leave_tiles(const TileWindow *to, const Tiles *from, Finish finish)
 {
     for (int c = 0; c < from->channels; c++) {
         for (int run = 0; run < from->runs; run++) {
@@ -125,7 +135,7 @@ static void leave_tiles(const TileWindow *to, const Tiles *from, const float *sl
                 for (int j = 0; j < TILE; j++)
                     for (int lane = 0; lane < RUN; lane++)
                         window_pixel(to, c, run, i, j)[lane] =
-                            prelu(square[i][j][lane], slopes ? slopes[c] : 1);
+                            finished(finish, c, square[i][j][lane]);
         }
     }
 }
@@ -211,6 +221,7 @@ static void deinterleave(float *const to[PHASES], const float *from, ptrdiff_t s
 const Kernels kernels_c = {
     .name = "c",
     .panel = 4,
+    .block_runs = 1,
     .int16_cost = INFINITY,
     .multiply_f32 = multiply_f32,
     .multiply_int16 = multiply_int16,

@@ -39,3 +39,11 @@ INLINE Vec choose(Ints mask, Vec when_set, Vec otherwise)
 {
     return (Vec)((mask & (Ints)when_set) | (~mask & (Ints)otherwise));
 }
+
+/* Hides a value from the compiler, which would otherwise work out every address that follows from
+ * it in advance, and keep them all on the stack. */
+INLINE ptrdiff_t opaque(ptrdiff_t offset)
+{
+    __asm__ volatile("" : "+r"(offset));
+    return offset;
+}

@@ -1,41 +1,90 @@
 /* The matrix products, where nearly all the time goes. */
 #pragma once
 
-#include "engine/kernels/vector/common.h"
+#include "engine/kernels/vector/pointwise.h"
 
-/* One matrix against up to MAX_BLOCK vectors of lanes. */
+/* A block is one run of narrow vectors, or several runs of one vector each. */
+enum { RUN_VECTORS = RUN / WIDTH };
+_Static_assert(RUN_VECTORS == 1 || (int)RUN_VECTORS == MAX_BLOCK, "blocks are evenly spaced");
+
+/* In weights. A deep network's come from the last cache, and the hardware stops at each page. */
+enum { WEIGHTS_AHEAD = 256 };
+
+/* One matrix against up to MAX_BLOCK vectors of lanes. It holds copies of all that it needs, since
+ * the compiler must assume that storing a result changes anything behind a pointer. */
 typedef struct Block {
-    const Product *product;
-    ptrdiff_t at;         /* of the lanes, within each row */
-    size_t first_output;  /* counted over all the matrices */
-    Vec units[MAX_BLOCK]; /* int16: what 1 stands for in each lane */
+    const float *const *rows;
+    int depth;
+    ptrdiff_t at, apart; /* the first vector's place in each row, and the distance to the next */
+    Finish finish;
+    Ints *scratch;
+    Vec lane_units[MAX_BLOCK]; /* int16: what 1 stands for in each lane */
+
+    /* These move on with each panel. */
+    Target to;
+    const float *weights, *bias, *units;
+    const WeightPair *pairs;
 } Block;
 
-INLINE void panel_f32(const Block *block, int output, int outputs, int vectors)
+INLINE void store_finished(Block *block, Vec sums[PANEL][MAX_BLOCK], int outputs, int vectors,
+                           Function function)
 {
-    const Product *product = block->product;
-    const Matrices *matrices = product->matrices;
-    const size_t first = block->first_output + output;
-    const float *weights = matrices->weights + first * matrices->depth;
-    const ptrdiff_t at = block->at;
+    UNROLLED_FOR (int n = 0; n < outputs; n++) {
+        const Vec slope = splat(function == FUNCTION_PRELU ? *block->finish.slopes++ : 1);
+        UNROLLED_FOR (int v = 0; v < vectors; v++)
+            store(block->to.data + v * block->apart, finished(sums[n][v], function, slope));
+        block->to.data += opaque(block->to.stride);
+    }
+}
 
+/* For the last, narrow panel, which does not earn a copy of each activation for each width. */
+__attribute__((noinline)) static void finish_stored(Target to, ptrdiff_t apart, int outputs,
+                                                    int vectors, Finish finish)
+{
+    for (int n = 0; n < outputs; n++) {
+        const Vec slope = splat(finish.function == FUNCTION_PRELU ? finish.slopes[n] : 1);
+        for (int v = 0; v < vectors; v++) {
+            float *at = to.data + n * to.stride + v * apart;
+            store(at, finished(load(at), finish.function, slope));
+        }
+    }
+}
+
+INLINE void store_panel(Block *block, Vec sums[PANEL][MAX_BLOCK], int outputs, int vectors)
+{
+    const Finish finish = block->finish;
+    const Target to = block->to;
+    block->bias += outputs;
+    if (outputs == PANEL && finish.function == FUNCTION_PRELU) {
+        store_finished(block, sums, outputs, vectors, FUNCTION_PRELU);
+    } else if (outputs == PANEL && finish.function == FUNCTION_TANH) {
+        store_finished(block, sums, outputs, vectors, FUNCTION_TANH);
+    } else {
+        store_finished(block, sums, outputs, vectors, FUNCTION_NONE);
+        if (finish.function != FUNCTION_NONE)
+            finish_stored(to, block->apart, outputs, vectors, finish);
+    }
+}
+
+INLINE void panel_f32(Block *block, int outputs, int vectors)
+{
     Vec sums[PANEL][MAX_BLOCK];
-    UNROLLED for (int n = 0; n < outputs; n++) UNROLLED for (int v = 0; v < vectors; v++)
-        sums[n][v] = splat(matrices->bias[first + n]);
+    UNROLLED_FOR (int n = 0; n < outputs; n++)
+        UNROLLED_FOR (int v = 0; v < vectors; v++)
+            sums[n][v] = splat(block->bias[n]);
 
-    const float *const *row = product->rows, *const *end = row + matrices->depth;
+    const float *const *row = block->rows, *const *end = row + block->depth;
     do {
         Vec inputs[MAX_BLOCK];
-        UNROLLED for (int v = 0; v < vectors; v++) inputs[v] = load(*row + at + v * WIDTH);
-        UNROLLED for (int n = 0; n < outputs; n++) UNROLLED for (int v = 0; v < vectors; v++)
-            sums[n][v] = fused(splat(weights[n]), inputs[v], sums[n][v]);
-        weights += outputs;
+        UNROLLED_FOR (int v = 0; v < vectors; v++)
+            inputs[v] = load(*row + block->at + v * block->apart);
+        __builtin_prefetch(block->weights + WEIGHTS_AHEAD);
+        UNROLLED_FOR (int n = 0; n < outputs; n++)
+            UNROLLED_FOR (int v = 0; v < vectors; v++)
+                sums[n][v] = fused(splat(block->weights[n]), inputs[v], sums[n][v]);
+        block->weights += outputs;
     } while (++row < end);
-
-    const ptrdiff_t stride = product->to.stride;
-    float *to = product->to.data + output * stride + at;
-    UNROLLED for (int n = 0; n < outputs; n++, to += stride)
-        UNROLLED for (int v = 0; v < vectors; v++) store(to + v * WIDTH, sums[n][v]);
+    store_panel(block, sums, outputs, vectors);
 }
 
 #ifdef HAS_INT16
@@ -47,127 +96,128 @@ INLINE void panel_f32(const Block *block, int output, int outputs, int vectors)
  * on its own inputs alone. */
 INLINE void quantise(Block *block, int vectors)
 {
-    const float *const *rows = block->product->rows;
-    const int depth = block->product->matrices->depth;
-    const ptrdiff_t at = block->at;
+    const float *const *rows = block->rows;
+    const int depth = block->depth;
+    const ptrdiff_t at = block->at, apart = block->apart;
 
     /* Two sums for each vector, to hide the latency of the additions. */
     Vec even[MAX_BLOCK], odd[MAX_BLOCK], scales[MAX_BLOCK];
-    UNROLLED for (int v = 0; v < vectors; v++)
-    {
-        const Vec last = depth % 2 ? load(rows[depth - 1] + at + v * WIDTH) : splat(0);
+    UNROLLED_FOR (int v = 0; v < vectors; v++) {
+        const Vec last = depth % 2 ? load(rows[depth - 1] + at + v * apart) : splat(0);
         even[v] = last * last;
         odd[v] = splat(0x1p-100f);
     }
     for (int k = 0; k + 1 < depth; k += 2) {
-        UNROLLED for (int v = 0; v < vectors; v++)
-        {
-            const Vec a = load(rows[k] + at + v * WIDTH), b = load(rows[k + 1] + at + v * WIDTH);
+        UNROLLED_FOR (int v = 0; v < vectors; v++) {
+            const Vec a = load(rows[k] + at + v * apart), b = load(rows[k + 1] + at + v * apart);
             even[v] = fused(a, a, even[v]);
             odd[v] = fused(b, b, odd[v]);
         }
     }
-    UNROLLED for (int v = 0; v < vectors; v++)
-    {
+    UNROLLED_FOR (int v = 0; v < vectors; v++) {
         const Vec squares = (even[v] + odd[v]) * 1.01f;
         const Bits half_exponent = (((Bits)squares + (1 << 23)) >> 24) << 23;
         scales[v] = (Vec)((205 << 23) - half_exponent);
         /* The product with zero carries a NaN or an overflow on to the result. */
-        block->units[v] = fused(squares, splat(0), (Vec)((49 << 23) + half_exponent));
+        block->lane_units[v] = fused(squares, splat(0), (Vec)((49 << 23) + half_exponent));
     }
 
-    Ints *to = block->product->scratch;
+    Ints *to = block->scratch;
     for (int k = 0; k < depth; k += 2) {
         /* The weight that pairs with an odd last row is zero. */
         const float *first = rows[k] + at, *second = rows[k + 1 < depth ? k + 1 : k] + at;
-        UNROLLED for (int v = 0; v < vectors; v++) *to++ =
-            (Ints)pack_pairs(fused(load(first + v * WIDTH), scales[v], splat(ROUNDER)),
-                             fused(load(second + v * WIDTH), scales[v], splat(ROUNDER)));
+        UNROLLED_FOR (int v = 0; v < vectors; v++)
+            *to++ = (Ints)pack_pairs(fused(load(first + v * apart), scales[v], splat(ROUNDER)),
+                                     fused(load(second + v * apart), scales[v], splat(ROUNDER)));
     }
 }
 
-INLINE void panel_int16(const Block *block, int output, int outputs, int vectors)
+INLINE void panel_int16(Block *block, int outputs, int vectors)
 {
-    const Product *product = block->product;
-    const Matrices *matrices = product->matrices;
-    const int pair_count = (matrices->depth + 1) / 2;
-    const size_t first = block->first_output + output;
-    const WeightPair *weights = matrices->pairs + first * pair_count;
-
     Pairs sums[PANEL][MAX_BLOCK];
-    UNROLLED for (int n = 0; n < outputs; n++) UNROLLED for (int v = 0; v < vectors; v++)
-        sums[n][v] = (Pairs){0};
+    UNROLLED_FOR (int n = 0; n < outputs; n++)
+        UNROLLED_FOR (int v = 0; v < vectors; v++)
+            sums[n][v] = (Pairs){0};
 
-    const Pairs *row = product->scratch, *end = row + pair_count * vectors;
+    const Pairs *row = (Pairs *)block->scratch, *end = row + (block->depth + 1) / 2 * vectors;
     do {
         Pairs inputs[MAX_BLOCK];
-        UNROLLED for (int v = 0; v < vectors; v++) inputs[v] = row[v];
-        UNROLLED for (int n = 0; n < outputs; n++)
-        {
+        UNROLLED_FOR (int v = 0; v < vectors; v++)
+            inputs[v] = row[v];
+        __builtin_prefetch(block->pairs + WEIGHTS_AHEAD);
+        UNROLLED_FOR (int n = 0; n < outputs; n++) {
             int32_t pair;
-            memcpy(&pair, &weights[n], sizeof pair);
-            UNROLLED for (int v = 0; v < vectors; v++) sums[n][v] =
-                add_pair_products(sums[n][v], inputs[v], (Pairs)((Ints){0} + pair));
+            memcpy(&pair, block->pairs + n, sizeof pair);
+            UNROLLED_FOR (int v = 0; v < vectors; v++)
+                sums[n][v] = add_pair_products(sums[n][v], inputs[v], (Pairs)((Ints){0} + pair));
         }
-        weights += outputs;
+        block->pairs += outputs;
     } while ((row += vectors) < end);
 
-    const ptrdiff_t stride = product->to.stride;
-    const float *units = matrices->units + first, *bias = matrices->bias + first;
-    float *to = product->to.data + output * stride + block->at;
-    UNROLLED for (int n = 0; n < outputs; n++, to += stride)
-    {
-        const Vec unit = splat(units[n]), offset = splat(bias[n]);
-        UNROLLED for (int v = 0; v < vectors; v++)
-        {
-            const Vec sum = __builtin_convertvector((Ints)sums[n][v], Vec) * block->units[v];
-            store(to + v * WIDTH, fused(sum, unit, offset));
-        }
-    }
+    Vec results[PANEL][MAX_BLOCK];
+    UNROLLED_FOR (int n = 0; n < outputs; n++)
+        UNROLLED_FOR (int v = 0; v < vectors; v++)
+            results[n][v] =
+                fused(__builtin_convertvector((Ints)sums[n][v], Vec) * block->lane_units[v],
+                      splat(block->units[n]), splat(block->bias[n]));
+    block->units += outputs;
+    store_panel(block, results, outputs, vectors);
 }
 
 #endif
 
-INLINE void multiply_panel(const Block *block, int output, int outputs, int vectors, bool int16)
+INLINE void multiply_panel(Block *block, int outputs, int vectors, bool int16)
 {
     if (!int16)
-        panel_f32(block, output, outputs, vectors);
+        panel_f32(block, outputs, vectors);
 #ifdef HAS_INT16
     else
-        panel_int16(block, output, outputs, vectors);
+        panel_int16(block, outputs, vectors);
 #endif
 }
 
-INLINE void multiply_block(const Product *product, int lane, int vectors, bool int16)
+INLINE void multiply_block(const Product *whole, ptrdiff_t at, int vectors, bool int16)
 {
-    const int outputs = product->matrices->outputs;
-    for (int m = 0; m < product->matrices->count; m++) {
-        Block block;
-        block.product = product;
-        block.at = m * product->step + lane;
-        block.first_output = (size_t)m * outputs;
+    const Product product = *whole;
+    const Matrices matrices = *product.matrices;
+    Block block = {
+        .rows = product.rows,
+        .depth = matrices.depth,
+        .apart = RUN_VECTORS == 1 ? product.run_stride : WIDTH,
+        .scratch = product.scratch,
+        .weights = matrices.weights,
+        .bias = matrices.bias,
+        .units = matrices.units,
+        .pairs = matrices.pairs,
+    };
+    for (int m = 0; m < matrices.count; m++) {
+        block.at = at + m * RUN;
+        block.to = (Target){product.to.data + block.at, product.to.stride};
+        block.finish = product.finish;
 #ifdef HAS_INT16
         if (int16)
             quantise(&block, vectors);
 #endif
-        int output = 0;
-        for (; output + PANEL <= outputs; output += PANEL)
-            multiply_panel(&block, output, PANEL, vectors, int16);
-        UNROLLED for (int rest = 1; rest < PANEL; rest++) if (outputs - output == rest)
-            multiply_panel(&block, output, rest, vectors, int16);
+        int left = matrices.outputs;
+        for (; left >= PANEL; left -= PANEL)
+            multiply_panel(&block, PANEL, vectors, int16);
+        if (left == 0)
+            continue;
+        UNROLLED_FOR (int rest = 1; rest < PANEL; rest++)
+            if (left == rest)
+                multiply_panel(&block, rest, vectors, int16);
     }
 }
 
 INLINE void multiply(const Product *product, bool int16)
 {
-    enum { RUN_VECTORS = RUN / WIDTH };
     for (int done = 0, total = product->runs * RUN_VECTORS; done < total;) {
         const int left = total - done;
         /* A block of one vector is bound by loads, so four go as two and two. */
         const int vectors = MAX_BLOCK == 3 && left == 4 ? 2 : left < MAX_BLOCK ? left : MAX_BLOCK;
-        UNROLLED for (int size = RUN_VECTORS; size <= MAX_BLOCK;
-                      size += RUN_VECTORS) if (vectors == size)
-            multiply_block(product, done * WIDTH, size, int16);
+        UNROLLED_FOR (int size = RUN_VECTORS; size <= MAX_BLOCK; size += RUN_VECTORS)
+            if (vectors == size)
+                multiply_block(product, done / RUN_VECTORS * product->run_stride, size, int16);
         done += vectors;
     }
 }

@@ -77,6 +77,12 @@ INLINE Vec apply(Vec x, Function function, bool rough, Vec slope, float low, flo
     return x;
 }
 
+/* As a Finish with this function asks. */
+INLINE Vec finished(Vec x, Function function, Vec slope)
+{
+    return apply(x, function, true, slope, 0, 0);
+}
+
 INLINE void apply_all(Target to, Source from, int channels, int runs, const Activation *activation,
                       Function function, bool rough)
 {
@@ -114,9 +120,9 @@ static void activate(Target to, Source from, int channels, int runs, const Activ
     } else if (rough && function == FUNCTION_SIGMOID) {
         apply_all(to, from, channels, runs, activation, FUNCTION_SIGMOID, true);
     } else {
-        UNROLLED for (Function each = FUNCTION_NONE; each <= FUNCTION_GELU;
-                      each++) if (function == each)
-            apply_all(to, from, channels, runs, activation, each, false);
+        UNROLLED_FOR (Function each = FUNCTION_NONE; each <= FUNCTION_GELU; each++)
+            if (function == each)
+                apply_all(to, from, channels, runs, activation, each, false);
     }
 }
 
@@ -151,6 +157,7 @@ INLINE void combine_all(Target to, Source left, Source right, int channels, int 
 
 static void combine(Target to, Source left, Source right, int channels, int runs, Binary binary)
 {
-    UNROLLED for (Binary each = BINARY_ADD; each <= BINARY_MAX; each++) if (binary == each)
-        combine_all(to, left, right, channels, runs, each);
+    UNROLLED_FOR (Binary each = BINARY_ADD; each <= BINARY_MAX; each++)
+        if (binary == each)
+            combine_all(to, left, right, channels, runs, each);
 }

@@ -7,9 +7,10 @@ static void interleave(float *to, ptrdiff_t stride, const float *const from[PHAS
 {
     for (int i = 0; i < runs * RUN; i += WIDTH) {
         Vec quads[PHASES];
-        UNROLLED for (int s = 0; s < PHASES; s++) quads[s] = load(from[s] + i);
+        UNROLLED_FOR (int s = 0; s < PHASES; s++)
+            quads[s] = load(from[s] + i);
         transpose_quads(quads);
-        UNROLLED for (int s = 0; s < PHASES; s++)
+        UNROLLED_FOR (int s = 0; s < PHASES; s++)
             store_quads(to + (i + s) * stride, PHASES * stride, quads[s]);
     }
 }
@@ -18,9 +19,10 @@ static void deinterleave(float *const to[PHASES], const float *from, ptrdiff_t s
 {
     for (int i = 0; i < runs * RUN; i += WIDTH) {
         Vec quads[PHASES];
-        UNROLLED for (int s = 0; s < PHASES; s++) quads[s] =
-            load_quads(from + (i + s) * stride, PHASES * stride);
+        UNROLLED_FOR (int s = 0; s < PHASES; s++)
+            quads[s] = load_quads(from + (i + s) * stride, PHASES * stride);
         transpose_quads(quads);
-        UNROLLED for (int s = 0; s < PHASES; s++) store(to[s] + i, quads[s]);
+        UNROLLED_FOR (int s = 0; s < PHASES; s++)
+            store(to[s] + i, quads[s]);
     }
 }
