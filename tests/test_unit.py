@@ -1,4 +1,4 @@
-"""Runs the cmocka programs of unit/."""
+"""Runs the cmocka programs of unit/, and checkasm."""
 
 import subprocess
 
@@ -16,3 +16,7 @@ def test_unit(program, tmp_path):
         [BUILD / "unit" / program], cwd=tmp_path, stdin=subprocess.DEVNULL, timeout=600
     )
     assert status == 0
+
+
+def test_kernels_and_networks_on_every_instruction_set():
+    assert subprocess.call([BUILD / "bin" / "checkasm"], timeout=600) == 0

@@ -15,6 +15,7 @@ include(${engine}/kernels/kernels.cmake)
 file(GLOB engine_sources CONFIGURE_DEPENDS ${engine}/*.c ${engine}/plan/*.c ${engine}/run/*.c)
 add_executable(checkasm ${sources} ${kernel_sources} ${engine_sources}
   ${engine}/graph/graph.c ${root}/src/base/error.c)
+set_target_properties(checkasm PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
 target_include_directories(checkasm PRIVATE ${root}/src ${root}/include)
 target_compile_definitions(checkasm PRIVATE _GNU_SOURCE)
 target_compile_options(checkasm PRIVATE -std=c11 -O2 -Wall -Wextra -Werror)

@@ -52,7 +52,7 @@ static const struct {
     {"fallback", check_fallback, 1},
 };
 
-/* usage: checkasm [--peak | SEED] */
+/* usage: checkasm [--peak | ISA [SEED]] */
 int main(int argc, char **argv)
 {
     if (argc > 1 && !strcmp(argv[1], "--peak")) {
@@ -62,10 +62,12 @@ int main(int argc, char **argv)
     int passed = 0, failed = 0;
     for (int set = 0; kernels_at(set); set++) {
         const Kernels *kernels = kernels_at(set);
+        if (argc > 1 && strcmp(argv[1], kernels->name) != 0)
+            continue;
         for (int i = 0; i < COUNT_OF(checks); i++) {
             if (checks[i].check == check_multiply_int16 && !kernels->multiply_int16)
                 continue;
-            uint64_t seed = (argc > 1 ? strtoull(argv[1], NULL, 10) : 1) * 1000 + i;
+            uint64_t seed = (argc > 2 ? strtoull(argv[2], NULL, 10) : 1) * 1000 + i;
             const char *fault = NULL;
             int round = 0;
             while (!fault && round++ < checks[i].rounds)
@@ -79,5 +81,5 @@ int main(int argc, char **argv)
         }
     }
     printf("checkasm: %d checks passed and %d failed\n", passed, failed);
-    return failed != 0;
+    return failed != 0 || passed == 0;
 }
