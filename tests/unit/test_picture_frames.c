@@ -236,6 +236,21 @@ static void size_and_format_may_change_with_requests_in_flight(void **state)
     free_frames(outputs, COUNT);
 }
 
+static void tiles_that_run_at_once_make_the_same_frame(void **state)
+{
+    (void)state;
+    uint64_t seed = 3;
+    AVFrame *frames[3] = {noisy(AV_PIX_FMT_YUVA420P, 75, 41, &seed)};
+    upscale("precision=exact:scale_factor=3", frames, &frames[1], 1);
+    upscale("precision=exact:scale_factor=3:tile=32:nireq=3", frames, &frames[2], 1);
+    const Picture whole = picture_of(frames[1]);
+    for (int c = 0; c < whole.count; c++)
+        for (int y = 0; y < whole.planes[c].height; y++)
+            for (int x = 0; x < whole.planes[c].width; x++)
+                assert_true(fabsf(sample(frames[1], c, x, y) - sample(frames[2], c, x, y)) <= 1);
+    free_frames(frames, 3);
+}
+
 /* The frame before with up to two samples changed, in any component. */
 static AVFrame *touched(const AVFrame *before, uint64_t *seed)
 {
@@ -283,6 +298,7 @@ int main(void)
         cmocka_unit_test(chroma_keeps_its_siting),
         cmocka_unit_test(properties_survive_and_boxes_are_scaled),
         cmocka_unit_test(size_and_format_may_change_with_requests_in_flight),
+        cmocka_unit_test(tiles_that_run_at_once_make_the_same_frame),
         cmocka_unit_test(reuse_changes_no_bit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
