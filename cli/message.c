@@ -101,6 +101,8 @@ static int is_chatter(void *context, int level, const char *format)
         return 0;
     if (class->category == AV_CLASS_CATEGORY_SWSCALER && strstr(format, "deprecated pixel format"))
         return 1;
+    if (strstr(format, "Could not find codec parameters")) /* said of every attached font */
+        return 1;
     return level == AV_LOG_INFO && class->category != AV_CLASS_CATEGORY_FILTER;
 }
 

@@ -67,6 +67,17 @@ int frame_crop_as_stream(av_unused AVFrame *frame, av_unused const AVStream *str
 #endif
 }
 
+int is_tiled_picture(av_unused const AVFormatContext *file)
+{
+#if SINCE(LIBAVFORMAT, 61, 1)
+    for (unsigned i = 0; i < file->nb_stream_groups; i++)
+        if (file->stream_groups[i]->type == AV_STREAM_GROUP_PARAMS_TILE_GRID &&
+            file->stream_groups[i]->nb_streams > 1)
+            return 1;
+#endif
+    return 0;
+}
+
 #if SINCE(LIBAVCODEC, 60, 30)
 
 const uint8_t *stream_side_data(const AVStream *stream, enum AVPacketSideDataType type,

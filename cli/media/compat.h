@@ -17,6 +17,10 @@ void frame_set_field_order(AVFrame *frame, enum AVFieldOrder order);
 /* Crops a decoded frame as its container asks. FFmpeg reads that from 7.1 on. */
 int frame_crop_as_stream(AVFrame *frame, const AVStream *stream);
 
+/* Whether the streams are tiles of one picture, as in most HEIC files. Before 7.0, such a file
+ * does not open. */
+int is_tiled_picture(const AVFormatContext *file);
+
 const uint8_t *stream_side_data(const AVStream *stream, enum AVPacketSideDataType type,
                                 size_t *size);
 int stream_set_side_data(AVStream *stream, enum AVPacketSideDataType type, const uint8_t *data,

@@ -4,6 +4,7 @@
 
 #include "media/colours.h"
 #include "media/compat.h"
+#include "media/exif.h"
 #include "media/settings.h"
 #include "media/side_data.h"
 #include "message.h"
@@ -120,7 +121,8 @@ static int complete_frame(Decoder *decoder, AVFrame *frame)
     set_field_order(decoder, frame);
     set_matrix(decoder, frame);
     decoder->frames++;
-    return side_data_to_frame(frame, decoder->stream);
+    TRY(side_data_to_frame(frame, decoder->stream));
+    return exif_orientation_to_frame(frame, decoder->input->is_still ? decoder->orientation : 0);
 }
 
 static int note_damage(Decoder *decoder, int error)
@@ -136,6 +138,8 @@ int decoder_send(Decoder *decoder, const AVPacket *packet, FrameSink sink, void 
     enum { MAX_FAILURES = 256 }; /* more than a decoder can have frames in hand */
     if (packet && !packet->size)
         return STATUS_OK;
+    if (packet)
+        decoder->orientation = exif_orientation_in(packet, decoder->codec->codec_id);
     int result = avcodec_send_packet(decoder->codec, packet);
     if (result < 0)
         TRY(note_damage(decoder, result));

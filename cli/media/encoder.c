@@ -120,15 +120,14 @@ static void set_timing(Encoder *encoder, const AVFrame *first, AVRational rate)
 }
 
 /* What the user set stays. */
-static void set_picture(Encoder *encoder, const AVFrame *first, enum AVColorSpace source_matrix,
-                        int was_guessed)
+static void set_picture(Encoder *encoder, const AVFrame *first, Source source)
 {
     AVCodecContext *codec = encoder->codec;
     PictureForm wanted = {0, 0, encoder->job->output.pixel_format, codec->color_range,
                           codec->colorspace};
     const int was_asked = codec->colorspace != AVCOL_SPC_UNSPECIFIED;
-    if (!was_asked && source_matrix && !is_yuv(first->format))
-        wanted.matrix = source_matrix;
+    if (!was_asked && source.matrix && !is_yuv(first->format))
+        wanted.matrix = source.matrix;
     const PictureForm form = choose_form(first, wanted, codec->codec, encoder->container);
     encoder->conformer.form = form;
 
@@ -137,9 +136,9 @@ static void set_picture(Encoder *encoder, const AVFrame *first, enum AVColorSpac
     codec->pix_fmt = form.format;
     codec->color_range = form.range;
     codec->colorspace = form.matrix;
-    if (was_guessed && !was_asked &&
+    if (source.matrix_was_guessed && !was_asked &&
         same_matrix(form.matrix, usual_matrix(form.width, form.height)) &&
-        (!source_matrix || same_matrix(form.matrix, source_matrix)))
+        (!source.matrix || same_matrix(form.matrix, source.matrix)))
         codec->colorspace = AVCOL_SPC_UNSPECIFIED;
     if (codec->color_primaries == AVCOL_PRI_UNSPECIFIED)
         codec->color_primaries = first->color_primaries;
@@ -153,12 +152,15 @@ static void set_picture(Encoder *encoder, const AVFrame *first, enum AVColorSpac
         codec->sample_aspect_ratio = first->sample_aspect_ratio;
 }
 
-int encoder_open(Encoder *encoder, const AVFrame *first, AVRational rate,
-                 enum AVColorSpace source_matrix, int was_guessed)
+int encoder_open(Encoder *encoder, const AVFrame *first, AVRational rate, Source source)
 {
     AVCodecContext *codec = encoder->codec;
     set_timing(encoder, first, rate);
-    set_picture(encoder, first, source_matrix, was_guessed);
+    set_picture(encoder, first, source);
+    /* Each frame thread holds a frame back, and raw video has no work for one. */
+    if (codec->codec->capabilities & AV_CODEC_CAP_FRAME_THREADS &&
+        (source.is_live || codec->codec_id == AV_CODEC_ID_RAWVIDEO))
+        codec->thread_type = FF_THREAD_SLICE;
     if (encoder->container->flags & AVFMT_GLOBALHEADER)
         codec->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
     const char *name = codec->codec->name;

@@ -36,10 +36,14 @@ typedef struct Encoder {
 int encoder_create(Encoder *encoder, Job *job, const AVOutputFormat *container, int threads,
                    PacketSink sink, void *opaque);
 
-/* `source_matrix` is that of the input, or 0 if it was RGB. One that `was_guessed` stays out of
- * the tags for as long as players would guess the same. */
-int encoder_open(Encoder *encoder, const AVFrame *first, AVRational rate,
-                 enum AVColorSpace source_matrix, int was_guessed);
+/* What the frames no longer tell about the input. */
+typedef struct Source {
+    enum AVColorSpace matrix; /* 0 if it was RGB */
+    int matrix_was_guessed; /* then it stays out of the tags, while players would guess the same */
+    int is_live;
+} Source;
+
+int encoder_open(Encoder *encoder, const AVFrame *first, AVRational rate, Source source);
 
 /* Fills in an output stream, for the muxer. */
 int encoder_describe(const Encoder *encoder, const AVFrame *first, AVStream *stream);

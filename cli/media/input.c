@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "files/names.h"
+#include "media/compat.h"
 #include "media/settings.h"
 #include "message.h"
 #include "pipeline/signals.h"
@@ -18,7 +19,10 @@ enum { MAX_FAILED_READS = 32 };
 static int should_stop(void *opaque)
 {
     Input *input = opaque;
-    return atomic_load(&input->stop) || signals_caught();
+    if (!atomic_load(&input->stop) && !signals_caught())
+        return 0;
+    message_mute(1); /* the demuxer would report the broken-off read as damage */
+    return 1;
 }
 
 static int find_format(const char *name, const AVInputFormat **format)
@@ -150,6 +154,10 @@ int input_open(Input *input, Job *job)
     av_dict_free(&options);
     TRY(status);
     TRY(probe_streams(input));
+    if (is_tiled_picture(input->file))
+        return FAIL("%s is a picture made of tiles, which FFmpeg's libraries do not join; convert "
+                    "it to PNG first, as with heif-convert",
+                    input->name);
     set_timeline(input, job);
 
     const char *demuxer = input->file->iformat->name, *path = local_path(job->input.name);
@@ -230,7 +238,11 @@ static int end_input(Input *input, int error)
 int input_read(Input *input, AVPacket *packet)
 {
     for (int failures = 0;;) {
-        const int result = should_stop(input) ? AVERROR_EXIT : av_read_frame(input->file, packet);
+        const int result = av_read_frame(input->file, packet);
+        if (should_stop(input)) {
+            av_packet_unref(packet); /* it may be incomplete */
+            return end_input(input, AVERROR_EXIT);
+        }
         if (result == AVERROR(EAGAIN))
             continue;
         if (result == AVERROR_INVALIDDATA && ++failures < MAX_FAILED_READS) {

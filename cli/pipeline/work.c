@@ -90,8 +90,9 @@ int filter_frames(Pipeline *pipeline, AVFrame *frame, av_unused AVPacket *packet
 
 static int start_output(Pipeline *pipeline, const AVFrame *first, AVRational rate)
 {
-    TRY(encoder_open(&pipeline->encoder, first, rate, pipeline->runner.context.matrix,
-                     pipeline->decoder.matrix_was_guessed));
+    const Source source = {pipeline->runner.context.matrix, pipeline->decoder.matrix_was_guessed,
+                           pipeline->input.is_live};
+    TRY(encoder_open(&pipeline->encoder, first, rate, source));
     TRY(encoder_describe(&pipeline->encoder, first, pipeline->output.video));
     return output_start(&pipeline->output);
 }

@@ -1,5 +1,5 @@
 /* vinfer upscale: sr, repeated and resampled to a size, with an encoder set to keep the gain. */
-#include <libavutil/avstring.h>
+#include <libavformat/avformat.h>
 #include <libavutil/mem.h>
 #include <libavutil/parseutils.h>
 #include <string.h>
@@ -75,18 +75,31 @@ static int parse(Job *job, Passes *passes, const char **compare, int argc, char 
     return STATUS_OK;
 }
 
+/* Left to itself, FFmpeg would dither a GIF to one fixed palette. */
+static int add_palette(Job *job)
+{
+    const JobFile *output = &job->output;
+    if (output->format ? strcmp(output->format, "gif") != 0 : !av_match_ext(output->name, "gif"))
+        return STATUS_OK;
+    return chain_parse(&job->chain, "split[frames][colours];"
+                                    "[colours]palettegen=stats_mode=single[palette];"
+                                    "[frames][palette]paletteuse=new=1");
+}
+
 static int describe(Job *job, Passes *passes, Comparison *comparison)
 {
     job->deinterlace = job->tune_encoder = job->literal_names = 1;
     if (!job->chain.scaler_flags &&
         !(job->chain.scaler_flags = av_strdup("bicubic+accurate_rnd+full_chroma_int")))
         return OUT_OF_MEMORY();
-    if (!comparison->name)
-        return passes_add(passes, &job->chain);
-    TRY(chain_add_tap(&job->chain, comparison_see_source, comparison));
+    if (comparison->name)
+        TRY(chain_add_tap(&job->chain, comparison_see_source, comparison));
     TRY(passes_add(passes, &job->chain));
-    TRY(chain_add_tap(&job->chain, comparison_see_result, comparison));
-    return job_add_observer(job, comparison_observer(comparison));
+    if (comparison->name) {
+        TRY(chain_add_tap(&job->chain, comparison_see_result, comparison));
+        TRY(job_add_observer(job, comparison_observer(comparison)));
+    }
+    return add_palette(job);
 }
 
 int verb_upscale(int argc, char **argv)
