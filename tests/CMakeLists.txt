@@ -13,6 +13,10 @@ endforeach()
 
 add_subdirectory(checkasm)
 
+add_executable(run_engine networks/run_engine.c)
+target_link_libraries(run_engine PRIVATE vinfer_internal)
+set_target_properties(run_engine PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
+
 # Tests reach it through VINFER_MODULE_PATH.
 add_library(vinfer-faulty MODULE modules/faulty.c)
 target_include_directories(vinfer-faulty PRIVATE ${PROJECT_SOURCE_DIR}/include)

@@ -3,7 +3,6 @@
 import runpy
 
 import pytest
-
 from support import BUILD, ROOT, run
 
 TARGETS = sorted(source.stem for source in (ROOT / "fuzz" / "targets").glob("*.c"))

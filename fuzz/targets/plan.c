@@ -2,6 +2,7 @@
  * height, the width and the settings, and then a model. */
 #include "backend/native.h"
 #include "base/numbers.h"
+#include "base/options/options.h"
 #include "models.h"
 
 enum { HEADER = 4, MAX_SIDE = 40 };
@@ -69,10 +70,11 @@ static void open_and_run(VinferModelConfig config, const Model *model, const Gra
     config.outputs = &model_outputs(model, &count)->name;
     config.output_count = 1;
 
-    const VinferOption *isa = native_backend.options->options;
-    char *settings = calloc(1, native_backend.options->settings_size);
-    REQUIRE(settings);
-    *(int *)(settings + isa->offset) = choices / 2 % 4;
+    static const char *const isas[] = {"auto", "c", "avx2"};
+    const VinferOptionGroup *group = native_backend.options;
+    void *settings;
+    REQUIRE(settings_create(&settings, group, NULL) == VINFER_OK);
+    option_set(option_find(group, "isa"), settings, isas[choices / 2 % COUNT_OF(isas)], NULL);
     config.settings = settings;
 
     void *native;
@@ -82,7 +84,7 @@ static void open_and_run(VinferModelConfig config, const Model *model, const Gra
         run(native, graph, choices % 2);
         native_backend.close(native);
     }
-    free(settings);
+    settings_free(&settings, group);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

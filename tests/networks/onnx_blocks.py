@@ -50,6 +50,10 @@ class Writer(BaseWriter):
         parts = [size if isinstance(size, str) else [size] for size in sizes]
         return self("Reshape", x, self("Concat", *parts, axis=0))
 
+    def grow(self, x):
+        """ONNX Runtime does not notice a mirror or a window that is larger than the picture."""
+        return self.conv(x, pads=[2, 3, 3, 2])
+
     def pad_to_multiple(self, x, block):
         extra = [self.size(x, axis, "Mul", -1) for axis in (2, 3)]
         extra = self("Mod", self("Concat", *extra, axis=0), block)
@@ -121,6 +125,7 @@ def transposed(n, x):
 def padding_modes(n, x):
     for mode in n.random.permutation(["reflect", "edge", "constant"]):
         top, left, bottom, right = n.integers(0, 2, 4)
+        x = n.grow(x) if mode == "reflect" else x
         x = n("Pad", x, [0, 0, top, left, 0, 0, bottom, right], mode=mode)
         x = n.pick(x, n.conv(x, pads=[0] * 4), n.conv(x))
     return x
@@ -128,7 +133,7 @@ def padding_modes(n, x):
 
 @block
 def padding_that_crops_or_fills(n, x):
-    x = n("Pad", x, [2, -1, -1, 2], "", [-2, -1], mode=n.pick("edge", "reflect"))
+    x = n("Pad", n.grow(x), [2, -1, -1, 2], "", [-2, -1], mode=n.pick("edge", "reflect"))
     x = n("Pad", x, [0, 1, 1, 0, 0, 2, 0, 1], 0.25)
     return n.conv(x, n.channels + 3)
 
@@ -332,7 +337,7 @@ def bicubic(n, x):
 
 @block
 def pooling(n, x):
-    side = n.pick(2, 3)
+    x, side = n.grow(x), n.pick(2, 3)
     window = {"kernel_shape": [side, 3], "pads": n.integers(0, 1, 4), "strides": [n.pick(1, 2)] * 2}
     mean = n("AveragePool", x, count_include_pad=n.pick(0, 1), **window)
     return n("Sub", n("MaxPool", x, **window), mean)

@@ -67,9 +67,18 @@ def transposed(n, x):
     weights = n.weights(n.channels, n.channels, 5, 4, gain=2)
     window = n.window(2, begin=[2, 1], end=[1, 1])
     x = n("ConvolutionBackpropData", x, weights, output_padding=[1, 0], **window)
-    window = n.window(2, auto_pad=n.pick("same_upper", "same_lower"))
     weights, size = n.weights(n.channels, 1, 1, 3, 5, gain=2), n("Multiply", n.size(x), 2)
-    return n("GroupConvolutionBackpropData", x, weights, size, **window)
+    upper, lower, given = (
+        n("GroupConvolutionBackpropData", x, weights, size, **n.window(2, **padding))
+        for padding in (
+            {"auto_pad": "same_upper"},
+            {"auto_pad": "same_lower"},
+            {"begin": [1, 2], "end": [0, 1]},
+        )
+    )
+    x = n("Add", n("Subtract", upper, lower), given)
+    weights = n.weights(n.channels, n.channels, 2, 3)
+    return n("ConvolutionBackpropData", x, weights, **n.window(auto_pad="same_upper"))
 
 
 @block

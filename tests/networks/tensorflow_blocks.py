@@ -1,7 +1,7 @@
 """Blocks of frozen TensorFlow graphs, as TensorFlow 1 and Keras spell them."""
 
 import numpy as np
-from models import GraphDef
+from models import GraphDef, field
 
 from networks.writer import BaseWriter, as_array
 
@@ -101,6 +101,15 @@ def activations(n, x):
     ]
     results = [choice(n.conv(x, size=1, gain=2)) for choice in choices]
     return n("RealDiv", n("AddN", *results, N=len(results)), 6.0)
+
+
+@block
+def dense_layer(n, x):
+    """Keras's Dense with a SiLU, whose own gradient leaves an IdentityN."""
+    rows = n("MatMul", n("Reshape", x, [-1, n.channels]), n.weights(5, n.channels).T)
+    x = n("Reshape", rows, n.join([1], n.size(x), [5], T=I32))
+    types = field(1, field(6, 1) * 2)
+    return n.conv(n("IdentityN", n("Mul", x, n("Sigmoid", x)), x, T=types), 5)
 
 
 @block

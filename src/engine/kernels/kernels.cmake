@@ -7,6 +7,10 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS ${kernels}/*.c ${kernels}/c/*.c)
 macro(add_kernels file)
   list(APPEND kernel_sources ${kernels}/${file})
   set_source_files_properties(${kernels}/${file} PROPERTIES COMPILE_OPTIONS "-g1;${ARGN}")
+  if(VINFER_FUZZ) # unrolled and instrumented, they take clang many minutes
+    set_property(SOURCE ${kernels}/${file} APPEND PROPERTY
+      COMPILE_OPTIONS -O0 -fno-sanitize=undefined,fuzzer-no-link)
+  endif()
 endmacro()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")

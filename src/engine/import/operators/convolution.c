@@ -232,6 +232,8 @@ static int transposed_size(Step *step, Layout layout, int axis, int size, int ta
         return step_refuse(step, source_attribute(step->source, "output_shape") ? "output_shape"
                                                                                 : "auto_pad");
     }
+    if (is_same && step_is_openvino(step)) /* here it uses the two names the other way round */
+        auto_pad = auto_pad == PADS_EXTRA_AFTER ? PADS_EXTRA_BEFORE : PADS_EXTRA_AFTER;
     if (wanted && (is_same || step_is_onnx(step)))
         share_padding(span, max_int(full - *result, 0), auto_pad);
     return VINFER_OK;
@@ -272,21 +274,31 @@ static int lower_transposed(Step *step)
 static int lower_matrix_product(Step *step)
 {
     Builder *builder = step->builder;
-    Value *picture = step->inputs[0], weights = *step->inputs[1];
+    Value picture = *step->inputs[0], weights = *step->inputs[1];
     if (step_flag(step, "transpose_a", false) || step_flag(step, "adj_x", false) ||
         value_rank(&weights) != 2 || !value_count(&weights))
         return STEP_FAIL(step, UNSUPPORTED, "it is supported only on a picture's channels");
     TRY(value_make_dense(builder, &weights));
     if (!step_flag(step, "transpose_b", false) && !step_flag(step, "adj_y", false))
         TRY(value_transpose(builder, &weights, (const int[]){1, 0}));
-    const int input = value_settle(builder, picture, LAYOUT_NHWC);
+
+    /* TensorFlow first makes one long list of the pixels. */
+    Shape shape = picture.view.shape;
+    if (shape.rank == 2 && !picture.data) {
+        const Node *from = &builder->nodes[picture.node];
+        if (shape.size[0] == (int64_t)from->height * from->width)
+            TRY(value_reshape(builder, &picture,
+                              &(Shape){3, {from->height, from->width, shape.size[1]}}));
+    }
+    const int input = value_settle(builder, &picture, LAYOUT_NHWC);
     TRY(input);
     TRY(check_channels(step, input, value_size(&weights, 1)));
     Conv conv = {.kernel_height = 1, .kernel_width = 1, .groups = 1};
     TRY(value_floats(builder, &weights, &conv.weights));
-    *step->outputs = *picture;
-    return value_replace_node(builder, step->outputs,
-                              build_conv(builder, input, conv, (int)value_size(&weights, 0)));
+    shape.size[shape.rank - 1] = value_size(&weights, 0);
+    TRY(step_give(step, build_conv(builder, input, conv, (int)value_size(&weights, 0)),
+                  LAYOUT_NHWC));
+    return value_reshape(builder, step->outputs, &shape);
 }
 
 const Spelling convolution_spellings[] = {
@@ -296,6 +308,6 @@ const Spelling convolution_spellings[] = {
     {"ConvTranspose", "ConvolutionBackpropData", "", lower_transposed, PLAIN, 2, 0},
     {"", "GroupConvolutionBackpropData", "", lower_transposed, GROUPED, 2, 0},
     {"", "", "Conv2DBackpropInput", lower_transposed, PLAIN, 3, 0},
-    {"MatMul", "MatMul", "BatchMatMul BatchMatMulV2", lower_matrix_product, 0, 2, 0},
+    {"MatMul", "MatMul", "MatMul BatchMatMul BatchMatMulV2", lower_matrix_product, 0, 2, 0},
     {0},
 };

@@ -11,6 +11,14 @@ static int lower_identity(Step *step)
     return VINFER_OK;
 }
 
+static int lower_identities(Step *step)
+{
+    TRY(step_outputs(step, step->input_count));
+    for (int i = 0; i < step->input_count; i++)
+        step->outputs[i] = *step->inputs[i];
+    return VINFER_OK;
+}
+
 static int lower_dropout(Step *step)
 {
     double is_training = 0;
@@ -212,6 +220,7 @@ const Spelling shape_spellings[] = {
     {"Identity", "Identity",
      "Identity StopGradient Snapshot PlaceholderWithDefault ReadVariableOp EnsureShape",
      lower_identity, 0, 1, TAKES_INTEGERS | TAKES_DILATED | TAKES_SIGN_TEST},
+    {"", "", "IdentityN", lower_identities, 0, 1, TAKES_INTEGERS},
     {"Dropout", "", "", lower_dropout, 0, 1, 0},
     {"Cast CastLike", "Convert ConvertLike", "Cast", lower_cast, 0, 1, TAKES_INTEGERS},
     {"Shape", "ShapeOf", "Shape", lower_shape, 0, 1, TAKES_INTEGERS},

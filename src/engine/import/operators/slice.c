@@ -91,8 +91,8 @@ static int lower_strided_slice(Step *step)
         } else if (dimension >= value_rank(value)) {
             return STEP_FAIL(step, INVALID, "it has more indices than the tensor has dimensions");
         } else if (shrink >> i & 1) {
-            TRY(take_index(step, value, dimension,
-                           no_start >> i & 1 ? 0 : number_at(&starts, i, 0)));
+            const bool is_first = no_start >> i & 1 && step_is_openvino(step);
+            TRY(take_index(step, value, dimension, is_first ? 0 : number_at(&starts, i, 0)));
             TRY(remove_dimensions(step, value, 1u << dimension));
         } else {
             TRY(slice_between(step, value, dimension++,
