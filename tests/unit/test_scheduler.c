@@ -95,8 +95,15 @@ static Stream *open_stream(int workers, int batch_size, int64_t memory)
     assert_non_null(stream);
     stream->log = (Log){count_notice, stream};
     stream->config = (SchedulerConfig){
-        {workers, batch_size}, true,          memory, &stream->log, stream, run,
-        close_worker,          request_ended, drop,
+        .limits = {workers, batch_size},
+        .workers_chosen = true,
+        .memory = memory,
+        .log = &stream->log,
+        .opaque = stream,
+        .run = run,
+        .close_worker = close_worker,
+        .request_ended = request_ended,
+        .drop = drop,
     };
     assert_int_equal(scheduler_create(&stream->scheduler, &stream->config, NULL), VINFER_OK);
     return stream;
