@@ -100,8 +100,9 @@ static int find_backend_name(const char **name, const VinferNamedValue *names, c
 int catalog_backend(const char **name, const char *text, VinferError *error)
 {
     /* No module is loaded for the usual names. */
-    if (find_backend_name(name, backend_numbers, text, NULL) >= 0)
-        return VINFER_OK;
+    const int status = find_backend_name(name, backend_numbers, text, error);
+    if (status != VINFER_ERROR_USAGE)
+        return status;
     pthread_once(&tables_made, make_tables);
     return find_backend_name(name, backend_names, text, error);
 }
