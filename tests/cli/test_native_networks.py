@@ -82,10 +82,18 @@ def test_random_network_through_the_command(seed, tmp_path):
 def test_spellings_agree_with_their_runtime(form, runtime, part, tmp_path):
     """Several blocks share a network, since a runtime is slow to start."""
     require(runtime)
-    path = save_network(tmp_path / "net", form, list(WRITERS[form].BLOCKS)[part::3], part)
+    blocks = np.array_split(list(WRITERS[form].BLOCKS), 3)[part]
+    path = save_network(tmp_path / "net", form, blocks, part)
     picture = random_picture(part, 19, 14)
     expected = run_network(path, picture, f"dnn_backend={runtime}:precision=exact")
     assert_same(run_network(path, picture, EXACT), expected)
+
+
+def test_a_vast_enlargement_is_refused_at_the_first_trial(tmp_path):
+    writer = WRITERS["onnx"](0)
+    path = writer.save(tmp_path / "net.onnx", resize([40, 40])(writer, writer.start()))
+    message = run_network(path, random_picture(0, 8, 8), "dnn_backend=auto", status=1)
+    assert "1720x1480 of a picture of 43x37" in message
 
 
 def resize(scales, **attributes):

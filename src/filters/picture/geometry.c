@@ -15,6 +15,16 @@ typedef struct Trial {
     OutputForm form;
 } Trial;
 
+static int unsupported_scale(const Runner *runner, const Trial *trial, VinferError *error)
+{
+    return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
+                       "%s: the model makes %dx%d of a picture of %dx%d, and scales from 1/%d to "
+                       "%d are supported; is it for dnn_detect or dnn_classify?",
+                       network_info(runner->network)->path, trial->form.shape.width,
+                       trial->form.shape.height, trial->size[AXIS_X], trial->size[AXIS_Y],
+                       MAX_REDUCTION, MAX_SCALING_TERM);
+}
+
 /* A refusal's cause is left in `error`. */
 static int attempt(Runner *runner, Trial *trial, VinferError *error)
 {
@@ -24,6 +34,10 @@ static int attempt(Runner *runner, Trial *trial, VinferError *error)
         return status == VINFER_ERROR_MEMORY ? status : REFUSED;
     trial->result[AXIS_X] = trial->form.shape.width;
     trial->result[AXIS_Y] = trial->form.shape.height;
+    /* Larger trials of such a model would take gigabytes, and end the same way. */
+    if (trial->result[AXIS_X] / trial->size[AXIS_X] > MAX_SCALING_TERM &&
+        trial->result[AXIS_Y] / trial->size[AXIS_Y] > MAX_SCALING_TERM)
+        return unsupported_scale(runner, trial, error);
     return TAKEN;
 }
 
@@ -150,12 +164,7 @@ static int find_fixed_size(Geometry *geometry, Runner *runner, const int frame[A
         geometry->fixed[axis] = true;
         geometry->scaling[axis] = guess_scaling(result[axis], trial.size[axis]);
         if (!is_supported(geometry->scaling[axis]))
-            return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
-                               "%s: the model makes %dx%d of a picture of %dx%d, and scales from "
-                               "1/%d to %d are supported; is it for dnn_detect or dnn_classify?",
-                               network_info(runner->network)->path, shape.width, shape.height,
-                               trial.size[AXIS_X], trial.size[AXIS_Y], MAX_REDUCTION,
-                               MAX_SCALING_TERM);
+            return unsupported_scale(runner, &trial, error);
     }
     geometry->multiple = 1;
     accept(geometry, &trial);
