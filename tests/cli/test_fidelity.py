@@ -56,9 +56,11 @@ def test_exif_orientation(tmp_path, kind, orientation):
     blocks = np.arange(6, dtype=np.uint8).reshape(2, 3) * 40
     exif = Image.Exif()
     exif[0x0112] = orientation
-    Image.fromarray(blocks.repeat(8, 0).repeat(8, 1)).save(source, exif=exif, lossless=True)
+    picture = Image.fromarray(blocks.repeat(8, 0).repeat(8, 1))
+    picture.save(source, exif=exif, lossless=True)
+    picture.getexif()[0x0112] = orientation
     enlarge(source, tmp_path / "out.png")
-    upright = np.array(ImageOps.exif_transpose(Image.open(source)).convert("L"), int)
+    upright = np.array(ImageOps.exif_transpose(picture), int)
     made = np.array(ImageOps.exif_transpose(Image.open(tmp_path / "out.png")).convert("L"), int)
     assert np.abs(made[8::16, 8::16] - upright[4::8, 4::8]).max() <= 4
 

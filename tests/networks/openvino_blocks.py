@@ -43,7 +43,7 @@ class Writer(BaseWriter):
         return self("Add", x, self.compressed(self.bias(outputs, offset).reshape(1, -1, 1, 1)))
 
     def size(self, x):
-        return self("Gather", self("ShapeOf", x, opset=3), [2, 3], 0, opset=8)
+        return self("Gather", self("ShapeOf", x, opset=3, output_type="i64"), [2, 3], 0, opset=8)
 
     def save(self, path, x):
         return self.ir.save(path, int(self("Multiply", x, 1.0, name="y")))
@@ -122,8 +122,8 @@ def normalisation(n, x):
 
 @block
 def slices(n, x):
-    masks = {"begin_mask": [1, 0, 0], "end_mask": [1, 1, 0], "ellipsis_mask": [0]}
-    masks |= {"new_axis_mask": [0], "shrink_axis_mask": [0]}
+    masks = {"begin_mask": [1, 0, 0], "end_mask": [1, 1, 0], "ellipsis_mask": [0] * 3}
+    masks |= {"new_axis_mask": [0] * 3, "shrink_axis_mask": [0] * 3}
     x = n("StridedSlice", n.conv(x, outputs=8), [0, 2, 1], [0, 0, -1], [1, 1, 1], **masks)
     x = n("ShuffleChannels", x, axis=1, group=2, opset=3)
     return n.conv(n("Concat", x, n("Slice", x, [5], [0], [-2], [1], opset=8), axis=1), 9)

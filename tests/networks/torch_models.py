@@ -35,11 +35,13 @@ class DenseResidual(nn.Module):
         self.steps = nn.ModuleList([conv(WIDTH, 4), conv(WIDTH + 4, 4), conv(WIDTH + 8)])
 
     def forward(self, x):
-        x = functional.pad(x, (0, x.shape[3] % 2, 0, x.shape[2] % 2), mode="reflect")
+        height, width = x.shape[2:]
+        x = functional.pad(x, (0, width % 2, 0, height % 2), mode="reflect")
         parts = [self.head(functional.pixel_unshuffle(x, 2))]
         for step in self.steps:
             parts.append(functional.leaky_relu(step(torch.cat(parts, 1)), 0.2))
-        return self.tail(functional.interpolate(parts[0] + 0.2 * parts[-1], scale_factor=2))
+        x = self.tail(functional.interpolate(parts[0] + 0.2 * parts[-1], scale_factor=2))
+        return x[:, :, :height, :width]
 
 
 class Distilling(nn.Module):
