@@ -74,8 +74,9 @@ static int parse_labels(const char **cursor, char **labels)
     const char *start = *cursor + strspn(*cursor, SPACES), *end = start;
     for (*cursor = start; **cursor == '['; *cursor = end + strspn(end, SPACES)) {
         end = strchr(*cursor, ']');
-        if (!end++)
+        if (!end)
             return USAGE("-vf: the label at '%.40s' has no closing ]", *cursor);
+        end++;
     }
     if (end > start && !(*labels = av_strndup(start, end - start)))
         return OUT_OF_MEMORY();
