@@ -3,7 +3,6 @@
 import re
 
 import pytest
-
 from support import BUILD
 
 ABSENT = re.compile(r"[\w ]+ is not installed|No module named 'torch'")

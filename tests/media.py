@@ -5,7 +5,6 @@ import re
 from functools import cache
 
 import numpy as np
-
 from support import ffmpeg, run, vinfer
 
 

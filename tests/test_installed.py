@@ -7,7 +7,6 @@ import shutil
 
 import numpy as np
 import pytest
-
 from models import noise, save_onnx
 from support import BUILD, ROOT, ffmpeg, run, vinfer
 

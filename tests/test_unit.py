@@ -3,7 +3,6 @@
 import subprocess
 
 import pytest
-
 from support import BUILD, ROOT
 
 PROGRAMS = sorted(source.stem for source in (ROOT / "tests" / "unit").glob("test_*.c"))

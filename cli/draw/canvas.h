@@ -19,7 +19,7 @@ typedef struct Area {
 } Area;
 
 /* Most formats; not palettes, mosaics, single bits or half floats. */
-int canvas_takes(enum AVPixelFormat format);
+int canvas_takes(enum AVPixelFormat id);
 
 /* Makes the frame writable. */
 int canvas_open(Canvas *canvas, AVFrame *frame);

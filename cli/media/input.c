@@ -83,7 +83,8 @@ static int open_file(Input *input, JobFile *file, const AVInputFormat *format,
                      AVDictionary **options)
 {
     TRY(set_demuxer_options(file, options));
-    const int is_device = format && format->flags & AVFMT_NOFILE && strcmp(format->name, "image2");
+    const int is_device =
+        format && format->flags & AVFMT_NOFILE && strcmp(format->name, "image2") != 0;
     char *url = is_device ? av_strdup(file->name) : url_of(file->name, STDIN_FILENO);
     if (!url || !(input->file = avformat_alloc_context())) {
         av_free(url);

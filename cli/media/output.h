@@ -45,8 +45,8 @@ int output_plan(Output *output, Input *input, const Selection *selection, Job *j
 /* Writes the header, once `video` is filled in. */
 int output_start(Output *output);
 
-/* A PacketSink. */
-int output_write_video(void *output, AVPacket *packet);
+/* A PacketSink, whose `opaque` is the Output. */
+int output_write_video(void *opaque, AVPacket *packet);
 
 /* The video is complete. Unless `cut` is INT64_MAX, the other streams end at that time too. */
 int output_end_video(Output *output, int64_t cut);

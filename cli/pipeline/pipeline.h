@@ -51,7 +51,7 @@ int filter_frames(Pipeline *pipeline, AVFrame *frame, AVPacket *packet);
 int write_frames(Pipeline *pipeline, AVFrame *frame, AVPacket *packet);
 
 /* The two ways out of the chain: a ChainSink, and StageContext.ready. */
-int take_filtered(void *pipeline, AVFrame *frame, AVRational rate, int *enough);
+int take_filtered(void *opaque, AVFrame *frame, AVRational rate, int *enough);
 void wake_filter(void *pipeline);
 
 /* Runs the threads to the end, a failure or a signal. After a signal the filter's thread may

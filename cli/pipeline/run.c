@@ -33,7 +33,7 @@ static int check_files(const Pipeline *pipeline)
 {
     const Job *job = pipeline->job;
     const int is_written =
-        job->output.name && strcmp(pipeline->output.muxer.file->oformat->name, "null");
+        job->output.name && strcmp(pipeline->output.muxer.file->oformat->name, "null") != 0;
     const char *const names[] = {is_written ? job->output.name : NULL, job->summary, job->progress,
                                  job->detections};
     for (int i = 0; i < COUNT(names); i++) {

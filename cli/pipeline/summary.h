@@ -24,8 +24,8 @@ void summary_free(Summary *summary);
 
 double summary_seconds(const Summary *summary);
 
-/* A NULL *report gets a new one, after the others. */
-int summary_update(Summary *summary, FilterReport **report, const VinferStats *stats);
+/* A NULL *slot gets a new report, after the others. */
+int summary_update(Summary *summary, FilterReport **slot, const VinferStats *stats);
 
 /* Writes the JSON to an open destination. */
 int summary_write(Summary *summary, Destination *destination);

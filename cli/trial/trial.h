@@ -25,7 +25,7 @@ typedef struct Outcome {
 } Outcome;
 
 /* A VerbOption's `take` for --option KEY=VALUE, where the verb's `opaque` is a Trial. */
-int trial_take_option(void *trial, const char *option);
+int trial_take_option(void *opaque, const char *option);
 
 void trial_run(Outcome *outcome, const Trial *trial, const VinferInspection *model);
 

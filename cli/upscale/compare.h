@@ -25,8 +25,8 @@ void comparison_init(Comparison *comparison, const Job *job, const char *name, c
 void comparison_free(Comparison *comparison);
 
 /* ChainTaps, for before and after the filters to compare, which must keep every frame. */
-int comparison_see_source(void *comparison, const AVFrame *frame, Chain *insert);
-int comparison_see_result(void *comparison, const AVFrame *frame, Chain *insert);
+int comparison_see_source(void *opaque, const AVFrame *frame, Chain *insert);
+int comparison_see_result(void *opaque, const AVFrame *frame, Chain *insert);
 
 /* Opens the file with the job, and writes it at the end. */
 Observer comparison_observer(Comparison *comparison);

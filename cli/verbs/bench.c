@@ -97,8 +97,7 @@ static int run_bench(Bench *bench)
     static Outcome outcomes[MAX_BACKENDS];
     Trial *trial = &bench->trial;
     const int working = trial_survey(outcomes, trial, bench->model);
-    const char *name;
-    for (int i = 0; i < MAX_BACKENDS && (name = vinfer_backend_name(i)); i++)
+    for (int i = 0; i < MAX_BACKENDS && vinfer_backend_name(i); i++)
         if (outcomes[i].status == VINFER_ERROR_USAGE)
             return fail_with(NULL, outcomes[i].status, &outcomes[i].error);
         else if (outcomes[i].status < 0 && outcomes[i].error.message[0])
@@ -110,9 +109,9 @@ static int run_bench(Bench *bench)
         printf("%s on %dx%d frames, without decoding or encoding\n\n"
                "backend     async nireq batch_size   frames/s  precision\n",
                trial->filter, trial->width, trial->height);
-    for (int i = 0; i < MAX_BACKENDS && (name = vinfer_backend_name(i)); i++)
+    for (int i = 0; i < MAX_BACKENDS && vinfer_backend_name(i); i++)
         if (outcomes[i].status >= 0)
-            run_backend(bench, name);
+            run_backend(bench, vinfer_backend_name(i));
     return bench->best.backend ? print_best(bench) : FAIL("no measurement succeeded");
 }
 

@@ -64,12 +64,11 @@ int ov_load(VinferError *error)
 }
 
 /* OpenVINO keeps one message for the process: when two calls fail at once, either may be told. */
-int ov_fail(int status, VinferError *error)
+void ov_describe_failure(VinferError *error)
 {
     const char *message = ov.get_last_err_msg();
-    fail_with_message(status, message ? message : "OpenVINO gave no reason", error);
+    fail_with_message(VINFER_ERROR_RUNTIME, message ? message : "OpenVINO gave no reason", error);
     ov.free(message);
-    return status;
 }
 
 int ov_type_code(VinferType type)

@@ -106,8 +106,13 @@ extern OvApi ov; /* valid once ov_load has succeeded */
 
 int ov_load(VinferError *error);
 
-/* Describes the call that has just failed, and gives `status`. */
-int ov_fail(int status, VinferError *error);
+/* These describe the call that has just failed. */
+void ov_describe_failure(VinferError *error);
+static inline int ov_fail(int status, VinferError *error)
+{
+    ov_describe_failure(error);
+    return status;
+}
 
 /* Between OpenVINO's element types and vinfer's. */
 int ov_type_code(VinferType type);

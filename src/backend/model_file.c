@@ -36,7 +36,7 @@ static int read_whole(VinferBinary *content, int descriptor, size_t size, const 
         return too_large(path, error);
     if (!(content->data = malloc(size + 1)))
         return OUT_OF_MEMORY(error);
-    while (content->size < size) {
+    for (content->size = 0; content->size < size;) {
         const ssize_t count = read(descriptor, content->data + content->size, size - content->size);
         if (count < 0 && errno != EINTR)
             return unreadable(path, error);

@@ -30,7 +30,7 @@ Placement place_frame(const Framing *framing, int input_width, int input_height,
                       int frame_height);
 
 /* From pixels of the input to fractions of the frame. */
-void placement_undo(const Placement *placement, BoxList *boxes);
+void placement_undo(const Placement *at, BoxList *boxes);
 
 /* From fractions of a frame to its pixels, clipped. False if nothing is left. */
 bool box_to_pixels(const Box *box, int frame_width, int frame_height, VinferObject *object);

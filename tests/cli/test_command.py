@@ -10,7 +10,6 @@ import subprocess
 
 import numpy as np
 import pytest
-
 from media import enlarge, make, pattern, probe, samples, video
 from models import Net, noise
 from support import DATA, VINFER, ffmpeg, needs_data, vinfer

@@ -7,7 +7,6 @@ import subprocess
 
 import numpy as np
 import pytest
-
 from media import enlarge, make, pattern, probe, tone, video
 from models import Net, noise, save_onnx
 from support import VINFER, run, vinfer

@@ -4,10 +4,9 @@ import struct
 
 import numpy as np
 import pytest
-from PIL import Image, ImageCms, ImageOps
-
 from media import enlarge, ffmpeg_major, make, pattern, samples, video
 from models import save_onnx
+from PIL import Image, ImageCms, ImageOps
 from support import vinfer
 
 LOSSLESS = ["-c:v", "ffv1"]

@@ -1,9 +1,8 @@
 """Everything beside the video comes through."""
 
 import pytest
-from pytest import approx
-
 from media import enlarge, make, packets, pattern, probe, tone
+from pytest import approx
 from support import ffmpeg
 
 CHAPTERS = ";FFMETADATA1\ntitle=Trip\n[CHAPTER]\nTIMEBASE=1/10\nSTART=1\nEND=4\ntitle=Sea\n"

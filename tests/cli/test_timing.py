@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from pytest import approx
-
 from media import enlarge, make, packets, pattern, probe, samples, times, tone, video
+from pytest import approx
 from support import vinfer
 
 LOSSLESS = ["-c:v", "ffv1"]

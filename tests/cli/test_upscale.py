@@ -4,10 +4,9 @@ import json
 
 import numpy as np
 import pytest
-from PIL import Image
-
 from media import make, pattern, samples, times, video
 from models import Net
+from PIL import Image
 from support import ROOT, run, vinfer
 
 
@@ -58,7 +57,8 @@ def test_it_is_the_sr_filter_and_the_users_encoder_options_win(tmp_path, clip):
 
 
 def test_interlaced_video_is_deinterlaced(tmp_path):
-    wipe = "color=s=48x32:r=50:d=0.24,format=yuv420p,geq='40+160*lt(X,4*N)':128:128,interlace=lowpass=0"
+    wipe = "color=s=48x32:r=50:d=0.24,format=yuv420p,geq='40+160*lt(X,4*N)':128:128"
+    wipe += ",interlace=lowpass=0"
     source = make(tmp_path / "in.mkv", "-f", "lavfi", "-i", wipe, "-flags", "+ilme+ildct")
     out = tmp_path / "out.mkv"
     assert "deinterlacing" in vinfer("upscale", source, out).stderr

@@ -140,7 +140,7 @@ static void any_bytes_give_utf8(void **state)
         const int size = random_int(&seed, 0, 16);
         for (int i = 0; i < size; i++)
             text[2 + i] = pieces[random_int(&seed, 0, sizeof pieces - 2)];
-        memcpy(text + 2 + size, "']", 2);
+        memcpy(text + 2 + size, "']", sizeof "']");
         Labels labels = {0};
         (void)parse(&labels, (Bytes){text + 2, size}, NULL);
         assert_utf8(&labels);

@@ -78,7 +78,7 @@ static bool tensorflow_four(const Head *head, Columns *columns)
     if (!count)
         count = tensorflow_output(head, "count");
     if (!count || !scores || !classes || !boxes) {
-        if (head->count != 4)
+        if (!head->outputs || head->count != 4)
             return false;
         count = &head->outputs[0];
         scores = &head->outputs[1];
@@ -127,8 +127,9 @@ static Fit fit(const Head *head, VinferError *why)
 
 static int decode(const Head *head, float threshold, BoxList *boxes, VinferError *error)
 {
-    Columns in = {0};
-    (void)find_columns(head, &in);
+    Columns in;
+    if (!find_columns(head, &in) || !in.boxes || !in.scores || !in.classes)
+        return VINFER_OK; /* an empty tensor may have no data */
     for (int i = 0; i < in.rows; i++) {
         if ((in.count && !((float)i < *in.count)) ||
             (in.images && in.images[i * in.box_stride] < 0))

@@ -23,19 +23,14 @@ void *arena_grow(Arena *arena, void *items, int count, size_t size);
 
 void arena_free(Arena *arena);
 
-/* These return from the caller on failure. */
-#define ARENA_CHECK(arena, pointer)     \
-    do {                                \
-        if (!(pointer))                 \
-            return arena_status(arena); \
+/* These return from the caller on failure, with a status that is plainly negative. */
+#define ARENA_CHECK(arena, pointer)                                                       \
+    do {                                                                                  \
+        if (!(pointer))                                                                   \
+            return (arena)->status == VINFER_ERROR_UNSUPPORTED ? VINFER_ERROR_UNSUPPORTED \
+                                                               : VINFER_ERROR_MEMORY;     \
     } while (0)
 #define ARENA_NEW(arena, pointer, count) \
     ARENA_CHECK(arena, (pointer) = arena_alloc(arena, count, sizeof *(pointer)))
 #define ARENA_GROW(arena, items, count) \
     ARENA_CHECK(arena, (items) = arena_grow(arena, items, count, sizeof *(items)))
-
-static inline int arena_status(const Arena *arena)
-{
-    return arena->status == VINFER_ERROR_UNSUPPORTED ? VINFER_ERROR_UNSUPPORTED
-                                                     : VINFER_ERROR_MEMORY;
-}

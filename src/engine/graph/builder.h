@@ -43,7 +43,7 @@ static inline int builder_past_limit(Builder *builder, int limit, const char *wh
 float *builder_fill(Builder *builder, int count, double value);
 
 /* Simplifies what `output` needs, and copies it out of the arena. */
-int builder_finish(Builder *builder, int output, Graph **graph);
+int builder_finish(Builder *builder, int output, Graph **result);
 
 /* ---- One node each ---- */
 

@@ -223,7 +223,7 @@ int build_resize(Builder *builder, int input, const Resize *resize)
     TRY(input);
     if (resize->up > MAX_BLOCK || resize->down > MAX_BLOCK)
         return builder_past_limit(builder, MAX_BLOCK, "for the factor of a resize");
-    Taps taps;
+    Taps taps = {0};
     find_taps(resize, &taps);
     if (resize->down == 1 && taps.first == taps.last)
         return build_depth_to_space(

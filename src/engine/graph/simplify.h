@@ -7,7 +7,7 @@
 int simplify(Builder *builder, int output);
 
 /* For each node up to `output`, how often the nodes that lead to `output` read it. */
-int count_uses(Builder *builder, int output, int **uses);
+int count_uses(Builder *builder, int output, int **result);
 
 /* ---- Rules ---- */
 

@@ -12,7 +12,7 @@ typedef struct Model Model; /* immutable, so safe to share between threads */
 /* Reads path, in_memory, format, data and weights of `config`, whose bytes must outlive the model.
  * VINFER_ERROR_INVALID for a damaged file, VINFER_ERROR_UNSUPPORTED past a limit. The
  * message does not name the file. ONNX external data outside the model's folder is invalid. */
-int model_read(Model **model, const VinferModelConfig *config, VinferError *error);
+int model_read(Model **result, const VinferModelConfig *config, VinferError *error);
 void model_free(Model **model);
 
 /* The declared inputs and outputs; for TensorFlow, placeholders and nodes that nothing reads. */

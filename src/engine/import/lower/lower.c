@@ -71,7 +71,7 @@ static int lower_constant(Step *step)
 static int find_value(Walk *walk, Port port, Value **value)
 {
     const Visit *visit = &walk->visits[port.node];
-    if (port.output >= visit->output_count)
+    if (!visit->outputs || port.output >= visit->output_count)
         return BUILD_FAIL(&walk->builder, UNSUPPORTED, "output %d of %s is not supported",
                           port.output, walk->model->nodes[port.node].op);
     *value = &visit->outputs[port.output];

@@ -69,13 +69,13 @@ bool step_flag(const Step *step, const char *attribute, bool otherwise)
     return source_number(step->source, attribute, otherwise) != 0;
 }
 
-int step_numbers(Step *step, const char *name, int input, Numbers *numbers)
+int step_numbers(Step *step, const char *attribute, int input, Numbers *numbers)
 {
-    const Attribute *attribute = name ? source_attribute(step->source, name) : NULL;
+    const Attribute *found = attribute ? source_attribute(step->source, attribute) : NULL;
     Value *value = step_input(step, input);
     *numbers = (Numbers){0};
-    if (attribute) {
-        *numbers = (Numbers){attribute->numbers, attribute->count};
+    if (found) {
+        *numbers = (Numbers){found->numbers, found->count};
     } else if (value) {
         TRY(value_make_dense(step->builder, value));
         *numbers = (Numbers){value->data, (int)value_count(value)};

@@ -207,7 +207,7 @@ static int read_batching(Step *step, int block[2], Padding *padding)
     Numbers sizes;
     TRY(step_numbers(step, NULL, 1, &sizes));
     const int first = step_is_tensorflow(step); /* which leaves out the batch */
-    if (value_rank(value) != 4 || first + sizes.count > 4)
+    if (value_rank(value) != 4 || sizes.count > 4 - first)
         return STEP_FAIL(step, UNSUPPORTED, "it is supported only on pictures");
     Margins margins;
     TRY(read_margins(step, 2, all + first, sizes.count, &margins));

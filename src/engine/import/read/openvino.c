@@ -99,8 +99,8 @@ static int read_constant(Reader *reader, const Xml *layer, SourceNode *node)
     constant->size = size;
     const char *shape = xml_attribute(data, "shape", NULL);
     if (!shape)
-        FOR_EACH_CHILD (dim, port, "dim")
-            constant_add_dimension(constant, parse_count(dim->text));
+        FOR_EACH_CHILD(dim, port, "dim")
+    constant_add_dimension(constant, parse_count(dim->text));
     for (; shape && *shape; shape = next_item(shape))
         constant_add_dimension(constant, parse_count(shape));
     return VINFER_OK;
@@ -110,7 +110,8 @@ static int add_sockets(Reader *reader, const Xml *layer, SourceNode *node, bool 
 {
     Model *model = reader->model;
     const int64_t id = count_attribute(layer, "id");
-    FOR_EACH_CHILD (port, xml_child(layer, is_input ? "input" : "output"), "port") {
+    FOR_EACH_CHILD(port, xml_child(layer, is_input ? "input" : "output"), "port")
+    {
         const int index = is_input ? node->input_count : node->output_count++;
         if (is_input)
             TRY(source_add_input(model, node, (Port){-1, 0}));
@@ -181,7 +182,8 @@ static int connect_layers(Reader *reader, const Xml *edges)
     Model *model = reader->model;
     ARENA_NEW(&model->arena, reader->arriving, model->node_count);
     qsort(reader->sockets, reader->socket_count, sizeof *reader->sockets, compare_sockets);
-    FOR_EACH_CHILD (edge, edges, "edge") {
+    FOR_EACH_CHILD(edge, edges, "edge")
+    {
         const Socket *from = find_socket(reader, edge, false),
                      *to = find_socket(reader, edge, true);
         if (!from || !to)
@@ -277,8 +279,8 @@ static int declare(Reader *reader, int index)
 
     const char *type = source_text(node, "element_type", xml_attribute(xml, "precision", ""));
     VinferTensor tensor = {.type = element_type(openvino_element(type))};
-    FOR_EACH_CHILD (dim, xml, "dim")
-        source_add_dimension(&tensor, parse_count(dim->text));
+    FOR_EACH_CHILD(dim, xml, "dim")
+    source_add_dimension(&tensor, parse_count(dim->text));
     if (!tensor.rank && strcmp(source_text(node, "shape", "..."), "") != 0)
         tensor.rank = VINFER_DYNAMIC;
 
@@ -315,8 +317,8 @@ static int read_net(Reader *reader, const Xml *net)
             model->arena.error, VINFER_ERROR_UNSUPPORTED,
             "IR version %lld is not supported; convert the model to version 10 or 11",
             (long long)version);
-    FOR_EACH_CHILD (layer, xml_child(net, "layers"), "layer")
-        TRY(read_layer(reader, layer));
+    FOR_EACH_CHILD(layer, xml_child(net, "layers"), "layer")
+    TRY(read_layer(reader, layer));
     if (!reader->socket_count)
         return DAMAGED(model, "damaged IR: it has no layers");
     TRY(connect_layers(reader, xml_child(net, "edges")));
