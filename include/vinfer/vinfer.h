@@ -147,6 +147,19 @@ VINFER_API int vinfer_filter_set_model(VinferFilter *filter, const void *model, 
                                        const void *weights, size_t weights_size,
                                        VinferError *error);
 
+/* The options that were set as text, by index from 0, each under its own name however it was
+ * written. Gives the name and sets *value, or gives NULL past the last. */
+VINFER_API const char *vinfer_filter_given(const VinferFilter *filter, int index,
+                                           const char **value);
+
+/* One of the files that a model is made of: its bytes, or where `data` is NULL, its path. */
+typedef void (*VinferPartCallback)(void *opaque, const void *data, size_t size, const char *path);
+
+/* Shows each part of the model that the filter would load, a built-in one included, so that a
+ * program can tell whether it has changed. Loads no runtime. */
+VINFER_API int vinfer_filter_model_parts(const VinferFilter *filter, VinferPartCallback see,
+                                         void *opaque, VinferError *error);
+
 /* Loads the model and chooses the backend. */
 VINFER_API int vinfer_filter_open(VinferFilter *filter, VinferError *error);
 
@@ -164,6 +177,10 @@ VINFER_API int vinfer_filter_receive(VinferFilter *filter, struct AVFrame *frame
 
 /* Starts a batch that is not full, so that every frame sent so far can be received. */
 VINFER_API int vinfer_filter_flush(VinferFilter *filter, VinferError *error);
+
+/* From the next frame sent, dnn_detect works as on a new stream: it has no tracks, its ids start
+ * from 1 and `every` counts from that frame. */
+VINFER_API void vinfer_filter_forget(VinferFilter *filter);
 
 /* What has run so far, on an open filter. Valid until the next call on the filter. */
 VINFER_API const VinferStats *vinfer_filter_stats(VinferFilter *filter);

@@ -141,7 +141,7 @@ int model_file_open(ModelFile *file, const char *path, VinferBinary data, Vinfer
         TRY(read_ir(file, error));
     const int status = model_read(&file->model, source, error);
     if (status >= 0) {
-        source->external_data = model_has_external_data(file->model);
+        source->external_data = model_external_file(file->model, 0) != NULL;
         return status;
     }
     if (error && av_strstart(error->message, "damaged", NULL))

@@ -68,6 +68,8 @@ static int plan(Filter *filter, Task *task, VinferError *error)
     const DetectSettings *settings = filter->settings;
     DetectState *state = filter->state;
     DetectTask *own = task->state;
+    if (task->is_first)
+        state->planned = 0;
     task->job_count = state->planned++ % settings->every == 0;
     own->placement =
         detector_place(&state->detector, filter, task->input->width, task->input->height);
@@ -167,6 +169,8 @@ static int finish(Filter *filter, Task *task, VinferError *error)
     const DetectSettings *settings = filter->settings;
     Tracker *tracker = &((DetectState *)filter->state)->tracker;
     BoxList *boxes = &((DetectTask *)task->state)->boxes;
+    if (task->is_first)
+        tracker_free(tracker);
     if (!task->job_count)
         TRY(tracker_carry(tracker, boxes, error));
     else if (uses_tracker(settings))

@@ -15,7 +15,7 @@ typedef struct Filter {
     Network *network;
     void *state; /* state_size bytes, zeroed */
 
-    /* A model to use instead of a file; `configure` may set it. */
+    /* A model to use instead of a file. */
     VinferBinary model, weights;
     /* For VinferStats.reused; a filter adds to them in `finish`. */
     double area, reused_area;
@@ -26,6 +26,7 @@ typedef struct Task {
     AVFrame *input;  /* the task's own reference */
     AVFrame *output; /* empty at first; if left so, `input` is passed on */
     void *state;     /* task_size bytes, zeroed */
+    bool is_first;   /* nothing from earlier frames may count: see vinfer_filter_forget */
 
     /* Set by `plan`. */
     int job_count;
@@ -50,6 +51,7 @@ typedef struct FilterClass {
     bool picture; /* as in NetworkConfig */
     size_t state_size, task_size, worker_size;
 
+    VinferBinary (*builtin)(const char *name); /* the model so named, or none; NULL is the default */
     int (*configure)(Filter *filter, VinferError *error); /* before the network is opened */
     int (*open)(Filter *filter, VinferError *error);      /* after */
     int (*plan)(Filter *filter, Task *task, VinferError *error);

@@ -19,17 +19,11 @@ static const VinferOption options[] = {
     {0},
 };
 
-static int configure(Filter *filter, VinferError *error)
+static VinferBinary builtin(const char *name)
 {
-    (void)error;
-    const char *name = filter->base->model;
-    if (filter->model.data)
-        return VINFER_OK;
     if (!name || !strcmp(name, "standard"))
-        filter->model = builtin_standard;
-    else if (!strcmp(name, "fast"))
-        filter->model = builtin_fast;
-    return VINFER_OK;
+        return builtin_standard;
+    return strcmp(name, "fast") ? (VinferBinary){0} : builtin_fast;
 }
 
 static int open_filter(Filter *filter, VinferError *error)
@@ -49,7 +43,7 @@ const FilterClass sr_filter = {
     .positional =
         (const char *const[]){"dnn_backend", "scale_factor", "model", "input", "output", NULL},
     .state_size = sizeof(PictureState),
-    .configure = configure,
+    .builtin = builtin,
     .open = open_filter,
     .plan = picture_plan,
     .close = picture_close,

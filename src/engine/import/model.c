@@ -106,9 +106,9 @@ int model_find_output(const Model *model, const char *name, VinferTensor *tensor
     return VINFER_OK;
 }
 
-bool model_has_external_data(const Model *model)
+const char *model_external_file(const Model *model, int index)
 {
-    return model->has_external_data;
+    return index < model->external_file_count ? model->external_files[index] : NULL;
 }
 
 const char *model_metadata(const Model *model, const char *key)

@@ -26,8 +26,8 @@ int model_find_input(const Model *model, const char *name, VinferTensor *tensor,
 int model_find_output(const Model *model, const char *name, VinferTensor *tensor,
                       VinferError *error);
 
-/* Whether it keeps tensors in further files. */
-bool model_has_external_data(const Model *model);
+/* The further files that it keeps tensors in, by index from 0; NULL past the last. */
+const char *model_external_file(const Model *model, int index);
 
 /* A value from the file's metadata, or NULL. */
 const char *model_metadata(const Model *model, const char *key);

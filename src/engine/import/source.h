@@ -65,7 +65,8 @@ struct Model {
     int metadata_count;
     OperatorCount *operators;
     int operator_count;
-    bool has_external_data;
+    const char **external_files;
+    int external_file_count;
 };
 
 /* ---- For readers. Failures are described in model->arena.error. ---- */

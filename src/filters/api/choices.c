@@ -45,6 +45,7 @@ void choices_free(Choices *choices)
     void *base = choices->base;
     settings_free(&base, &base_options);
     settings_free(&choices->own, choices->class->options);
+    av_dict_free(&choices->given);
     *choices = (Choices){0};
 }
 
@@ -155,6 +156,8 @@ static int find_target(Choices *choices, const char *name, Target *target, Vinfe
 
 static int set_plain(Choices *choices, const char *name, const char *text, VinferError *error)
 {
+    if (av_dict_set(&choices->given, name, text, AV_DICT_MATCH_CASE) < 0)
+        return OUT_OF_MEMORY(error);
     if (!strcmp(name, "dnn_backend"))
         return catalog_backend(&choices->backend, text, error);
     Target target;

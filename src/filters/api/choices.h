@@ -1,6 +1,8 @@
 /* All that a user chose for one filter, across its option groups. */
 #pragma once
 
+#include <libavutil/dict.h>
+
 #include "filters/filter.h"
 
 typedef struct BackendChoices BackendChoices;
@@ -11,6 +13,7 @@ typedef struct Choices {
     void *own;           /* the settings of the class's group */
     BaseSettings *base;
     BackendChoices *backends; /* those whose settings have been needed */
+    AVDictionary *given;      /* the text of each option that was set */
 } Choices;
 
 /* Needs choices_free even on failure. */

@@ -13,7 +13,7 @@ struct VinferFilter {
 
     NetworkConfig network_config;
     Scheduler *scheduler; /* set once the filter is open */
-    bool ended;
+    bool ended, forgets;
     VinferStats stats;
 
     int status; /* a failure that every later call repeats */

@@ -3,6 +3,7 @@
 #include <libavutil/version.h>
 #include <stdlib.h>
 
+#include "backend/model_file.h"
 #include "base/error.h"
 #include "base/options/options.h"
 #include "filters/api/catalog.h"
@@ -123,6 +124,46 @@ int vinfer_filter_set_model(VinferFilter *filter, const void *model, size_t mode
     return VINFER_OK;
 }
 
+const char *vinfer_filter_given(const VinferFilter *filter, int index, const char **value)
+{
+    const AVDictionaryEntry *entry = NULL;
+    do
+        entry = av_dict_get(filter->choices.given, "", entry, AV_DICT_IGNORE_SUFFIX);
+    while (entry && index--);
+    *value = entry ? entry->value : NULL;
+    return entry ? entry->key : NULL;
+}
+
+/* Empty where the model is a file. */
+static VinferBinary model_in_memory(const VinferFilter *instance)
+{
+    const Filter *filter = &instance->filter;
+    if (instance->model.data || !filter->class->builtin)
+        return instance->model;
+    return filter->class->builtin(filter->base->model);
+}
+
+int vinfer_filter_model_parts(const VinferFilter *filter, VinferPartCallback see, void *opaque,
+                              VinferError *error)
+{
+    const char *path = filter->filter.base->model;
+    const VinferBinary model = model_in_memory(filter);
+    if (!model.data && (!path || !*path))
+        return VINFER_FAIL(error, VINFER_ERROR_USAGE, "no model is named; add model=FILE");
+    ModelFile file;
+    const int status =
+        model_file_open(&file, path ? path : "the model in memory", model, filter->weights, error);
+    if (status >= 0) {
+        see(opaque, file.source.data.data, file.source.data.size, NULL);
+        if (file.source.weights.size)
+            see(opaque, file.source.weights.data, file.source.weights.size, NULL);
+        for (int i = 0; file.model && (path = model_external_file(file.model, i)); i++)
+            see(opaque, NULL, 0, path);
+    }
+    model_file_close(&file);
+    return status;
+}
+
 static const void *backend_settings(void *opaque, const VinferBackend *backend)
 {
     void *settings = NULL;
@@ -141,7 +182,7 @@ static int open_instance(VinferFilter *instance, VinferError *error)
 
     if (!(filter->state = calloc(1, class->state_size + 1)))
         return OUT_OF_MEMORY(error);
-    filter->model = instance->model;
+    filter->model = model_in_memory(instance);
     filter->weights = instance->weights;
     if (class->configure)
         TRY(class->configure(filter, error));

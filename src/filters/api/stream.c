@@ -139,6 +139,8 @@ static int send_frame(VinferFilter *instance, const AVFrame *frame, VinferError 
     if (!queued)
         return OUT_OF_MEMORY(error);
     Task *task = &queued->task;
+    task->is_first = instance->forgets;
+    instance->forgets = false;
     const int status = plan_task(&instance->filter, task, frame, error);
     if (status < 0) {
         free_task(instance, task);
@@ -196,6 +198,11 @@ int vinfer_filter_flush(VinferFilter *filter, VinferError *error)
     TRY(check_open(filter, error));
     scheduler_flush(filter->scheduler);
     return VINFER_OK;
+}
+
+void vinfer_filter_forget(VinferFilter *filter)
+{
+    filter->forgets = true;
 }
 
 const VinferStats *vinfer_filter_stats(VinferFilter *filter)

@@ -84,7 +84,18 @@ static int resolve(Model *model, const VinferModelConfig *config, Wire name, cha
     if (!S_ISREG(status.st_mode))
         return DAMAGED(model, "its external data '%s' is not a regular file", location);
     *size = status.st_size;
-    model->has_external_data = true;
+    return VINFER_OK;
+}
+
+static int list_file(Model *model, const char *path)
+{
+    for (int i = 0; i < model->external_file_count; i++)
+        if (!strcmp(model->external_files[i], path))
+            return VINFER_OK;
+    const char *copy = arena_string(&model->arena, path, strlen(path));
+    ARENA_CHECK(&model->arena, copy);
+    ARENA_GROW(&model->arena, model->external_files, model->external_file_count);
+    model->external_files[model->external_file_count++] = copy;
     return VINFER_OK;
 }
 
@@ -92,9 +103,12 @@ static int check_tensor(Model *model, const VinferModelConfig *config, Wire tens
 {
     char real[PATH_MAX];
     int64_t size;
-    for (Wire entry; wire_next_bytes(&tensor, TENSOR_EXTERNAL_DATA, &entry);)
-        if (wire_equals(wire_bytes(entry, ENTRY_KEY), "location"))
-            TRY(resolve(model, config, wire_bytes(entry, ENTRY_VALUE), real, &size));
+    for (Wire entry; wire_next_bytes(&tensor, TENSOR_EXTERNAL_DATA, &entry);) {
+        if (!wire_equals(wire_bytes(entry, ENTRY_KEY), "location"))
+            continue;
+        TRY(resolve(model, config, wire_bytes(entry, ENTRY_VALUE), real, &size));
+        TRY(list_file(model, real));
+    }
     return VINFER_OK;
 }
 
