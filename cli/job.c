@@ -3,6 +3,14 @@
 #include <libavutil/mem.h>
 
 #include "message.h"
+#include "segments/long_job.h"
+
+static Step preset;
+
+void job_preset_step(Step step)
+{
+    preset = step;
+}
 
 void job_init(Job *job)
 {
@@ -13,6 +21,8 @@ void job_init(Job *job)
         .pixel_format = AV_PIX_FMT_NONE,
     };
     *job = (Job){.input = file, .output = file, .max_frames = INT64_MAX, .show_stats = -1};
+    job->step = preset;
+    job->resume = preset.kind != STEP_ALL;
 }
 
 void job_free(Job *job)
@@ -28,4 +38,11 @@ int job_add_observer(Job *job, Observer observer)
         return FAIL("a job can have %d observers", MAX_OBSERVERS);
     job->observers[job->observer_count++] = observer;
     return STATUS_OK;
+}
+
+int job_run(Job *job)
+{
+    if (job->segment_length && !job->resume)
+        warning("-segment_seconds has no effect without -resume");
+    return job->resume ? long_job_run(job) : pipeline_run_unbroken(job);
 }

@@ -48,6 +48,14 @@ typedef struct Observer {
 
 enum { MAX_OBSERVERS = 4 };
 
+/* How much of a job in segments to do. */
+typedef enum StepKind { STEP_ALL, STEP_PLAN, STEP_SEGMENT, STEP_JOIN } StepKind;
+
+typedef struct Step {
+    StepKind kind;
+    int segment;
+} Step;
+
 typedef struct Job {
     JobFile input, output; /* with no output name, only the observers get the frames */
     Chain chain;
@@ -68,11 +76,19 @@ typedef struct Job {
     int drop_metadata, drop_chapters;
     const char *summary, *progress, *detections; /* file names, or NULL */
 
+    int resume;             /* work in segments, where observers have only a `frame` call */
+    int64_t segment_length; /* or 0 */
+    Step step;
+
     /* For verbs. */
+    char recipe[64]; /* what the verb's taps and observers do, for a resumed job to compare */
     int deinterlace;
     int tune_encoder;  /* choose fast, high-quality settings where the user gave none */
     int literal_names; /* a still picture's output name is never a %d pattern */
 } Job;
+
+/* The jobs that are made from now on are this step of a job in segments. */
+void job_preset_step(Step step);
 
 void job_init(Job *job);
 void job_free(Job *job);

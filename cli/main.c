@@ -22,7 +22,7 @@ static int run_ffmpeg_form(int argc, char **argv)
     return status;
 }
 
-static int run(int argc, char **argv)
+int run_command(int argc, char **argv)
 {
     if (argc < 2) {
         help_print_usage();
@@ -46,7 +46,7 @@ int main(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN);
     message_init();
 
-    const int status = run(argc, argv);
+    const int status = run_command(argc, argv);
     if (status == STATUS_OK && (fflush(stdout) != 0 || ferror(stdout)))
         return FAIL("cannot write to standard output: %s", strerror(errno));
     return status;

@@ -7,7 +7,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int status_line_width;
-static _Thread_local int muted;
+static _Thread_local int muted, hushed;
 
 static void wipe_status_line(void)
 {
@@ -30,7 +30,7 @@ void message_status_line(const char *text)
 
 static void print_line(int level, const char *label, const char *format, va_list arguments)
 {
-    if (level > av_log_get_level())
+    if (level > av_log_get_level() || (hushed && level == AV_LOG_WARNING))
         return;
     pthread_mutex_lock(&lock);
     wipe_status_line();
@@ -134,6 +134,11 @@ void message_init(void)
 void message_mute(int mute)
 {
     muted = mute;
+}
+
+void message_hush(int hush)
+{
+    hushed = hush;
 }
 
 static int is_word(const char *text, size_t length, const char *word)

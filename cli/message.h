@@ -43,5 +43,8 @@ int message_set_level(const char *value);
 /* Between calls with 1 and 0, drops what FFmpeg logs on this thread. */
 void message_mute(int mute);
 
+/* Between calls with 1 and 0, drops this thread's warnings and notices. */
+void message_hush(int hush);
+
 /* Shows a line that the next status line or message replaces. NULL wipes it. */
 void message_status_line(const char *text);

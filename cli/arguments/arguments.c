@@ -3,6 +3,7 @@
 #include <libavutil/avstring.h>
 #include <libavutil/parseutils.h>
 #include <libavutil/pixdesc.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -172,6 +173,14 @@ static int take_threads(const Option *option, const Given *given)
     return threads ? take_setting(option, given) : STATUS_OK;
 }
 
+static int take_segment_length(av_unused const Option *option, const Given *given)
+{
+    double seconds;
+    TRY(parse_number(given->word, given->value, 0.001, 1e6, &seconds));
+    given->job->segment_length = llrint(seconds * AV_TIME_BASE);
+    return STATUS_OK;
+}
+
 static int take_log_level(av_unused const Option *option, const Given *given)
 {
     return message_set_level(given->value);
@@ -243,6 +252,9 @@ static const Option options[] = {
     {"noautorotate", NULL, "Keep rotation as a tag", FLAG(keep_rotation, 1)},
     {"threads", "N", "Threads for decoder, models and encoder", take_threads, ANYWHERE},
     {"xerror", NULL, "Fail on damaged input", FLAG(fail_on_damage, 1)},
+    {"resume", NULL, "Work in segments, and go on after any interruption", FLAG(resume, 1)},
+    {"segment_seconds", "N", "The length of those segments (default 10)", take_segment_length,
+     ANYWHERE},
     {"summary", "FILE", "Write what ran, as JSON", IN_JOB(take_string, summary)},
     {"detections", "FILE", "Write detections as JSON Lines", IN_JOB(take_string, detections)},
     {"progress", "FILE", "Write progress as key=value lines", IN_JOB(take_string, progress)},

@@ -13,6 +13,7 @@ typedef struct NetworkStage {
     char name[32];
     FilterReport *report;
     int minds_interlacing;
+    int segment; /* that the filter has memories of */
 } NetworkStage;
 
 static int network_open(Stage *stage)
@@ -57,6 +58,10 @@ static int network_send(Stage *stage, AVFrame *frame)
                 network->name);
         network->minds_interlacing = 0;
     }
+    /* At every seam, so that the result is the same wherever a job was interrupted. */
+    if (network->segment != stage->segment)
+        vinfer_filter_forget(network->filter);
+    network->segment = stage->segment;
     int result;
     do {
         VinferError error;

@@ -167,6 +167,15 @@ static int insert_gate(Link link, const StageContext *context, Window window, in
     return STATUS_OK;
 }
 
+static int insert_segment_gate(Link link, const StageContext *context)
+{
+    Stage *gate;
+    TRY(segment_gate_stage_create(&gate, context));
+    gate->next = *link;
+    *link = gate;
+    return STATUS_OK;
+}
+
 int runner_create(Runner *runner, Job *job, ChainSink sink)
 {
     const StageContext *context = &runner->context;
@@ -189,7 +198,10 @@ int runner_create(Runner *runner, Job *job, ChainSink sink)
     for (link = chain; *link; link = &(*link)->next)
         if (!(*link)->keeps_frames)
             limits = &(*link)->next;
-    return insert_gate(limits, context, window_of(&job->output), job->max_frames);
+    if (context->cuts)
+        TRY(insert_segment_gate(limits, context));
+    return insert_gate(limits, context, window_of(&job->output),
+                       context->cuts ? INT64_MAX : job->max_frames);
 }
 
 int runner_open(Runner *runner, Window window)

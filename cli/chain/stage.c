@@ -19,7 +19,10 @@ int stage_send(Stage *stage, AVFrame *frame, AVRational rate)
 {
     int status = STATUS_OK;
     if (!stage->done) {
-        if (stage->counts_input)
+        const Cuts *cuts = stage->context->cuts;
+        if (cuts)
+            stage->segment = cuts_follow(cuts, stage->segment, frame);
+        if (stage->counts_input && (!cuts || cuts->segments[stage->segment].is_wanted))
             atomic_fetch_add(&stage->context->summary->frames_in, 1);
         stage->rate = rate;
         status = stage->class->send(stage, frame);

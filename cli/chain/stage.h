@@ -3,6 +3,7 @@
 
 #include "chain/chain.h"
 #include "media/timing.h"
+#include "segments/cuts.h"
 
 typedef struct Stage Stage;
 
@@ -21,6 +22,7 @@ typedef struct StageContext {
     int model_threads; /* 0 leaves it to each filter */
     const char *scaler_flags;
     enum AVColorSpace matrix; /* of the source, if it is YUV; else 0 */
+    const Cuts *cuts;         /* NULL unless the job is done in segments */
     struct Summary *summary;
     void (*ready)(void *opaque); /* from any thread: a poll may now find a frame */
     void *opaque;
@@ -34,6 +36,7 @@ struct Stage {
     AVRational rate;  /* of the frames that come in */
     int keeps_frames; /* one frame out for each frame in, with its timestamp */
     int counts_input; /* its frames are the summary's frames_in */
+    int segment;      /* of the last frame that came in */
     int done;         /* it wants no more frames */
 };
 
@@ -69,3 +72,6 @@ const char *choose_deinterlacer(AVFrame *frame, const char *running);
 
 /* Lets through the frames in a window, up to a count, and then ends the stream. */
 int gate_stage_create(Stage **stage, const StageContext *context, Window window, int64_t count);
+
+/* Lets through the first frame, and those of the wanted segments. */
+int segment_gate_stage_create(Stage **stage, const StageContext *context);

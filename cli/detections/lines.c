@@ -61,21 +61,40 @@ static void publish_if_new(Destination *file)
         av_freep(&file->unfinished);
 }
 
-static int write_line(void *opaque, AVFrame *frame)
+/* Frees the JSON, which may be NULL. */
+static char *as_line(json_t *json)
 {
-    DetectionLines *lines = opaque;
+    char *line = json ? json_dumps(json, JSON_REAL_PRECISION(15)) : NULL;
+    json_decref(json);
+    return line;
+}
+
+int detection_line_print(const AVFrame *frame, int64_t number, char **line)
+{
     VinferDetections *detections;
     VinferError error;
     const int status = vinfer_detections_read(&detections, frame, &error);
     if (status < 0)
         return fail_with(NULL, status, &error);
-    json_t *json = frame_json(lines->frames, frame, detections);
-    char *text = json ? json_dumps(json, JSON_REAL_PRECISION(15)) : NULL;
-    json_decref(json);
+    *line = as_line(frame_json(number, frame, detections));
     vinfer_detections_free(&detections);
-    if (!text)
-        return OUT_OF_MEMORY();
+    return *line ? STATUS_OK : OUT_OF_MEMORY();
+}
 
+char *detection_line_renumber(const char *line, int64_t number)
+{
+    json_t *json = json_loads(line, 0, NULL);
+    if (json_integer_set(json_object_get(json, "frame"), number) == 0)
+        return as_line(json);
+    json_decref(json);
+    return NULL;
+}
+
+static int write_line(void *opaque, AVFrame *frame)
+{
+    DetectionLines *lines = opaque;
+    char *text;
+    TRY(detection_line_print(frame, lines->frames, &text));
     AVIOContext *io = lines->file.io;
     avio_write(io, (const unsigned char *)text, (int)strlen(text));
     avio_w8(io, '\n');

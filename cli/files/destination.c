@@ -53,11 +53,19 @@ static char *follow_links(const char *start)
     return path;
 }
 
-/* /dev/stdout may lead to a regular file, but its opener holds on to that very file. */
-static int names_descriptor(const char *path)
+int names_descriptor(const char *path)
 {
     return av_strstart(path, "/dev/std", NULL) || av_strstart(path, "/dev/fd/", NULL) ||
            av_strstart(path, "/proc/", NULL);
+}
+
+static char *name_unfinished(const char *target, const char *workshop)
+{
+    const unsigned number = av_get_random_seed();
+    const int folder = folder_length(target);
+    if (workshop && folder == folder_length(workshop) && !strncmp(target, workshop, folder))
+        return av_asprintf("%s/.vinfer-%08x.part", workshop, number);
+    return av_asprintf("%.*s.vinfer-%08x.part", folder, target, number);
 }
 
 static int create_unfinished(Destination *destination, const char *path, const struct stat *old)
@@ -67,9 +75,7 @@ static int create_unfinished(Destination *destination, const char *path, const s
     const char *target = destination->target = follow_links(path);
     if (!target)
         return OUT_OF_MEMORY();
-    const int folder = folder_length(target);
-    char *unfinished =
-        av_asprintf("%.*s.vinfer-%08x.part", folder, target, (unsigned)av_get_random_seed());
+    char *unfinished = name_unfinished(target, destination->workshop);
     if (!unfinished)
         return OUT_OF_MEMORY();
     const int file = open(unfinished, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
@@ -110,6 +116,22 @@ int destination_open(Destination *destination, const char *name)
     return result < 0 ? fail_to_write(name, result) : STATUS_OK;
 }
 
+static int sync_path(const char *path, int mode)
+{
+    const int file = open(path, mode | O_CLOEXEC);
+    const int result = file < 0 || fsync(file) != 0 ? AVERROR(errno) : 0;
+    if (file >= 0)
+        close(file);
+    return result;
+}
+
+void sync_folder_of(const char *path)
+{
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", folder_length(path), path);
+    sync_path(folder, O_RDONLY);
+}
+
 int destination_commit(Destination *destination)
 {
     int result = 0;
@@ -119,11 +141,16 @@ int destination_commit(Destination *destination)
         const int closed = avio_closep(&destination->io);
         result = result < 0 ? result : closed;
     }
+    const int syncs = destination->workshop && destination->unfinished;
+    if (result >= 0 && syncs)
+        result = sync_path(destination->unfinished, O_WRONLY);
     if (result >= 0 && destination->unfinished &&
         rename(destination->unfinished, destination->target) != 0)
         result = AVERROR(errno);
     if (result < 0)
         return fail_to_write(destination->name, result);
+    if (syncs)
+        sync_folder_of(destination->target);
     av_freep(&destination->unfinished);
     return STATUS_OK;
 }

@@ -7,6 +7,9 @@
 
 /* Zeroed, it is closed. */
 typedef struct Destination {
+    /* May be set first. The file is then synced before it takes its name, and is made in this
+     * folder if it is to end up in or beside it: a kill then strands nothing elsewhere. */
+    const char *workshop;
     char *name;
     char *url;                 /* for FFmpeg to write to */
     char *target, *unfinished; /* paths; NULL when writing directly */
@@ -24,6 +27,13 @@ int destination_commit(Destination *destination);
 
 /* Removes a file that was not committed. */
 void destination_close(Destination *destination);
+
+/* Makes the entries of the folder that holds `path` outlast a power cut, where that can be done. */
+void sync_folder_of(const char *path);
+
+/* Whether a path stands for an open file, as /dev/stdout does. That may lead to a regular file, but
+ * its opener holds on to that very file. */
+int names_descriptor(const char *path);
 
 /* Reports an AVERROR from writing to `name`, with what to do about it. */
 int fail_to_write(const char *name, int error);

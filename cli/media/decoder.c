@@ -43,11 +43,19 @@ static AVRational nominal_rate(const Input *input, AVStream *stream)
 
 int decoder_open(Decoder *decoder, Input *input, AVStream *stream, Job *job, int threads)
 {
-    const AVCodec *codec = NULL;
     decoder->input = input;
-    decoder->stream = stream;
     decoder->retimes = job->input.rate.num && !input->rate_was_applied;
     decoder->rate = decoder->retimes ? job->input.rate : nominal_rate(input, stream);
+    return decoder_restart(decoder, stream, job, threads);
+}
+
+int decoder_restart(Decoder *decoder, AVStream *stream, Job *job, int threads)
+{
+    const Input *input = decoder->input;
+    const AVCodec *codec = NULL;
+    decoder_close(decoder);
+    decoder->stream = stream;
+    decoder->frames = decoder->frames_since_base = 0;
     TRY(find_codec(decoder, &job->input.settings, &codec));
 
     AVCodecContext *context = decoder->codec = avcodec_alloc_context3(codec);

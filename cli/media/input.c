@@ -106,6 +106,13 @@ static int open_file(Input *input, JobFile *file, const AVInputFormat *format,
     return STATUS_OK;
 }
 
+static void reset_clocks(Input *input)
+{
+    input->jumps = 0;
+    for (unsigned i = 0; i < input->clock_count; i++)
+        input->clocks[i] = (StreamClock){AV_NOPTS_VALUE, AV_NOPTS_VALUE};
+}
+
 static int probe_streams(Input *input)
 {
     AVFormatContext *file = input->file;
@@ -119,8 +126,7 @@ static int probe_streams(Input *input)
     if (!(input->clocks = av_calloc(file->nb_streams + 1, sizeof *input->clocks)))
         return OUT_OF_MEMORY();
     input->clock_count = file->nb_streams;
-    for (unsigned i = 0; i < file->nb_streams; i++)
-        input->clocks[i] = (StreamClock){AV_NOPTS_VALUE, AV_NOPTS_VALUE};
+    reset_clocks(input);
     return STATUS_OK;
 }
 
@@ -145,16 +151,29 @@ static void set_timeline(Input *input, const Job *job)
         input->kept_offset = input->origin;
 }
 
-int input_open(Input *input, Job *job)
+static int open_streams(Input *input, Job *job)
 {
     const AVInputFormat *format = NULL;
     AVDictionary *options = NULL;
-    input->name = strcmp(job->input.name, "-") ? job->input.name : "standard input";
     TRY(find_format(job->input.format, &format));
     const int status = open_file(input, &job->input, format, &options);
     av_dict_free(&options);
     TRY(status);
-    TRY(probe_streams(input));
+    return probe_streams(input);
+}
+
+int input_reopen(Input *input, Job *job)
+{
+    input_close(input);
+    input->bytes_used = 0;
+    input->ended = input->damage = 0;
+    return open_streams(input, job);
+}
+
+int input_open(Input *input, Job *job)
+{
+    input->name = strcmp(job->input.name, "-") ? job->input.name : "standard input";
+    TRY(open_streams(input, job));
     if (is_tiled_picture(input->file))
         return FAIL("%s is a picture made of tiles, which FFmpeg's libraries do not join; convert "
                     "it to PNG first, as with heif-convert",
@@ -179,6 +198,14 @@ void input_seek(Input *input)
     const int64_t target = input->origin + input->window.start - SECONDS(1);
     if (target > FFMAX(file->start_time, 0))
         avformat_seek_file(file, -1, INT64_MIN, target, target, 0);
+}
+
+int input_seek_to(Input *input, const AVStream *stream, int64_t ticks)
+{
+    reset_clocks(input);
+    input->ended = 0;
+    const int64_t target = av_sat_add64(ticks, time_to_ticks(input->origin, stream->time_base));
+    return av_seek_frame(input->file, stream->index, target, AVSEEK_FLAG_BACKWARD) >= 0;
 }
 
 /* Closes the gaps where a transport stream's clock jumps, as between joined recordings. */

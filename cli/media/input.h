@@ -36,6 +36,13 @@ int input_open(Input *input, Job *job);
 /* Goes to the key frame before window.start, where the file allows. */
 void input_seek(Input *input);
 
+/* Goes to about a time of one stream, in its time base, and tells whether the demuxer agreed. Only
+ * for a file whose clock has no jumps. */
+int input_seek_to(Input *input, const AVStream *stream, int64_t ticks);
+
+/* Opens the file afresh, with new streams. */
+int input_reopen(Input *input, Job *job);
+
 /* Gives a packet of a stream that is not discarded, with its time_base set, or sets `ended`. */
 int input_read(Input *input, AVPacket *packet);
 

@@ -14,16 +14,20 @@
 
 typedef struct Pipeline Pipeline;
 
+/* What a thread does, with a frame and a packet of its own. */
+typedef int (*Work)(Pipeline *pipeline, AVFrame *frame, AVPacket *packet);
+
 typedef struct Thread {
     pthread_t id;
     Pipeline *pipeline;
-    int (*work)(Pipeline *pipeline, AVFrame *frame, AVPacket *packet);
+    Work work;
     int started;
     atomic_int ended;
 } Thread;
 
 struct Pipeline {
     Job *job;
+    const Cuts *cuts; /* NULL unless the job is done in segments */
     Input input;
     Selection selection;
     Decoder decoder;
@@ -45,6 +49,24 @@ struct Pipeline {
     int open_observers;
 };
 
+/* job_run, for a job that is not done in segments. */
+int pipeline_run_unbroken(Job *job);
+
+/* In setup.c. Takes a zeroed pipeline; pipeline_end must follow, even if it fails. */
+int pipeline_init(Pipeline *pipeline, Job *job);
+/* Finds all that can be found wrong without opening a file. */
+int pipeline_prepare(Pipeline *pipeline);
+int pipeline_open_input(Pipeline *pipeline);
+/* Leaves input and decoder as pipeline_open_input did. The reader's thread may call it. */
+int pipeline_rewind(Pipeline *pipeline);
+/* After a signal, ends the process instead. */
+void pipeline_end(Pipeline *pipeline);
+
+/* Fails if the input has shown damage and -xerror was given. */
+int check_damage(const Pipeline *pipeline);
+/* The closing words on a job that did not fail. */
+void pipeline_report(const Pipeline *pipeline);
+
 /* The work of the three threads. */
 int read_input(Pipeline *pipeline, AVFrame *frame, AVPacket *packet);
 int filter_frames(Pipeline *pipeline, AVFrame *frame, AVPacket *packet);
@@ -56,4 +78,4 @@ void wake_filter(void *pipeline);
 
 /* Runs the threads to the end, a failure or a signal. After a signal the filter's thread may
  * still be running, though it touches only the runner, the queues and the summary. */
-int pipeline_run(Pipeline *pipeline);
+int pipeline_run(Pipeline *pipeline, Work read, Work write);

@@ -30,8 +30,7 @@ static void *thread_main(void *opaque)
     return NULL;
 }
 
-static void start(Pipeline *pipeline, Thread *thread,
-                  int (*work)(Pipeline *, AVFrame *, AVPacket *))
+static void start(Pipeline *pipeline, Thread *thread, Work work)
 {
     thread->pipeline = pipeline;
     thread->work = work;
@@ -89,14 +88,14 @@ static void stop_writer(Pipeline *pipeline)
     join(&pipeline->writer);
 }
 
-int pipeline_run(Pipeline *pipeline)
+int pipeline_run(Pipeline *pipeline, Work read, Work write)
 {
     start(pipeline, &pipeline->filter, filter_frames);
-    start(pipeline, &pipeline->reader, read_input);
-    start(pipeline, &pipeline->writer, write_frames);
+    start(pipeline, &pipeline->reader, read);
+    start(pipeline, &pipeline->writer, write);
 
     watch(pipeline, &pipeline->writer);
-    if (pipeline->writer.ended && pipeline->status == STATUS_OK && pipeline->job->output.name &&
+    if (pipeline->writer.ended && pipeline->status == STATUS_OK && pipeline->output.muxer.started &&
         output_wants_more(&pipeline->output)) {
         queue_end(&pipeline->video_written);
         watch(pipeline, &pipeline->reader);
@@ -104,6 +103,7 @@ int pipeline_run(Pipeline *pipeline)
     queue_abandon(&pipeline->filtered);
     stop_reader(pipeline);
     stop_writer(pipeline);
+    pipeline->input.stop = 0;
     while (!pipeline->filter.ended && !signals_caught())
         signals_wait(-1);
     if (pipeline->filter.ended)

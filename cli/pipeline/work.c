@@ -16,7 +16,7 @@ static int take_decoded(void *opaque, AVFrame *frame)
     return STATUS_OK;
 }
 
-static int check_damage(const Pipeline *pipeline)
+int check_damage(const Pipeline *pipeline)
 {
     if (pipeline->job->fail_on_damage && pipeline->input.damage && !signals_caught())
         return FAIL("%s is damaged or truncated; without -xerror, the damage is skipped",

@@ -148,6 +148,7 @@ static int parse(Job *job, Request *request, int argc, char **argv)
          .value = &job->detections},
         {"draw", "OUTPUT", "Write the video or picture with boxes and labels",
          .value = &job->output.name},
+        RESUME_OPTION(job),
         {0},
     };
     const VerbSyntax syntax = {
@@ -185,6 +186,7 @@ static int run(Job *job, int argc, char **argv)
     else if (!job->detections)
         job->detections = "-";
     job->tune_encoder = job->literal_names = 1;
+    snprintf(job->recipe, sizeof job->recipe, "detect");
     return job_run(job);
 }
 

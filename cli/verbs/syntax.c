@@ -7,7 +7,12 @@
 #include "nearest.h"
 #include "verbs/verbs.h"
 
-static void print_help(const VerbSyntax *syntax, const char *verb)
+int is_help(const char *word)
+{
+    return !strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "-help");
+}
+
+void verb_print_help(const VerbSyntax *syntax, const char *verb)
 {
     printf("Usage: vinfer %s %s\n\n%s\nOptions:\n", verb, syntax->usage, syntax->description);
     for (const VerbOption *option = syntax->options; option && option->name; option++) {
@@ -98,8 +103,8 @@ int verb_parse(const VerbSyntax *syntax, int argc, char **argv)
         } else if (!strcmp(word, "--")) {
             options_ended = 1;
             words.next++;
-        } else if (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "-help")) {
-            print_help(syntax, verb);
+        } else if (is_help(word)) {
+            verb_print_help(syntax, verb);
             exit(STATUS_OK);
         } else if (word[1] == '-') {
             TRY(take_long_option(syntax, &words, verb));

@@ -52,6 +52,7 @@ static int parse(Job *job, Passes *passes, const char **compare, int argc, char 
          .take = take_option},
         {"compare", "PICTURE.png", "Also write a crop by Lanczos and by the model",
          .value = compare},
+        RESUME_OPTION(job),
         {0},
     };
     const VerbSyntax syntax = {
@@ -72,6 +73,9 @@ static int parse(Job *job, Passes *passes, const char **compare, int argc, char 
         return USAGE("--scale and --size both set the size; give one of them");
     if (!passes->scale && !passes->width)
         passes->scale = 2;
+    if (*compare && job->resume)
+        return USAGE("--compare picks a frame from all of a run, so it cannot work in segments; "
+                     "make the picture in a short run of its own, with -t");
     return STATUS_OK;
 }
 
@@ -89,6 +93,11 @@ static int add_palette(Job *job)
 static int describe(Job *job, Passes *passes, Comparison *comparison)
 {
     job->deinterlace = job->tune_encoder = job->literal_names = 1;
+    if (passes->scale)
+        snprintf(job->recipe, sizeof job->recipe, "upscale --scale %.9g", passes->scale);
+    else
+        snprintf(job->recipe, sizeof job->recipe, "upscale --size %dx%d", passes->width,
+                 passes->height);
     if (!job->chain.scaler_flags &&
         !(job->chain.scaler_flags = av_strdup("bicubic+accurate_rnd+full_chroma_int")))
         return OUT_OF_MEMORY();

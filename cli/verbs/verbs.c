@@ -8,5 +8,8 @@ const Verb verbs[] = {
     {"inspect", "Describe a model, and tell which backends run it", verb_inspect},
     {"backends", "List the backends and their devices", verb_backends},
     {"bench", "Find the fastest options for a model", verb_bench},
+    {"plan", "Cut a long job into segments, and list those to compute", verb_plan},
+    {"segment", "Compute one segment of a planned job", verb_segment},
+    {"join", "Join a job's segments into its output", verb_join},
     {NULL, NULL, NULL},
 };

@@ -12,6 +12,12 @@ int verb_detect(int argc, char **argv);
 int verb_inspect(int argc, char **argv);
 int verb_backends(int argc, char **argv);
 int verb_bench(int argc, char **argv);
+int verb_plan(int argc, char **argv);
+int verb_segment(int argc, char **argv);
+int verb_join(int argc, char **argv);
+
+/* In main.c: runs the verb or the FFmpeg form that follows argv[0]. */
+int run_command(int argc, char **argv);
 
 typedef struct Verb {
     const char *name; /* NULL ends the list */
@@ -50,3 +56,13 @@ typedef struct VerbSyntax {
 /* Reads a verb's command line; every operand is required. --help prints the help and ends the
  * process. */
 int verb_parse(const VerbSyntax *syntax, int argc, char **argv);
+
+int is_help(const char *word);
+void verb_print_help(const VerbSyntax *syntax, const char *verb);
+
+/* The option --resume, for a verb's list. */
+#define RESUME_OPTION(job)                                                    \
+    {                                                                         \
+        "resume", NULL, "Work in segments, and go on after any interruption", \
+            .flag = &(job)->resume                                            \
+    }

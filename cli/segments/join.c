@@ -1,0 +1,258 @@
+/* Copies the segments' packets and lines into the outputs, with the input's other streams. */
+#include <unistd.h>
+
+#include "files/names.h"
+#include "media/compat.h"
+#include "message.h"
+#include "pipeline/signals.h"
+#include "segments/long_job.h"
+#include "segments/stored_video.h"
+#include "segments/timeline.h"
+
+typedef struct Joiner {
+    LongJob *self;
+    Input *input;
+    Output *output; /* NULL if there are only detections */
+    Destination lines;
+    RecordReader reader;
+    AVPacket *packet, *other;
+
+    AVFormatContext *described; /* a stream for each segment that has video */
+    Times times;                /* of one segment's packets */
+    Timeline timeline;
+    int packets;
+    int64_t line_count, damage;
+    int64_t latest, end; /* the last frame's pts, and its end in AV_TIME_BASE units */
+} Joiner;
+
+/* ---- The first pass: headers and timestamps ---- */
+
+static int survey_records(Joiner *joiner, AVStream **stream)
+{
+    RecordReader *reader = &joiner->reader;
+    TRY(records_next(reader));
+    while (reader->kind != RECORD_END) {
+        if (reader->kind == RECORD_VIDEO) {
+            if (!(*stream = avformat_new_stream(joiner->described, NULL)))
+                return OUT_OF_MEMORY();
+            TRY(load_description(reader, *stream));
+            continue;
+        }
+        if (reader->kind == RECORD_TIMES) {
+            TRY(*stream ? load_packet_times(reader, joiner->packet) : records_fail(reader));
+            TRY(times_add(&joiner->times, joiner->packet->pts));
+        }
+        TRY(records_next(reader));
+    }
+    return STATUS_OK;
+}
+
+static int survey_segment(Joiner *joiner)
+{
+    AVStream *stream = NULL;
+    av_freep(&joiner->times.items);
+    joiner->times.count = 0;
+    TRY(survey_records(joiner, &stream));
+    if (!stream)
+        return STATUS_OK;
+    if (!streams_can_join(joiner->described->streams[0], stream))
+        return FAIL("%s has other codec headers than the first segment, as when another FFmpeg "
+                    "encoded it; delete the segments that one of the two made, and run again",
+                    joiner->reader.path.text);
+    return timeline_add(&joiner->timeline, &joiner->times, stream->codecpar->video_delay);
+}
+
+/* ---- The second pass ---- */
+
+static int route_others(Joiner *joiner, int64_t until)
+{
+    while (!joiner->input->ended && joiner->output->read_until <= until &&
+           output_wants_more(joiner->output)) {
+        TRY(input_read(joiner->input, joiner->other));
+        if (!joiner->input->ended)
+            TRY(output_route(joiner->output, joiner->other));
+    }
+    return STATUS_OK;
+}
+
+static int copy_packet(Joiner *joiner)
+{
+    AVPacket *packet = joiner->packet;
+    const AVStream *stream = joiner->described->streams[0];
+    if (joiner->packets == joiner->timeline.stored.count)
+        return records_fail(&joiner->reader);
+    TRY(load_packet(&joiner->reader, stream->codecpar, packet));
+    packet->time_base = stream->time_base;
+    packet->pts = joiner->timeline.stored.items[joiner->packets];
+    packet->dts = timeline_dts(&joiner->timeline, joiner->packets++, packet->duration);
+    if (packet->pts > joiner->latest) {
+        joiner->latest = packet->pts;
+        joiner->end = ticks_to_time(av_sat_add64(packet->pts, packet->duration), packet->time_base);
+    }
+    TRY(route_others(joiner, ticks_to_time(packet->dts, packet->time_base)));
+    return output_write_video(joiner->output, packet);
+}
+
+static int copy_line(Joiner *joiner)
+{
+    AVBufferRef *stored;
+    TRY(records_read(&joiner->reader, &stored));
+    char *line = detection_line_renumber((const char *)stored->data, joiner->line_count++);
+    av_buffer_unref(&stored);
+    if (!line)
+        return records_fail(&joiner->reader);
+    avio_print(joiner->lines.io, line, "\n");
+    free(line);
+    return STATUS_OK;
+}
+
+static int copy_segment(Joiner *joiner)
+{
+    RecordReader *reader = &joiner->reader;
+    do {
+        int64_t damage = 0;
+        TRY(signals_caught() ? STATUS_FAILED : records_next(reader));
+        if (reader->kind == RECORD_TIMES && joiner->output)
+            TRY(copy_packet(joiner));
+        else if (reader->kind == RECORD_LINE && joiner->lines.io)
+            TRY(copy_line(joiner));
+        else if (reader->kind == RECORD_DAMAGE)
+            TRY(records_read_numbers(reader, &damage, 1));
+        joiner->damage = av_sat_add64(joiner->damage, damage);
+    } while (reader->kind != RECORD_END);
+    return STATUS_OK;
+}
+
+static int for_each_segment(Joiner *joiner, int (*work)(Joiner *joiner))
+{
+    for (int i = 0; i < joiner->self->manifest.cuts.count; i++) {
+        TRY(records_open(&joiner->reader, &joiner->self->folder, i));
+        TRY(work(joiner));
+        records_close_reader(&joiner->reader);
+    }
+    return STATUS_OK;
+}
+
+static int start_video(Joiner *joiner)
+{
+    Pipeline *pipeline = &joiner->self->pipeline;
+    Job *job = joiner->self->job;
+    Output *output = joiner->output;
+    TRY(for_each_segment(joiner, survey_segment));
+    if (!joiner->timeline.stored.count)
+        return FAIL("no frames came out for %s; check the input, -ss, -t and the filters",
+                    job->output.name);
+    output->muxer.destination.workshop = joiner->self->folder.path;
+    TRY(muxer_open(&output->muxer, 0));
+    TRY(output_plan(output, joiner->input, &pipeline->selection, job));
+    settings_report_unused(&job->output.settings);
+
+    const AVStream *stream = joiner->described->streams[0];
+    if (stream_copy_parameters(output->video, stream) < 0)
+        return OUT_OF_MEMORY();
+    output->video->time_base = stream->time_base;
+    output->video->avg_frame_rate = stream->avg_frame_rate;
+    output->video->sample_aspect_ratio = stream->sample_aspect_ratio;
+    if (!pipeline->decoder.retimes)
+        input_seek(joiner->input);
+    return output_start(output);
+}
+
+static int end_video(Joiner *joiner)
+{
+    const Job *job = joiner->self->job;
+    const int is_cut = job->shortest || joiner->packets >= job->max_frames;
+    TRY(output_end_video(joiner->output, is_cut ? joiner->end : INT64_MAX));
+    TRY(route_others(joiner, INT64_MAX));
+    return signals_caught() ? STATUS_FAILED : output_finish(joiner->output);
+}
+
+/* Of the job and its outputs, at these paths. Either may be NULL. */
+static int make_receipt(const LongJob *self, const char *video, const char *lines, Digest *receipt)
+{
+    Hasher *hasher;
+    TRY(hasher_create(&hasher));
+    char *job = json_dumps(self->identity, JSON_SORT_KEYS);
+    int status = job ? STATUS_OK : OUT_OF_MEMORY();
+    if (job)
+        hasher_add_text(hasher, job);
+    if (status == STATUS_OK && video)
+        status = hasher_add_file(hasher, video, SAMPLE_OF_FILE);
+    if (status == STATUS_OK && lines)
+        status = hasher_add_file(hasher, lines, SAMPLE_OF_FILE);
+    *receipt = hasher_finish(hasher);
+    free(job);
+    av_free(hasher);
+    return status;
+}
+
+int was_joined(const LongJob *self, int *is_done)
+{
+    const Job *job = self->job;
+    const char *video = job->output.name ? local_path(job->output.name) : NULL;
+    const char *lines = job->detections ? local_path(job->detections) : NULL;
+    const Digest kept = folder_read_receipt(&self->folder);
+    *is_done = 0;
+    if (!*kept.text || (video && access(video, R_OK) != 0) || (lines && access(lines, R_OK) != 0))
+        return STATUS_OK;
+    Digest receipt;
+    TRY(make_receipt(self, video, lines, &receipt));
+    *is_done = !strcmp(receipt.text, kept.text);
+    return STATUS_OK;
+}
+
+static int commit(Joiner *joiner)
+{
+    Muxer *muxer = joiner->output ? &joiner->output->muxer : NULL;
+    if (joiner->lines.io)
+        avio_flush(joiner->lines.io);
+    Digest receipt;
+    TRY(make_receipt(joiner->self, muxer ? muxer->destination.unfinished : NULL,
+                     joiner->lines.unfinished, &receipt));
+    TRY(folder_write_receipt(&joiner->self->folder, receipt));
+    if (joiner->lines.io)
+        TRY(destination_commit(&joiner->lines));
+    return muxer ? muxer_commit(muxer) : STATUS_OK;
+}
+
+static int join(Joiner *joiner)
+{
+    Pipeline *pipeline = &joiner->self->pipeline;
+    if (!joiner->packet || !joiner->other || !joiner->described)
+        return OUT_OF_MEMORY();
+    if (pipeline->job->detections)
+        TRY(destination_open(&joiner->lines, pipeline->job->detections));
+    if (joiner->output)
+        TRY(start_video(joiner));
+    TRY(for_each_segment(joiner, copy_segment));
+    if (joiner->output)
+        TRY(end_video(joiner));
+    /* The join has met the demuxer's faults again, but not the decoder's. */
+    joiner->input->damage = (int)av_clip64(joiner->damage, joiner->input->damage, INT_MAX);
+    TRY(check_damage(pipeline));
+    pipeline->summary.frames_out = joiner->output ? joiner->packets : joiner->line_count;
+    return commit(joiner);
+}
+
+int join_segments(LongJob *self)
+{
+    Joiner joiner = {
+        .self = self,
+        .input = &self->pipeline.input,
+        .output = self->job->output.name ? &self->pipeline.output : NULL,
+        .lines = {.workshop = self->folder.path},
+        .packet = av_packet_alloc(),
+        .other = av_packet_alloc(),
+        .described = avformat_alloc_context(),
+        .latest = INT64_MIN,
+    };
+    const int status = join(&joiner);
+    records_close_reader(&joiner.reader);
+    destination_close(&joiner.lines);
+    av_packet_free(&joiner.packet);
+    av_packet_free(&joiner.other);
+    avformat_free_context(joiner.described);
+    av_free(joiner.times.items);
+    timeline_free(&joiner.timeline);
+    return status;
+}

@@ -1,0 +1,79 @@
+/* What a job in segments can write, found out before the work and not after it. */
+#include <libavutil/avstring.h>
+#include <sys/stat.h>
+
+#include "files/names.h"
+#include "message.h"
+#include "segments/long_job.h"
+
+static int check_is_file(const char *name, const char *fix)
+{
+    const char *path = local_path(name);
+    struct stat facts;
+    if (!path)
+        return USAGE("a job in segments keeps them beside its output, so it cannot write to %s; %s",
+                     strcmp(name, "-") ? name : "standard output", fix);
+    if (names_descriptor(path) || (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode)))
+        return FAIL("a job in segments keeps them beside its output, and %s is no regular file; %s",
+                    name, fix);
+    return STATUS_OK;
+}
+
+static int check_video(const LongJob *self)
+{
+    const char *name = self->job->output.name;
+    const AVOutputFormat *container = self->pipeline.output.muxer.file->oformat;
+    const char *codec = avcodec_get_name(self->pipeline.encoder.codec->codec_id);
+    TRY(check_is_file(name, "name a file, such as out.mkv"));
+    if (container->flags & AVFMT_NOFILE || av_match_name(codec, "gif,apng,webp"))
+        return USAGE("%s: segments cannot be joined into %s; write a file such as out.mkv, and "
+                     "convert that",
+                     name, container->flags & AVFMT_NOFILE ? container->name : codec);
+    return STATUS_OK;
+}
+
+int long_job_check_outputs(LongJob *self)
+{
+    Job *job = self->job;
+    if (job->detections && job->output.name &&
+        !strcmp(self->pipeline.output.muxer.file->oformat->name, "null"))
+        job->output.name = NULL;
+    if (job->output.name)
+        TRY(check_video(self));
+    if (job->detections)
+        TRY(check_is_file(job->detections, "name a file, with --json or -detections"));
+    return folder_name(&self->folder,
+                       local_path(job->output.name ? job->output.name : job->detections));
+}
+
+int long_job_try_tracks(LongJob *self)
+{
+    if (!self->job->output.name)
+        return STATUS_OK;
+    Output trial = {0};
+    int status = muxer_create(&trial.muxer, self->job);
+    message_hush(1); /* the join will tell */
+    if (status == STATUS_OK)
+        status = output_plan(&trial, &self->pipeline.input, &self->pipeline.selection, self->job);
+    message_hush(0);
+    output_close(&trial);
+    return status;
+}
+
+int long_job_try_video(const LongJob *self, Muxer *trial, const Encoder *encoder,
+                       const AVFrame *first)
+{
+    TRY(muxer_create(trial, self->job));
+    AVStream *stream = avformat_new_stream(trial->file, NULL);
+    if (!stream)
+        return OUT_OF_MEMORY();
+    TRY(encoder_describe(encoder, first, stream));
+    if (avio_open_dyn_buf(&trial->file->pb) < 0)
+        return OUT_OF_MEMORY();
+    const int status = muxer_start(trial);
+    uint8_t *header;
+    avio_close_dyn_buf(trial->file->pb, &header);
+    av_free(header);
+    trial->file->pb = NULL;
+    return status;
+}

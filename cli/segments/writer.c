@@ -1,0 +1,158 @@
+/* The writer's thread: each wanted segment gets an encoder and a file of its own. */
+#include "media/compat.h"
+#include "message.h"
+#include "segments/long_job.h"
+#include "segments/stored_video.h"
+
+typedef struct Writer {
+    LongJob *self;
+    const Cuts *cuts;
+    AVFrame *first; /* of the job */
+    int segment;    /* of the last frame */
+    RecordWriter records;
+    Encoder encoder; /* open from a segment's first frame to its end */
+    int has_encoded;
+    int64_t damage; /* that is already recorded */
+} Writer;
+
+/* A PacketSink. */
+static int take_packet(void *opaque, AVPacket *packet)
+{
+    Writer *writer = opaque;
+    writer->self->pipeline.summary.bytes_out += packet->size;
+    const int status = store_packet(&writer->records, writer->encoder.codec, packet);
+    av_packet_unref(packet);
+    return status;
+}
+
+static int open_encoder(Writer *writer, Muxer *trial)
+{
+    LongJob *self = writer->self;
+    const Pipeline *pipeline = &self->pipeline;
+    const Source source = {pipeline->runner.context.matrix, self->matrix_was_guessed, 0};
+    TRY(encoder_create(&writer->encoder, self->job, pipeline->output.muxer.file->oformat,
+                       pipeline->runner.context.threads, take_packet, writer));
+    /* Its headers tell whether it had threads, and the next segment's machine may differ. */
+    if (writer->encoder.codec->codec_id == AV_CODEC_ID_MPEG4)
+        writer->encoder.codec->thread_count = 1;
+    TRY(encoder_open(&writer->encoder, writer->first, pipeline->rate, source));
+    TRY(long_job_try_video(self, trial, &writer->encoder, writer->first));
+    return store_description(&writer->records, writer->encoder.codec, trial->file->streams[0]);
+}
+
+static int encode(Writer *writer, AVFrame *frame)
+{
+    if (!writer->encoder.codec) {
+        Muxer trial = {0};
+        message_hush(writer->has_encoded); /* what there is to say was said of the first */
+        const int status = open_encoder(writer, &trial);
+        message_hush(0);
+        muxer_close(&trial);
+        writer->has_encoded = 1;
+        TRY(status);
+    }
+    return encoder_send(&writer->encoder, frame);
+}
+
+static int begin_segment(Writer *writer)
+{
+    const LongJob *self = writer->self;
+    return writer->records.hasher
+               ? STATUS_OK
+               : records_create(&writer->records, &self->folder, &self->manifest, writer->segment);
+}
+
+static int end_segment(Writer *writer)
+{
+    TRY(begin_segment(writer));
+    if (writer->encoder.codec)
+        TRY(encoder_finish(&writer->encoder, NULL));
+    encoder_close(&writer->encoder);
+    const int64_t damage = writer->self->pipeline.input.damage - writer->damage;
+    if (damage > 0) {
+        writer->damage += damage;
+        TRY(records_add_numbers(&writer->records, RECORD_DAMAGE, &damage, 1));
+    }
+    TRY(records_commit(&writer->records));
+    records_close_writer(&writer->records);
+    message(AV_LOG_VERBOSE, "segment %d is finished", writer->segment);
+    return STATUS_OK;
+}
+
+static int advance(Writer *writer, int segment)
+{
+    for (; writer->segment < segment; writer->segment++)
+        if (writer->cuts->segments[writer->segment].is_wanted)
+            TRY(end_segment(writer));
+    return STATUS_OK;
+}
+
+/* Each segment's tracker counts from 1. It gets blocks of ids that no other segment has. */
+static int separate_tracks(const Writer *writer, AVFrame *frame)
+{
+    enum { BLOCK = 1000 };
+    VinferDetections *detections;
+    VinferError error;
+    int result = vinfer_detections_read(&detections, frame, &error), has_tracks = 0;
+    for (int i = 0; result >= 0 && i < detections->count; i++) {
+        int64_t *id = &detections->objects[i].track;
+        has_tracks |= *id != 0;
+        if (*id)
+            *id = (*id / BLOCK * writer->cuts->count + writer->segment) * BLOCK + *id % BLOCK;
+    }
+    if (has_tracks)
+        result = vinfer_detections_write(frame, detections, &error);
+    vinfer_detections_free(&detections);
+    return result < 0 ? fail_with(NULL, result, &error) : STATUS_OK;
+}
+
+static int store_detections(Writer *writer, const AVFrame *frame)
+{
+    char *line;
+    TRY(detection_line_print(frame, 0, &line));
+    const int status = records_add(&writer->records, RECORD_LINE, NULL, line, strlen(line));
+    free(line);
+    return status;
+}
+
+static int write_frame(Writer *writer, AVFrame *frame)
+{
+    const Job *job = writer->self->job;
+    Summary *summary = &writer->self->pipeline.summary;
+    if (!writer->first && !(writer->first = av_frame_clone(frame)))
+        return OUT_OF_MEMORY();
+    TRY(advance(writer, cuts_follow(writer->cuts, writer->segment, frame)));
+    if (!writer->cuts->segments[writer->segment].is_wanted)
+        return STATUS_OK;
+
+    TRY(begin_segment(writer));
+    TRY(separate_tracks(writer, frame));
+    for (int i = 0; i < job->observer_count; i++)
+        TRY(job->observers[i].frame(job->observers[i].opaque, frame));
+    if (job->detections)
+        TRY(store_detections(writer, frame));
+    summary->time_out =
+        ticks_to_time(av_sat_add64(frame->pts, frame_duration(frame)), frame->time_base);
+    summary->frames_out++;
+    return job->output.name ? encode(writer, frame) : STATUS_OK;
+}
+
+static int write_all(Writer *writer, AVFrame *frame)
+{
+    QueueEvent event;
+    while ((event = queue_pop(&writer->self->pipeline.filtered, frame)) == QUEUE_FRAME) {
+        TRY(write_frame(writer, frame));
+        av_frame_unref(frame);
+    }
+    return event == QUEUE_ENDED ? advance(writer, writer->cuts->count) : STATUS_OK;
+}
+
+int write_segments(Pipeline *pipeline, AVFrame *frame, av_unused AVPacket *packet)
+{
+    Writer writer = {.self = (LongJob *)pipeline, .cuts = pipeline->cuts};
+    const int status = write_all(&writer, frame);
+    encoder_close(&writer.encoder);
+    records_close_writer(&writer.records);
+    av_frame_free(&writer.first);
+    return status;
+}
