@@ -51,7 +51,8 @@ typedef struct FilterClass {
     bool picture; /* as in NetworkConfig */
     size_t state_size, task_size, worker_size;
 
-    VinferBinary (*builtin)(const char *name); /* the model so named, or none; NULL is the default */
+    VinferBinary (*builtin)(
+        const char *name); /* the model so named, or none; NULL is the default */
     int (*configure)(Filter *filter, VinferError *error); /* before the network is opened */
     int (*open)(Filter *filter, VinferError *error);      /* after */
     int (*plan)(Filter *filter, Task *task, VinferError *error);
