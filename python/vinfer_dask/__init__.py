@@ -1,0 +1,1 @@
+"""Runs the segments of a vinfer job on a Dask cluster."""

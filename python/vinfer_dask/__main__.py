@@ -1,0 +1,5 @@
+import sys
+
+from vinfer_dask.command import main
+
+sys.exit(main())
