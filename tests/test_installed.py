@@ -133,6 +133,7 @@ def test_the_man_page_has_every_option(prefix):
     ("line", "wanted"),
     [
         ("vinfer up", "upscale"),
+        ("vinfer segment 3 upscale --res", "--resume"),
         ("vinfer -summ", "-summary"),
         ("vinfer upscale --comp", "--compare"),
         ("vinfer -i in.mp4 -vf hflip,dnn_pro", "hflip,dnn_processing"),

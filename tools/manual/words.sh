@@ -43,6 +43,12 @@ _vinfer_chain() {
 
 # _vinfer_words COMMAND WORD...: whole words that could stand in the place of the last.
 _vinfer_words() {
+    # A step of a long job is followed by a command line of its own.
+    if [[ $2 == plan || $2 == join ]] && (($# > 3)); then
+        set -- "$1" "${@:3}"
+    elif [[ $2 == segment ]] && (($# > 4)); then
+        set -- "$1" "${@:4}"
+    fi
     local current="" previous="" word
     for word; do previous=$current current=$word; done
     if [[ $previous == -vf || $previous == -filter:v ]]; then
