@@ -19,6 +19,7 @@ typedef struct Joiner {
 
     AVFormatContext *described; /* a stream for each segment that has video */
     Times times;                /* of one segment's packets */
+    int early;                  /* how many of those are decoded before its first frame is shown */
     Timeline timeline;
     int packets;
     int64_t line_count, damage;
@@ -41,6 +42,7 @@ static int survey_records(Joiner *joiner, AVStream **stream)
         if (reader->kind == RECORD_TIMES) {
             TRY(*stream ? load_packet_times(reader, joiner->packet) : records_fail(reader));
             TRY(times_add(&joiner->times, joiner->packet->pts));
+            joiner->early += joiner->packet->dts < joiner->times.items[0];
         }
         TRY(records_next(reader));
     }
@@ -51,7 +53,7 @@ static int survey_segment(Joiner *joiner)
 {
     AVStream *stream = NULL;
     av_freep(&joiner->times.items);
-    joiner->times.count = 0;
+    joiner->times.count = joiner->early = 0;
     TRY(survey_records(joiner, &stream));
     if (!stream)
         return STATUS_OK;
@@ -59,7 +61,9 @@ static int survey_segment(Joiner *joiner)
         return FAIL("%s has other codec headers than the first segment, as when another FFmpeg "
                     "encoded it; delete the segments that one of the two made, and run again",
                     joiner->reader.path.text);
-    return timeline_add(&joiner->timeline, &joiner->times, stream->codecpar->video_delay);
+    /* Lossless x264 states a delay, and has none. */
+    return timeline_add(&joiner->timeline, &joiner->times,
+                        FFMIN(joiner->early, stream->codecpar->video_delay));
 }
 
 /* ---- The second pass ---- */
@@ -210,6 +214,8 @@ static int commit(Joiner *joiner)
     TRY(make_receipt(joiner->self, muxer ? muxer->destination.unfinished : NULL,
                      joiner->lines.unfinished, &receipt));
     TRY(folder_write_receipt(&joiner->self->folder, receipt));
+    if (signals_caught())
+        return STATUS_FAILED;
     if (joiner->lines.io)
         TRY(destination_commit(&joiner->lines));
     return muxer ? muxer_commit(muxer) : STATUS_OK;

@@ -12,7 +12,7 @@ typedef enum RecordKind {
     RECORD_VIDEO = MKTAG('v', 'i', 'd', 'e'),       /* JSON: what the encoder makes */
     RECORD_HEADERS = MKTAG('h', 'e', 'a', 'd'),     /* the encoder's extradata */
     RECORD_STREAM_SIDE = MKTAG('s', 's', 'i', 'd'), /* side data: a name, a zero and the bytes */
-    RECORD_TIMES = MKTAG('t', 'i', 'm', 'e'),       /* starts a packet: pts, duration, flags */
+    RECORD_TIMES = MKTAG('t', 'i', 'm', 'e'),       /* starts a packet: pts, dts, duration, flags */
     RECORD_PACKET_SIDE = MKTAG('p', 's', 'i', 'd'),
     RECORD_PACKET = MKTAG('p', 'a', 'c', 'k'), /* ends a packet: its data */
     RECORD_LINE = MKTAG('l', 'i', 'n', 'e'),   /* a frame's detections */

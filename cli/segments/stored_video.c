@@ -39,7 +39,7 @@ static const struct {
     FIELD(chroma_sample_location),
 };
 
-enum { TIME_PTS, TIME_DURATION, TIME_FLAGS, TIME_NUMBERS };
+enum { TIME_PTS, TIME_DTS, TIME_DURATION, TIME_FLAGS, TIME_NUMBERS };
 
 static int store_fields(RecordWriter *writer, const AVCodecContext *codec)
 {
@@ -97,7 +97,8 @@ static int store_wrapped_frame(RecordWriter *writer, const AVFrame *frame)
 
 int store_packet(RecordWriter *writer, const AVCodecContext *codec, const AVPacket *packet)
 {
-    const int64_t numbers[TIME_NUMBERS] = {packet->pts, packet->duration, packet->flags};
+    const int64_t numbers[TIME_NUMBERS] = {packet->pts, packet->dts, packet->duration,
+                                           packet->flags};
     TRY(records_add_numbers(writer, RECORD_TIMES, numbers, TIME_NUMBERS));
     for (int i = 0; i < packet->side_data_elems; i++) {
         const AVPacketSideData *side = &packet->side_data[i];
@@ -201,6 +202,7 @@ int load_packet_times(RecordReader *reader, AVPacket *packet)
     int64_t numbers[TIME_NUMBERS];
     TRY(records_read_numbers(reader, numbers, TIME_NUMBERS));
     packet->pts = numbers[TIME_PTS];
+    packet->dts = numbers[TIME_DTS];
     packet->duration = numbers[TIME_DURATION];
     packet->flags = (int)numbers[TIME_FLAGS];
     return STATUS_OK;

@@ -10,7 +10,6 @@
 /* `stream` is what encoder_describe made of `codec`. Comes before the packets. */
 int store_description(RecordWriter *writer, const AVCodecContext *codec, const AVStream *stream);
 
-/* Its dts is not kept: that depends on the segments around it. */
 int store_packet(RecordWriter *writer, const AVCodecContext *codec, const AVPacket *packet);
 
 /* From a RECORD_VIDEO, reads on to the first record past the description. */

@@ -14,7 +14,7 @@ typedef struct Timeline {
     int delay;    /* the most by which a packet comes after its place in `shown` */
 } Timeline;
 
-/* Takes the pts of a segment's packets, in their order, and the delay that its encoder stated. */
+/* Takes the pts of a segment's packets, in their order, and the delay that its encoder used. */
 int timeline_add(Timeline *timeline, const Times *packets, int delay);
 
 /* `duration` is the packet's. */

@@ -138,10 +138,15 @@ def test_side_data_of_stream_and_packets(tmp_path):
     assert all("side_data_list" in packet for packet in packets(output, "v"))
 
 
+def test_lossless_h264_in_a_container_that_counts_from_its_first_dts(tmp_path):
+    command = ["-i", clip(tmp_path / "in.mp4", "-an", seconds=1), "-c:v", "libx264", "-qp", 0]
+    compare_with_unbroken(tmp_path, command, ".ts")
+
+
 @pytest.mark.parametrize("codec", ["libx264", "libx265", "mpeg4"])
 def test_reordered_frames_keep_their_times(tmp_path, codec):
     """Each segment has its own thread count, which x265 writes into its headers."""
-    source = clip(tmp_path / "in.mp4", *UNEVEN, "-frames:v", 26)
+    source = clip(tmp_path / "in.mp4", *UNEVEN, "-frames:v", 26, size="64x64")
     whole, output = tmp_path / "whole.mp4", tmp_path / "out.mp4"
     command = ["-i", source, *SR, "-c:v", codec, "-bf", "2", "-b:v", "2M"]
     vinfer(*command, whole)
