@@ -40,17 +40,17 @@ int program_create(Program **program, Graph *graph, const Kernels *kernels, Arit
     return status;
 }
 
-void program_free(Program **pointer)
+void program_free(Program **program)
 {
-    Program *program = *pointer;
-    if (!program)
+    Program *ended = *program;
+    if (!ended)
         return;
-    for (int thread = 0; thread < pool_threads(program->pool); thread++)
-        stream_free(&program->streams[thread]);
-    free(program->bands.inputs);
-    plan_free(&program->plan);
-    free(program);
-    *pointer = NULL;
+    for (int thread = 0; thread < pool_threads(ended->pool); thread++)
+        stream_free(&ended->streams[thread]);
+    free(ended->bands.inputs);
+    plan_free(&ended->plan);
+    free(ended);
+    *program = NULL;
 }
 
 bool program_uses_int16(const Program *program)

@@ -10,13 +10,16 @@ typedef const char *(*Check)(const Kernels *kernels, uint64_t *seed);
 
 const char *check_multiply_f32(const Kernels *kernels, uint64_t *seed);
 const char *check_multiply_int16(const Kernels *kernels, uint64_t *seed);
+const char *check_multiply_packed(const Kernels *kernels, uint64_t *seed);
 const char *check_tiles(const Kernels *kernels, uint64_t *seed);
+const char *check_enter_packed(const Kernels *kernels, uint64_t *seed);
 const char *check_activate(const Kernels *kernels, uint64_t *seed);
 const char *check_combine(const Kernels *kernels, uint64_t *seed);
 const char *check_shuffles(const Kernels *kernels, uint64_t *seed);
 
 const char *check_exact_networks(const Kernels *kernels, uint64_t *seed);
 const char *check_fast_networks(const Kernels *kernels, uint64_t *seed);
+const char *check_packed_networks(const Kernels *kernels, uint64_t *seed);
 const char *check_reuse(const Kernels *kernels, uint64_t *seed);
 const char *check_fallback(const Kernels *kernels, uint64_t *seed);
 
@@ -30,25 +33,25 @@ float *random_floats(uint64_t *seed, size_t count, float low, float high);
 /* The largest difference, relative to 1 + |expected|. NaN matches NaN alone. */
 double largest_error(const float *actual, const float *expected, size_t count);
 
-static inline Finish random_finish(uint64_t *seed, const float *slopes)
-{
-    static const Function functions[] = {FUNCTION_NONE, FUNCTION_PRELU, FUNCTION_TANH};
-    return (Finish){functions[random_int(seed, 0, 2)], slopes};
-}
+Finish random_finish(uint64_t *seed, const Kernels *kernels, const float *slopes, int channels);
 
-static inline double finish_tolerance(Finish finish)
-{
-    return finish.function == FUNCTION_TANH ? 1e-4 : 1e-5;
-}
+/* Whether two results of one finish are as close as its arithmetic allows. */
+bool finished_alike(const float *actual, const float *expected, size_t count, Finish finish);
+
+/* Two int16 in the place of a float. */
+float pair_of(int even, int odd);
 
 /* ---- Networks ---- */
 
 /* The same seed gives the same network. */
 Graph *random_network(uint64_t seed);
 
-/* Two wide layers; the second takes tiny differences between the first's channels when `fragile`.
- */
-Graph *wide_network(uint64_t seed, bool fragile);
+/* Layers wide enough for int16 to pay; and the same, with one layer that int16 would ruin. */
+Graph *wide_network(uint64_t seed);
+Graph *fragile_network(uint64_t seed);
+
+/* Narrow 3x3 layers with bounded activations, so that int16 pays only if they are packed. */
+Graph *bounded_network(uint64_t seed);
 
 /* Pictures are [channel][row][column]. The caller frees the output. */
 float *evaluate(const Graph *graph, const float *input);

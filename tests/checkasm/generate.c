@@ -4,7 +4,7 @@
 #include "base/numbers.h"
 #include "checkasm.h"
 
-enum { MOST_NODES = 64 };
+enum { MOST_NODES = 80 };
 
 typedef struct Maker {
     Graph *graph;
@@ -102,8 +102,16 @@ static void add_activation(Maker *maker, Function function)
     Node *node = add(maker, OP_ACTIVATION, -1);
     node->activation.function = function;
     node->activation.slopes = random_floats(&maker->seed, node->channels, -0.5f, 1);
+    node->activation.low = -0.5f;
+    node->activation.high = 1.5f;
+}
+
+static void add_random_activation(Maker *maker, Function function)
+{
+    add_activation(maker, function);
     if (!pick(maker, 0, 3))
-        node->activation.scale = random_floats(&maker->seed, node->channels, 0.5f, 1.5f);
+        last(maker)->activation.scale =
+            random_floats(&maker->seed, last(maker)->channels, 0.5f, 1.5f);
 }
 
 /* Takes channels from the last node and from `other`. */
@@ -188,12 +196,30 @@ Graph *random_network(uint64_t seed)
             add_random_conv(&maker, pick(&maker, 4, 10), kind > 5);
         }
         if (pick(&maker, 0, 1))
-            add_activation(&maker, pick(&maker, 0, 2) ? FUNCTION_PRELU : FUNCTION_TANH);
+            add_random_activation(&maker, pick(&maker, 0, 2) ? FUNCTION_PRELU : FUNCTION_TANH);
+        if (!pick(&maker, 0, 3))
+            add_random_activation(&maker, FUNCTION_CLIP);
     }
     return maker.graph;
 }
 
-Graph *wide_network(uint64_t seed, bool fragile)
+Graph *bounded_network(uint64_t seed)
+{
+    const int height = random_int(&seed, 8, 30), width = random_int(&seed, 40, 300);
+    Maker maker = start(seed, 1, height, width);
+    for (int i = pick(&maker, 2, 3); i > 0; i--) {
+        Node *node = add_conv(&maker, 2 * pick(&maker, 4, 6), plain_3x3);
+        node->conv.padding.mode = pick(&maker, PAD_ZERO, PAD_SYMMETRIC);
+        const int kind = pick(&maker, 0, 2);
+        if (kind == 2)
+            add_activation(&maker, FUNCTION_PRELU);
+        add_activation(&maker, kind ? FUNCTION_CLIP : FUNCTION_TANH);
+    }
+    add_conv(&maker, 4, plain_3x3);
+    return maker.graph;
+}
+
+static Graph *two_wide_layers(uint64_t seed, bool fragile)
 {
     enum { WIDE = 40, TAPS = 9 };
     Maker maker = start(seed, 1, 12, 70);
@@ -210,4 +236,14 @@ Graph *wide_network(uint64_t seed, bool fragile)
             second[output * WIDE * TAPS + tap] /= 1e4f;
     }
     return maker.graph;
+}
+
+Graph *wide_network(uint64_t seed)
+{
+    return two_wide_layers(seed, false);
+}
+
+Graph *fragile_network(uint64_t seed)
+{
+    return two_wide_layers(seed, true);
 }

@@ -35,21 +35,59 @@ double largest_error(const float *actual, const float *expected, size_t count)
     return largest;
 }
 
+Finish random_finish(uint64_t *seed, const Kernels *kernels, const float *slopes, int channels)
+{
+    static const Function functions[] = {FUNCTION_NONE, FUNCTION_PRELU, FUNCTION_TANH,
+                                         FUNCTION_CLIP, FUNCTION_CLIP};
+    const int kind = random_int(seed, 0, COUNT_OF(functions) - 1);
+    Finish finish = {functions[kind], kind == 4 ? NULL : slopes, .low = -0.5f, .high = 1};
+    if (kind >= 2 && channels % 2 == 0 && kernels->multiply[FORM_PACKED] && random_int(seed, 0, 1))
+        finish.packing = PACKED_LEVELS;
+    return finish;
+}
+
+bool finished_alike(const float *actual, const float *expected, size_t count, Finish finish)
+{
+    if (!finish.packing)
+        return largest_error(actual, expected, count) <=
+               (finish.function == FUNCTION_TANH ? 1e-4 : 1e-5);
+    for (size_t i = 0; i < count; i++) {
+        int16_t a[2], b[2];
+        memcpy(a, actual + i, sizeof a);
+        memcpy(b, expected + i, sizeof b);
+        if (abs(a[0] - b[0]) > 1 || abs(a[1] - b[1]) > 1)
+            return false;
+    }
+    return true;
+}
+
+float pair_of(int even, int odd)
+{
+    const int16_t pair[] = {(int16_t)even, (int16_t)odd};
+    float bits;
+    memcpy(&bits, pair, sizeof bits);
+    return bits;
+}
+
 static const struct {
     const char *name;
     Check check;
     int rounds;
+    bool needs_int16;
 } checks[] = {
-    {"multiply_f32", check_multiply_f32, 150},
-    {"multiply_int16", check_multiply_int16, 150},
-    {"tiles", check_tiles, 20},
-    {"activate", check_activate, 100},
-    {"combine", check_combine, 40},
-    {"shuffles", check_shuffles, 20},
-    {"exact networks", check_exact_networks, 40},
-    {"fast networks", check_fast_networks, 2},
-    {"reuse", check_reuse, 20},
-    {"fallback", check_fallback, 1},
+    {"multiply_f32", check_multiply_f32, 150, false},
+    {"multiply_int16", check_multiply_int16, 150, true},
+    {"multiply_packed", check_multiply_packed, 60, true},
+    {"tiles", check_tiles, 60, false},
+    {"enter_packed", check_enter_packed, 20, true},
+    {"activate", check_activate, 100, false},
+    {"combine", check_combine, 40, false},
+    {"shuffles", check_shuffles, 20, false},
+    {"exact networks", check_exact_networks, 40, false},
+    {"fast networks", check_fast_networks, 2, false},
+    {"packed networks", check_packed_networks, 10, true},
+    {"reuse", check_reuse, 20, false},
+    {"fallback", check_fallback, 1, false},
 };
 
 /* usage: checkasm [--peak | ISA [SEED]] */
@@ -65,7 +103,7 @@ int main(int argc, char **argv)
         if (argc > 1 && strcmp(argv[1], kernels->name) != 0)
             continue;
         for (int i = 0; i < COUNT_OF(checks); i++) {
-            if (checks[i].check == check_multiply_int16 && !kernels->multiply_int16)
+            if (checks[i].needs_int16 && !kernels->multiply[FORM_INT16])
                 continue;
             uint64_t seed = (argc > 2 ? strtoull(argv[2], NULL, 10) : 1) * 1000 + i;
             const char *fault = NULL;

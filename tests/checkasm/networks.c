@@ -158,12 +158,12 @@ static float code(float value)
     return value < 0 ? 0 : value > 1 ? 255 : rintf(value * 255);
 }
 
-/* Noise, a checkerboard and white, side by side. */
-static const char *check_wide_network(const Kernels *kernels, uint64_t *seed, bool fragile,
-                                      double decibels)
+/* On noise, a checkerboard and white, side by side. */
+static const char *check_int16_network(const Kernels *kernels, uint64_t *seed,
+                                       Graph *(*make)(uint64_t), double decibels)
 {
     const uint64_t network = random_bits(seed);
-    Graph *graph = wide_network(network, fragile);
+    Graph *graph = make(network);
     const Node *in = graph->nodes;
     float *input = random_floats(seed, node_size(in), 0, 1);
     for (int y = 0; y < in->height; y++)
@@ -171,20 +171,24 @@ static const char *check_wide_network(const Kernels *kernels, uint64_t *seed, bo
             input[index_of(in, 0, y, x)] = x > in->width * 2 / 3 || (x + y) % 2 ? 1 : 0;
 
     const Kernels eager = eager_for_int16(kernels);
-    Run exact = start_run(graph, input), fast = start_run(graph, input);
-    execute(&exact, wide_network(network, fragile), &eager, true, 1, NULL);
-    execute(&fast, wide_network(network, fragile), &eager, false, 2, NULL);
+    Run exact = start_run(graph, input), fast = start_run(graph, input),
+        alone = start_run(graph, input);
+    execute(&exact, make(network), &eager, true, 1, NULL);
+    execute(&fast, make(network), &eager, false, 3, NULL);
+    execute(&alone, make(network), &eager, false, 1, NULL);
     double squares = 0;
     for (size_t i = 0; i < node_size(fast.out); i++)
         squares += pow(code(fast.output[i]) - code(exact.output[i]), 2);
 
     const bool close = 10 * log10(255.0 * 255 * (double)node_size(fast.out) / squares) >= decibels;
-    const char *fault = !close                                   ? "is too far from exact"
-                        : exact.int16                            ? "used int16 when exact"
-                        : kernels->multiply_int16 && !fast.int16 ? "left every layer in f32"
-                                                                 : NULL;
+    const char *fault = !close                      ? "is too far from exact"
+                        : !same_bits(&fast, &alone) ? "depends on the number of threads"
+                        : exact.int16               ? "used int16 when exact"
+                        : kernels->multiply[FORM_INT16] && !fast.int16 ? "left every layer in f32"
+                                                                       : NULL;
     free(exact.output);
     free(fast.output);
+    free(alone.output);
     free(input);
     graph_free(&graph);
     return fault;
@@ -192,10 +196,15 @@ static const char *check_wide_network(const Kernels *kernels, uint64_t *seed, bo
 
 const char *check_fast_networks(const Kernels *kernels, uint64_t *seed)
 {
-    return check_wide_network(kernels, seed, false, 58);
+    return check_int16_network(kernels, seed, wide_network, 58);
 }
 
 const char *check_fallback(const Kernels *kernels, uint64_t *seed)
 {
-    return check_wide_network(kernels, seed, true, 55);
+    return check_int16_network(kernels, seed, fragile_network, 55);
+}
+
+const char *check_packed_networks(const Kernels *kernels, uint64_t *seed)
+{
+    return check_int16_network(kernels, seed, bounded_network, 55);
 }

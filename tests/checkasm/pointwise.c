@@ -1,11 +1,13 @@
 /* The kernels other than the products. Outputs start as NaN, with room to show an overrun. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "checkasm.h"
+#include "engine/kernels/winograd.h"
 
 enum {
-    CHANNELS = 3,
+    CHANNELS = 4,
     MOST_RUNS = 3,
     STRIDE = MOST_RUNS * TILE_STRIDE,
     SIZE = (CHANNELS + 1) * STRIDE
@@ -29,13 +31,17 @@ static Twins make_twins(const Kernels *kernels, uint64_t *seed, float range)
     return twins;
 }
 
-static const char *compare_twins(Twins *twins, double tolerance)
+static const char *end_twins(Twins *twins, bool alike)
 {
-    const double error = largest_error(twins->outputs[0], twins->outputs[1], SIZE);
     free(twins->outputs[0]);
     free(twins->outputs[1]);
     free(twins->input);
-    return error <= tolerance ? NULL : "differs from its twin";
+    return alike ? NULL : "differs from its twin";
+}
+
+static const char *compare_twins(Twins *twins, double tolerance)
+{
+    return end_twins(twins, largest_error(twins->outputs[0], twins->outputs[1], SIZE) <= tolerance);
 }
 
 static TileWindow window_on(float *data, int runs)
@@ -55,8 +61,8 @@ const char *check_tiles(const Kernels *kernels, uint64_t *seed)
     for (int i = 1; i <= RUN; i++)
         twins.input[i] = random_float(seed, -1, 1);
     const bool leaving = random_int(seed, 0, 2);
-    const float slopes[CHANNELS] = {0, -0.5f, 1.5f};
-    const Finish finish = random_finish(seed, slopes);
+    const float slopes[CHANNELS] = {0, -0.5f, 1.5f, 1};
+    const Finish finish = leaving ? random_finish(seed, kernels, slopes, CHANNELS) : (Finish){0};
     for (int i = 0; i < 2; i++) {
         const TileWindow window =
             window_on(leaving ? twins.outputs[i] : twins.input + 1, twins.runs);
@@ -66,14 +72,73 @@ const char *check_tiles(const Kernels *kernels, uint64_t *seed)
         else
             twins.kernels[i]->enter_tiles(&tiles, &window);
     }
-    return compare_twins(&twins, finish_tolerance(finish));
+    return end_twins(&twins, finished_alike(twins.outputs[0], twins.outputs[1], SIZE, finish));
+}
+
+/* The worst case for int16 is a whole tile at the limit, with the signs of one point's matrix. */
+static int tile_value(uint64_t *seed, int point, int i, int j)
+{
+    if (point >= TILE_POINTS)
+        return random_int(seed, -PACKED_LEVELS, PACKED_LEVELS);
+    const float weight =
+        winograd_enter[point / TILE_INPUT][i] * winograd_enter[point % TILE_INPUT][j];
+    return weight < 0 ? -PACKED_LEVELS : PACKED_LEVELS;
+}
+
+/* The odd channels are the even ones negated, and `evens` gets those as floats. */
+static void fill_packed_tiles(float *packed, float *evens, int runs, uint64_t *seed)
+{
+    for (int c = 0; c < CHANNELS; c++) {
+        for (int lane = 0; lane < runs * RUN; lane++) {
+            const int point = random_int(seed, 0, 2 * TILE_POINTS);
+            for (int pixel = 0; pixel < TILE_POINTS; pixel++) {
+                const int value = tile_value(seed, point, pixel / TILE_INPUT, pixel % TILE_INPUT);
+                const int at = c * STRIDE + pixel * runs * RUN + lane;
+                packed[at] = pair_of(value, -value);
+                evens[at] = (float)value;
+            }
+        }
+    }
+}
+
+static bool is_near_f32(const float *packed, const float *exact)
+{
+    for (int at = 0; at < SIZE; at++) {
+        if (isnan(exact[at]))
+            continue;
+        const int point = at % TILE_STRIDE / RUN;
+        const float expected = exact[at] * winograd_packed_gain[point / TILE_INPUT] *
+                               winograd_packed_gain[point % TILE_INPUT];
+        int16_t pair[2];
+        memcpy(pair, packed + at, sizeof pair);
+        if (fabsf(pair[0] - expected) > 5 || fabsf(pair[1] + expected) > 5)
+            return false;
+    }
+    return true;
+}
+
+const char *check_enter_packed(const Kernels *kernels, uint64_t *seed)
+{
+    Twins twins = make_twins(kernels, seed, 1), f32 = make_twins(kernels, seed, 1);
+    fill_packed_tiles(twins.input + 1, f32.input, twins.runs, seed);
+    const TileWindow window = window_on(twins.input + 1, twins.runs);
+    const TileWindow evens = window_on(f32.input, twins.runs);
+    for (int i = 0; i < 2; i++)
+        twins.kernels[i]->enter_packed(&(Tiles){twins.outputs[i], CHANNELS, twins.runs}, &window);
+    kernels_c.enter_tiles(&(Tiles){f32.outputs[0], CHANNELS, twins.runs}, &evens);
+
+    const bool near = is_near_f32(twins.outputs[0], f32.outputs[0]);
+    (void)end_twins(&f32, near);
+    const char *fault = end_twins(
+        &twins, !memcmp((char *)twins.outputs[0], (char *)twins.outputs[1], SIZE * sizeof(float)));
+    return near ? fault : "is far from f32";
 }
 
 const char *check_activate(const Kernels *kernels, uint64_t *seed)
 {
     Twins twins = make_twins(kernels, seed, powf(10, random_float(seed, -1, 3)));
-    float scale[CHANNELS] = {2, -0.5f, 1}, bias[CHANNELS] = {0.25f, 0, -1},
-          slopes[CHANNELS] = {0, -0.5f, 1.5f};
+    float scale[CHANNELS] = {2, -0.5f, 1, 3}, bias[CHANNELS] = {0.25f, 0, -1, 2},
+          slopes[CHANNELS] = {0, -0.5f, 1.5f, 1};
     Activation activation = {.function = random_int(seed, FUNCTION_NONE, FUNCTION_GELU),
                              .slopes = slopes,
                              .low = -0.25f};

@@ -11,10 +11,11 @@ typedef struct Problem {
     Finish finish;
     float *weights, *bias; /* [count][outputs][depth] and [count][outputs] */
     float *inputs;         /* [depth][count][lanes], from the second float */
+    float *packed;         /* the same, for FORM_PACKED */
 } Problem;
 
 typedef struct Prepared {
-    Matrices f32, int16;
+    Matrices f32, quantised;
     Product product;
 } Prepared;
 
@@ -32,13 +33,13 @@ static Problem make_problem(uint64_t *seed, Matrices shape, int runs)
     return problem;
 }
 
-static Problem random_problem(uint64_t *seed)
+static Problem random_problem(const Kernels *kernels, uint64_t *seed)
 {
     Matrices shape = {.count = random_int(seed, 1, 3)};
     shape.outputs = random_int(seed, 1, 20);
     shape.depth = random_int(seed, 1, 70);
     Problem problem = make_problem(seed, shape, random_int(seed, 1, 7));
-    problem.finish = random_finish(seed, problem.bias);
+    problem.finish = random_finish(seed, kernels, problem.bias, shape.outputs);
     return problem;
 }
 
@@ -47,10 +48,11 @@ static void free_problem(Problem *problem)
     free(problem->weights);
     free(problem->bias);
     free(problem->inputs);
+    free(problem->packed);
 }
 
 /* The output starts as NaN, with a guard row after it. */
-static void prepare(Prepared *prepared, const Kernels *kernels, const Problem *problem, bool int16,
+static void prepare(Prepared *prepared, const Kernels *kernels, const Problem *problem, Form form,
                     int misalign)
 {
     Matrices *matrices = &prepared->f32;
@@ -65,16 +67,16 @@ static void prepare(Prepared *prepared, const Kernels *kernels, const Problem *p
                                              i % matrices->outputs, k)] =
                 problem->weights[i * matrices->depth + k];
     }
-    if (!matrices_quantise(&prepared->int16, matrices))
+    if (!matrices_quantise(&prepared->quantised, matrices, form))
         exit(2);
 
     const size_t stride = row_floats(problem);
     const float **rows = allocate(matrices->depth, sizeof *rows);
     for (int k = 0; k < matrices->depth; k++)
-        rows[k] = problem->inputs + misalign + k * stride;
+        rows[k] = (form == FORM_PACKED ? problem->packed : problem->inputs) + misalign + k * stride;
     uint64_t unused = 0;
     prepared->product = (Product){
-        .matrices = int16 ? &prepared->int16 : matrices,
+        .matrices = form == FORM_F32 ? matrices : &prepared->quantised,
         .rows = rows,
         .to = {random_floats(&unused, (matrices->outputs + 1) * stride, NAN, NAN),
                (ptrdiff_t)stride},
@@ -88,34 +90,53 @@ static void prepare(Prepared *prepared, const Kernels *kernels, const Problem *p
 static void free_prepared(Prepared *prepared)
 {
     matrices_free(&prepared->f32);
-    matrices_free(&prepared->int16);
+    matrices_free(&prepared->quantised);
     free((void *)prepared->product.rows);
     free(prepared->product.to.data);
     free(prepared->product.scratch);
 }
 
-static double difference(const Problem *problem, const Kernels *kernels, bool int16,
-                         bool twin_int16)
+static void run_product(const Kernels *kernels, const Product *product)
+{
+    kernels->multiply[product->matrices->form](product);
+}
+
+/* With no tolerance, the finish decides how close is enough. */
+static bool agrees(const Problem *problem, const Kernels *kernels, Form form, Form twin_form,
+                   double tolerance)
 {
     Prepared tested, twin;
-    prepare(&tested, kernels, problem, int16, 1);
-    prepare(&twin, &kernels_c, problem, twin_int16, 1);
-    (int16 ? kernels->multiply_int16 : kernels->multiply_f32)(&tested.product);
-    (twin_int16 ? kernels_c.multiply_int16 : kernels_c.multiply_f32)(&twin.product);
-    const double error = largest_error(tested.product.to.data, twin.product.to.data,
-                                       (problem->shape.outputs + 1) * row_floats(problem));
+    prepare(&tested, kernels, problem, form, 1);
+    prepare(&twin, &kernels_c, problem, twin_form, 1);
+    run_product(kernels, &tested.product);
+    run_product(&kernels_c, &twin.product);
+    /* Past the packed channels, the room of the unpacked ones may hold anything. */
+    const int rows =
+        problem->finish.packing ? problem->shape.outputs / 2 : problem->shape.outputs + 1;
+    const size_t count = rows * row_floats(problem);
+    const float *actual = tested.product.to.data, *expected = twin.product.to.data;
+    const bool alike = tolerance ? largest_error(actual, expected, count) <= tolerance
+                                 : finished_alike(actual, expected, count, problem->finish);
     free_prepared(&tested);
     free_prepared(&twin);
-    return error;
+    return alike;
+}
+
+/* Frees the problem. */
+static const char *check_form(Problem *problem, const Kernels *kernels, Form form)
+{
+    const bool like_twin = agrees(problem, kernels, form, form, 0);
+    problem->finish.packing = 0;
+    const bool near_f32 = agrees(problem, kernels, form, FORM_F32, 5e-3);
+    free_problem(problem);
+    return !like_twin ? "differs from its twin" : !near_f32 ? "is far from f32" : NULL;
 }
 
 const char *check_multiply_f32(const Kernels *kernels, uint64_t *seed)
 {
-    Problem problem = random_problem(seed);
+    Problem problem = random_problem(kernels, seed);
     problem.inputs[random_int(seed, 1, RUN)] = NAN;
-    const double error = difference(&problem, kernels, false, false);
-    free_problem(&problem);
-    return error < finish_tolerance(problem.finish) ? NULL : "differs from its twin";
+    return check_form(&problem, kernels, FORM_F32);
 }
 
 /* The worst case for the int32 sums: every input parallel to the weights, over a range of sizes. */
@@ -133,16 +154,44 @@ static void saturate(Problem *problem, uint64_t *seed)
 
 const char *check_multiply_int16(const Kernels *kernels, uint64_t *seed)
 {
-    Problem problem = random_problem(seed);
+    Problem problem = random_problem(kernels, seed);
     if (random_int(seed, 0, 1))
         saturate(&problem, seed);
     problem.inputs[random_int(seed, 1, RUN)] = NAN;
-    const double from_twin = difference(&problem, kernels, true, true);
-    const double from_f32 = difference(&problem, kernels, true, false);
-    free_problem(&problem);
-    return from_twin > finish_tolerance(problem.finish) ? "differs from its twin"
-           : from_f32 > 5e-3                            ? "is far from f32"
-                                                        : NULL;
+    return check_form(&problem, kernels, FORM_INT16);
+}
+
+/* In the worst case, which a third of the lanes are, every input is at the limit with the sign of
+ * its weight for the first output. */
+static void fill_packed(Problem *problem, uint64_t *seed)
+{
+    const int depth = problem->shape.depth;
+    const size_t stride = row_floats(problem);
+    problem->packed = allocate(depth * stride + 1, sizeof(float));
+    for (int i = 0; i < problem->shape.count * problem->shape.outputs * depth; i++)
+        problem->weights[i] /= INT16_MAX;
+    for (size_t lane = 0; lane < stride; lane++) {
+        const float *weights =
+            problem->weights + lane / RUN % problem->shape.count * problem->shape.outputs * depth;
+        float *inputs = problem->inputs + 1 + lane;
+        for (int k = 0; k < depth; k++)
+            inputs[k * stride] = (float)(lane % 3         ? random_int(seed, INT16_MIN, INT16_MAX)
+                                         : weights[k] < 0 ? INT16_MIN
+                                                          : INT16_MAX);
+        for (int k = 0; k < depth; k += 2)
+            problem->packed[1 + lane + k / 2 * stride] =
+                pair_of((int)inputs[k * stride], (int)inputs[(k + 1) * stride]);
+    }
+}
+
+const char *check_multiply_packed(const Kernels *kernels, uint64_t *seed)
+{
+    Matrices shape = {.count = random_int(seed, 1, 3)};
+    shape.outputs = random_int(seed, 1, 20);
+    shape.depth = 2 * random_int(seed, 1, 35);
+    Problem problem = make_problem(seed, shape, random_int(seed, 1, 7));
+    fill_packed(&problem, seed);
+    return check_form(&problem, kernels, FORM_PACKED);
 }
 
 static double thread_seconds(void)
@@ -159,14 +208,15 @@ void print_peak(const Kernels *kernels)
     uint64_t seed = 1;
     Problem problem =
         make_problem(&seed, (Matrices){.count = 1, .outputs = OUTPUTS, .depth = DEPTH}, RUNS);
-    for (int int16 = 0; int16 <= (kernels->multiply_int16 != NULL); int16++) {
+    fill_packed(&problem, &seed);
+    for (int int16 = 0; int16 <= (kernels->multiply[FORM_PACKED] != NULL); int16++) {
         Prepared prepared;
-        prepare(&prepared, kernels, &problem, int16, 0);
+        prepare(&prepared, kernels, &problem, int16 ? FORM_PACKED : FORM_F32, 0);
         double best = INFINITY;
         for (int round = 0; round < 100; round++) {
             const double start = thread_seconds();
             for (int call = 0; call < CALLS; call++)
-                (int16 ? kernels->multiply_int16 : kernels->multiply_f32)(&prepared.product);
+                run_product(kernels, &prepared.product);
             best = fmin(best, thread_seconds() - start);
         }
         printf("%s %.1f\n", int16 ? "int16" : "f32",

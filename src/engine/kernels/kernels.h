@@ -2,7 +2,10 @@
  *
  * Lanes hold pixels, never channels, so no channel count wastes any and no kernel shuffles. Lanes
  * are independent: whatever lies in an unused one, NaN included, reaches no other. Lengths count
- * runs of RUN floats, and strides count floats. Only sources may be unaligned. */
+ * runs of RUN floats, and strides count floats. Only sources may be unaligned.
+ *
+ * A packed picture has half as many channels: in place of a float, channel c holds channels 2c and
+ * 2c + 1 as two int16, each from -PACKED_LEVELS to PACKED_LEVELS. */
 #pragma once
 
 #include <stdbool.h>
@@ -20,7 +23,8 @@ enum {
     /* With room for one point more: each product then writes over the point before its own, which
      * has been read and is still in the nearest cache. */
     TILE_STRIDE = (TILE_POINTS + 1) * RUN,
-    QUANTISED_RUNS = 3, /* the most that multiply_int16 holds in its scratch at once */
+    QUANTISED_RUNS = 3,   /* the most that FORM_INT16 holds in its scratch at once */
+    PACKED_LEVELS = 1249, /* enter_packed multiplies this by up to (3 + 3 / sqrt(2))^2 */
 };
 
 /* The same stretch of several channels. */
@@ -36,8 +40,14 @@ typedef struct Target {
 
 /* An activation that a convolution applies while its results are still in registers. */
 typedef struct Finish {
-    Function function; /* FUNCTION_NONE, FUNCTION_PRELU, or FUNCTION_TANH in its rough form */
+    /* FUNCTION_NONE, FUNCTION_PRELU, FUNCTION_TANH in its rough form, or FUNCTION_CLIP, which comes
+     * after a PReLU if there are slopes. */
+    Function function;
     const float *slopes;
+    float low, high;
+    /* If not 0, the results are multiplied by this, rounded and packed. For tanh and clip only, and
+     * an even number of channels. */
+    float packing;
 } Finish;
 
 /* For each matrix m: to[n] = bias[m][n] + sum over k of weights[m][n][k] * rows[k], with `to` and
@@ -49,7 +59,7 @@ typedef struct Product {
     Finish finish;
     int runs;
     ptrdiff_t run_stride; /* in `to` and in the rows */
-    void *scratch; /* multiply_int16: aligned, with QUANTISED_RUNS runs for each pair of rows */
+    void *scratch;        /* FORM_INT16: aligned, with QUANTISED_RUNS runs for each pair of rows */
 } Product;
 
 /* Point p of run r of channel c is at data + (c * runs + r) * TILE_STRIDE + p * RUN. The transforms
@@ -73,12 +83,17 @@ typedef struct Kernels {
     /* What an int16 multiply-add costs here, with an f32 one as 1. */
     float int16_cost;
 
-    void (*multiply_f32)(const Product *product);
-    /* Rounds each lane's rows to int16 under a scale of that lane's own, so the result is good to
-     * about 14 bits of |weights| * |rows|, on any input. NULL where it could never be faster. */
-    void (*multiply_int16)(const Product *product);
+    /* By the matrices' form. Where int16 could never be faster, only FORM_F32 is here.
+     *
+     * FORM_INT16 rounds each lane's rows under a scale of that lane's own, so the result is good to
+     * about 14 bits of |weights| * |rows|, on any input. FORM_PACKED takes packed rows of any int16
+     * values, and no Finish. */
+    void (*multiply[FORMS])(const Product *product);
 
     void (*enter_tiles)(const Tiles *to, const TileWindow *from);
+    /* From a packed picture to packed tiles, with each point larger by winograd_packed_gain.
+     * Here only with FORM_PACKED. */
+    void (*enter_packed)(const Tiles *to, const TileWindow *from);
     /* Writes the window's first TILE rows and columns. */
     void (*leave_tiles)(const TileWindow *to, const Tiles *from, Finish finish);
 

@@ -8,6 +8,10 @@
  * of this norm then keep every partial sum inside int32, with room for the rounding of both. */
 #define WEIGHT_NORM 60000.0
 
+/* Packed rows may hold any int16, so there it is the weights' absolute sum that must stay under
+ * 2^16. Rounding adds up to a half for each. */
+#define WEIGHT_SUM(depth) (65535 - (depth) / 2.0)
+
 bool matrices_allocate(Matrices *matrices)
 {
     const size_t outputs = (size_t)matrices->count * matrices->outputs;
@@ -32,14 +36,16 @@ static void quantise_output(Matrices *to, const Matrices *from, int matrix, int 
     const size_t stride = matrices_index(from, depth, matrix, output, 1) - start;
     const float *weights = from->weights + start;
 
-    double squares = 0, largest = 0;
+    double squares = 0, sum = 0, largest = 0;
     for (int k = 0; k < depth; k++) {
         const double magnitude = fabsf(weights[k * stride]);
         squares += magnitude * magnitude;
+        sum += magnitude;
         largest = magnitude > largest ? magnitude : largest;
     }
-    const double unit =
-        isfinite(squares) ? fmax(sqrt(squares) / WEIGHT_NORM, largest / INT16_MAX) : NAN;
+    const double safe =
+        to->form == FORM_PACKED ? sum / WEIGHT_SUM(depth) : sqrt(squares) / WEIGHT_NORM;
+    const double unit = isfinite(squares) ? fmax(safe, largest / INT16_MAX) : NAN;
     to->units[(size_t)matrix * to->outputs + output] = (float)unit;
     if (!(unit > 0))
         return;
@@ -51,10 +57,11 @@ static void quantise_output(Matrices *to, const Matrices *from, int matrix, int 
     }
 }
 
-bool matrices_quantise(Matrices *to, const Matrices *from)
+bool matrices_quantise(Matrices *to, const Matrices *from, Form form)
 {
     const size_t outputs = (size_t)from->count * from->outputs;
     *to = *from;
+    to->form = form;
     to->weights = NULL;
     to->bias = malloc(outputs * sizeof *to->bias);
     to->units = malloc(outputs * sizeof *to->units);

@@ -9,14 +9,22 @@ typedef struct WeightPair {
     int16_t even, odd;
 } WeightPair;
 
+typedef enum Form {
+    FORM_F32,
+    FORM_INT16,  /* for f32 rows, which the kernel rounds */
+    FORM_PACKED, /* for packed rows */
+    FORMS
+} Form;
+
 /* `count` matrices of one shape. Each is cut into panels of `panel` outputs, the last one narrower
  * if need be, and a panel is stored depth first: [depth][output] in f32, and as pairs along the
  * depth, [(depth + 1) / 2][output], in int16. */
 typedef struct Matrices {
     int count, outputs, depth, panel;
+    Form form;
     float *bias;       /* [count][outputs] */
-    float *weights;    /* NULL in the int16 form */
-    WeightPair *pairs; /* NULL in the f32 form */
+    float *weights;    /* FORM_F32 */
+    WeightPair *pairs; /* the other forms */
     float *units;      /* [count][outputs]: what 1 in `pairs` stands for */
 } Matrices;
 
@@ -36,5 +44,7 @@ static inline size_t matrices_index(const Matrices *matrices, int depth, int mat
            (output - first);
 }
 
-/* Makes the int16 form of f32 matrices; false when memory runs out. */
-bool matrices_quantise(Matrices *to, const Matrices *from);
+/* Makes another form of f32 matrices; false when memory runs out. FORM_PACKED takes an even depth
+ * of at most MAX_PACKED_DEPTH. */
+enum { MAX_PACKED_DEPTH = 4096 };
+bool matrices_quantise(Matrices *to, const Matrices *from, Form form);

@@ -35,6 +35,8 @@ static const float winograd_weights[TILE_INPUT][3] = {
 
 /* clang-format on */
 
+const float winograd_packed_gain[TILE_INPUT] = {1, 1, 1, B, B, 1};
+
 /* winograd_leave turns these into ones, so the bias can ride in the products at no cost. */
 static const float winograd_ones[TILE_INPUT] = {-1, (B + 1) / 2, (B - 1) / 2, 0, 0, 0.5f};
 
@@ -63,4 +65,16 @@ void winograd_pack(Matrices *matrices, const float *weights, const float *bias)
                                                                  winograd_ones[point / TILE_INPUT] *
                                                                  winograd_ones[point % TILE_INPUT];
     }
+}
+
+bool winograd_quantise(Matrices *to, const Matrices *from, float packing)
+{
+    if (!matrices_quantise(to, from, FORM_PACKED))
+        return false;
+    for (int point = 0; point < TILE_POINTS; point++)
+        for (int output = 0; output < to->outputs; output++)
+            to->units[point * to->outputs + output] /= packing *
+                                                       winograd_packed_gain[point / TILE_INPUT] *
+                                                       winograd_packed_gain[point % TILE_INPUT];
+    return true;
 }

@@ -36,9 +36,11 @@ typedef struct Step {
     bool border_is_read;
 
     const Activation *activation; /* applied last; may be NULL */
+    const Activation *clip;       /* convolutions: after a plain PReLU, or with no activation */
     Matrices *matrices;           /* convolutions: one for each group */
     int group_count;
-    bool rough; /* its activation may be approximated */
+    bool rough;    /* its activation may be approximated */
+    float packing; /* as in Finish; its readers are then all Winograd steps, in FORM_PACKED */
 
     /* Column i of a strip, in channel c of a row, is at
      * c * channel_stride + (i & 3) * phase_stride + (i >> 2), for negative i too. */
@@ -67,6 +69,18 @@ typedef struct Plan {
     int row_class_count;
     bool uses_int16;
 } Plan;
+
+static inline bool activation_is_plain(const Activation *activation, Function function)
+{
+    return activation && activation->function == function && !activation->scale &&
+           !activation->bias;
+}
+
+/* As many as its rows hold. */
+static inline int stored_channels(const Step *step)
+{
+    return step->packing ? step->channels / 2 : step->channels;
+}
 
 static inline int runs_of(Span columns)
 {

@@ -119,11 +119,18 @@ static int add_activation(Builder *builder, Step step)
     const int node = step.node->inputs[0], input = builder->step_of[node];
     Step *before = &builder->plan->steps[input];
     const bool is_conv = before->kind == STEP_DIRECT || before->kind == STEP_WINOGRAD;
-    if (is_conv && !before->activation && builder->uses[node] == 1) {
-        before->activation = &step.node->activation;
-        return input;
-    }
     step.activation = &step.node->activation;
+    if (is_conv && builder->uses[node] == 1 && !before->clip) {
+        if (activation_is_plain(step.activation, FUNCTION_CLIP) &&
+            (!before->activation || activation_is_plain(before->activation, FUNCTION_PRELU))) {
+            before->clip = step.activation;
+            return input;
+        }
+        if (!before->activation) {
+            before->activation = step.activation;
+            return input;
+        }
+    }
     return append_after(builder, step, input);
 }
 

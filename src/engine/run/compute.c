@@ -56,8 +56,7 @@ static void multiply(const Work *work, Product product)
 {
     product.rows = work->stream->taps;
     product.scratch = work->stream->quantised;
-    (product.matrices->pairs ? work->kernels->multiply_int16
-                             : work->kernels->multiply_f32)(&product);
+    work->kernels->multiply[product.matrices->form](&product);
 }
 
 /* ---- Convolution ---- */
@@ -65,14 +64,19 @@ static void multiply(const Work *work, Product product)
 /* The step's activation from channel `first` on, if the kernels can apply it themselves. */
 static Finish finish_of(const Step *step, int first)
 {
-    const Activation *activation = step->activation;
-    if (activation && !activation->scale && !activation->bias) {
-        if (activation->function == FUNCTION_PRELU)
-            return (Finish){FUNCTION_PRELU, activation->slopes + first};
-        if (activation->function == FUNCTION_TANH && step->rough)
-            return (Finish){FUNCTION_TANH, NULL};
+    Finish finish = {.function = FUNCTION_NONE, .packing = step->packing};
+    if (activation_is_plain(step->activation, FUNCTION_TANH) && step->rough)
+        finish.function = FUNCTION_TANH;
+    if (activation_is_plain(step->activation, FUNCTION_PRELU)) {
+        finish.function = FUNCTION_PRELU;
+        finish.slopes = step->activation->slopes + first;
     }
-    return (Finish){FUNCTION_NONE, NULL};
+    if (step->clip) {
+        finish.function = FUNCTION_CLIP;
+        finish.low = step->clip->low;
+        finish.high = step->clip->high;
+    }
+    return finish;
 }
 
 static bool activates_afterwards(const Step *step)
@@ -94,9 +98,8 @@ static void point_at_taps(const Work *work, const Operand *input, int group, int
             taps[i * conv->kernel_width + j] =
                 operand_phase(input, row, phase + j * conv->dilation_x).data;
     }
-    for (int first = area; first < depth; first += area)
-        for (int tap = 0; tap < area; tap++)
-            taps[first + tap] = taps[tap] + first / area * stride;
+    for (int tap = area; tap < depth; tap++)
+        taps[tap] = taps[tap - area] + stride;
 }
 
 static void convolve_directly(const Work *work)
@@ -144,12 +147,13 @@ static void convolve_tiles(const Work *work)
             from.columns[j] = column_offset(input.step, input.shift + j) + done * RUN;
             to.columns[j] = column_offset(step, j) + done * RUN;
         }
-        const Tiles inputs = {buffer + RUN, input.step->channels, runs};
+        const Tiles inputs = {buffer + RUN, stored_channels(input.step), runs};
         const Tiles outputs = {buffer, step->channels, runs};
         for (int c = 0; c < inputs.channels; c++)
             work->stream->taps[c] = inputs.data + c * runs * TILE_STRIDE;
 
-        work->kernels->enter_tiles(&inputs, &from);
+        (input.step->packing ? work->kernels->enter_packed : work->kernels->enter_tiles)(&inputs,
+                                                                                         &from);
         multiply(work, (Product){.matrices = step->matrices,
                                  .to = {outputs.data, runs * TILE_STRIDE},
                                  .run_stride = TILE_STRIDE,
@@ -293,7 +297,7 @@ static void space_to_depth(const Work *work)
 static void fill_columns(const Work *work, Span columns, bool folded)
 {
     const Step *step = work->step;
-    const int origin = work->slice->made.begin, channels = step->channels;
+    const int origin = work->slice->made.begin, channels = stored_channels(step);
     const ptrdiff_t stride = step->channel_stride;
     const Span rows = {max_int(work->y, 0), min_int(work->y + step->rows.group, step->rows.size)};
     for (int x = columns.begin; x < columns.end; x++) {
@@ -304,7 +308,7 @@ static void fill_columns(const Work *work, Span columns, bool folded)
                                            : work->rows[y] + column_offset(step, source - origin);
             const ptrdiff_t from_stride = source < 0 ? 0 : stride;
             for (int c = 0; c < channels; c++)
-                to[c * stride] = from[c * from_stride];
+                memcpy(to + c * stride, from + c * from_stride, sizeof *to);
         }
     }
 }

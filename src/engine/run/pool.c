@@ -71,21 +71,21 @@ int pool_create(Pool **pool, int threads, VinferError *error)
     return VINFER_OK;
 }
 
-void pool_free(Pool **pointer)
+void pool_free(Pool **pool)
 {
-    Pool *pool = *pointer;
-    if (!pool)
+    Pool *ended = *pool;
+    if (!ended)
         return;
-    pthread_mutex_lock(&pool->lock);
-    pool->closing = true;
-    pthread_cond_broadcast(&pool->work);
-    pthread_mutex_unlock(&pool->lock);
-    for (int i = 0; i < pool->started; i++)
-        pthread_join(pool->threads[i], NULL);
-    pthread_cond_destroy(&pool->work);
-    pthread_mutex_destroy(&pool->lock);
-    free(pool);
-    *pointer = NULL;
+    pthread_mutex_lock(&ended->lock);
+    ended->closing = true;
+    pthread_cond_broadcast(&ended->work);
+    pthread_mutex_unlock(&ended->lock);
+    for (int i = 0; i < ended->started; i++)
+        pthread_join(ended->threads[i], NULL);
+    pthread_cond_destroy(&ended->work);
+    pthread_mutex_destroy(&ended->lock);
+    free(ended);
+    *pool = NULL;
 }
 
 int pool_threads(const Pool *pool)

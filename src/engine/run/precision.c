@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "engine/kernels/winograd.h"
 #include "engine/run/stream.h"
 
 /* A trial is the top of the first strip, filled with patterns side by side. */
@@ -23,7 +24,7 @@ typedef struct Trial {
     float *exact; /* [pass][channel][row][column] */
     bool comparing;
     double errors[PATTERN_COUNT]; /* squared, for each share of the columns */
-    Matrices **spare;             /* by step: its matrices in the form that is not in use */
+    Matrices **spare;             /* by step: the form of its matrices that this round may use */
     VinferError *error;
 } Trial;
 
@@ -104,7 +105,7 @@ static int run_trial(Trial *trial)
 
 static bool int16_pays(const Kernels *kernels, const Step *step)
 {
-    if (!step->matrices || !kernels->multiply_int16)
+    if (!step->matrices || !kernels->multiply[FORM_INT16])
         return false;
     /* Rounding costs some three instructions for each input and each output. */
     const double depth = step->matrices->depth, outputs = step->matrices->outputs;
@@ -119,72 +120,138 @@ static bool can_be_rough(const Step *step)
                                 step->activation->function == FUNCTION_SIGMOID);
 }
 
-/* Switches steps between their two forms. Gives whether any of them has two. */
-static bool toggle(Trial *trial, Span steps)
+/* What would pack a step's rows; 0 if they cannot be. Their range must be known, whatever the
+ * picture. */
+static float packing_for(const Plan *plan, int index)
+{
+    const Step *step = &plan->steps[index];
+    if (!plan->kernels->multiply[FORM_PACKED] || plan->kernels->int16_cost >= 1 ||
+        step->group_count != 1 || step->channels % 2 || step->channels > MAX_PACKED_DEPTH)
+        return 0;
+    for (int r = 0; r < step->reader_count; r++)
+        if (plan->steps[step->readers[r]].kind != STEP_WINOGRAD)
+            return 0;
+    /* An int16 cannot pass on the NaN that a division may make of some other picture. */
+    for (int s = 0; s < index; s++)
+        if (plan->steps[s].kind == STEP_COMBINE && plan->steps[s].node->binary == BINARY_DIVIDE)
+            return 0;
+    if (activation_is_plain(step->activation, FUNCTION_TANH))
+        return PACKED_LEVELS;
+    const float bound = step->clip ? fmaxf(fabsf(step->clip->low), fabsf(step->clip->high)) : 0;
+    return isnormal(bound) && isnormal(PACKED_LEVELS / bound) ? PACKED_LEVELS / bound : 0;
+}
+
+static void swap_spare(Trial *trial, int index)
+{
+    Matrices *other = trial->spare[index];
+    trial->spare[index] = trial->plan->steps[index].matrices;
+    trial->plan->steps[index].matrices = other;
+}
+
+/* Switches a step between two ways of working, and gives whether it has two. */
+typedef bool Toggle(Trial *trial, int index);
+
+static bool toggle_packing(Trial *trial, int index)
+{
+    Step *step = &trial->plan->steps[index];
+    const float packing = packing_for(trial->plan, index);
+    if (!packing)
+        return false;
+    step->packing = step->packing ? 0 : packing;
+    step->rough = step->packing && can_be_rough(step);
+    for (int r = 0; r < step->reader_count; r++)
+        swap_spare(trial, step->readers[r]);
+    return true;
+}
+
+static bool toggle_rounding(Trial *trial, int index)
+{
+    Step *step = &trial->plan->steps[index];
+    const bool has_spare = trial->spare[index], has_rough = can_be_rough(step) && !step->packing;
+    if (has_spare)
+        swap_spare(trial, index);
+    if (has_rough)
+        step->rough = !step->rough;
+    return has_spare || has_rough;
+}
+
+static bool toggle_all(Trial *trial, Toggle *toggle, Span steps)
 {
     bool changed = false;
-    for (int s = steps.begin; s < steps.end; s++) {
-        Step *step = &trial->plan->steps[s];
-        if (trial->spare[s]) {
-            Matrices *other = trial->spare[s];
-            trial->spare[s] = step->matrices;
-            step->matrices = other;
-        }
-        step->rough = !step->rough && can_be_rough(step);
-        changed |= trial->spare[s] || can_be_rough(step);
-    }
+    for (int s = steps.begin; s < steps.end; s++)
+        changed |= toggle(trial, s);
     return changed;
 }
 
 /* Lowers all these steps or, failing that, what it can of each half. */
-static int lower_steps(Trial *trial, Span steps, int depth)
+static int lower_steps(Trial *trial, Toggle *toggle, Span steps, int depth)
 {
     enum { MAX_DEPTH = 5 }; /* bounds the number of trials */
-    if (!toggle(trial, steps))
+    if (!toggle_all(trial, toggle, steps))
         return VINFER_OK;
     const int passed = run_trial(trial);
     if (passed)
         return passed;
-    toggle(trial, steps);
+    toggle_all(trial, toggle, steps);
     if (span_length(steps) == 1 || depth == MAX_DEPTH)
         return VINFER_OK;
     const int middle = (steps.begin + steps.end) / 2;
-    TRY(lower_steps(trial, (Span){steps.begin, middle}, depth + 1));
-    return lower_steps(trial, (Span){middle, steps.end}, depth + 1);
+    TRY(lower_steps(trial, toggle, (Span){steps.begin, middle}, depth + 1));
+    return lower_steps(trial, toggle, (Span){middle, steps.end}, depth + 1);
 }
 
-static int quantise_spares(Trial *trial)
+static int make_spare(Trial *trial, int index, Form form)
 {
-    for (int s = 0; s < trial->plan->step_count; s++) {
-        const Step *step = &trial->plan->steps[s];
-        if (!int16_pays(trial->plan->kernels, step))
-            continue;
-        trial->spare[s] = calloc(step->group_count, sizeof *trial->spare[s]);
-        if (!trial->spare[s])
-            return OUT_OF_MEMORY(trial->error);
-        for (int group = 0; group < step->group_count; group++)
-            if (!matrices_quantise(&trial->spare[s][group], &step->matrices[group]))
-                return OUT_OF_MEMORY(trial->error);
-    }
-    return VINFER_OK;
+    const Step *step = &trial->plan->steps[index];
+    if (!step->matrices || step->matrices->form != FORM_F32)
+        return VINFER_OK;
+    const float packing = packing_for(trial->plan, step->inputs[0]);
+    if (form == FORM_PACKED ? !packing : !int16_pays(trial->plan->kernels, step))
+        return VINFER_OK;
+    Matrices *spare = trial->spare[index] = calloc(step->group_count, sizeof *spare);
+    bool made = spare;
+    for (int group = 0; made && group < step->group_count; group++)
+        made = form == FORM_PACKED ? winograd_quantise(spare, step->matrices, packing)
+                                   : matrices_quantise(&spare[group], &step->matrices[group], form);
+    return made ? VINFER_OK : OUT_OF_MEMORY(trial->error);
 }
 
+static void free_spares(Trial *trial)
+{
+    for (int s = 0; trial->spare && s < trial->plan->step_count; s++) {
+        for (int group = 0; trial->spare[s] && group < trial->plan->steps[s].group_count; group++)
+            matrices_free(&trial->spare[s][group]);
+        free(trial->spare[s]);
+        trial->spare[s] = NULL;
+    }
+}
+
+static int try_form(Trial *trial, Form form, Toggle *toggle)
+{
+    free_spares(trial);
+    for (int s = 0; s < trial->plan->step_count; s++)
+        TRY(make_spare(trial, s, form));
+    return lower_steps(trial, toggle, (Span){0, trial->plan->step_count}, 0);
+}
+
+/* Packing gains the most, so it has the first claim on the tolerance. */
 static int search(Trial *trial)
 {
-    TRY(quantise_spares(trial));
     TRY(stream_create(&trial->stream, trial->plan, trial->error));
     const int finite = run_trial(trial);
     if (finite <= 0)
         return finite;
     trial->comparing = true;
-    return lower_steps(trial, (Span){0, trial->plan->step_count}, 0);
+    TRY(try_form(trial, FORM_PACKED, toggle_packing));
+    return try_form(trial, FORM_INT16, toggle_rounding);
 }
 
 int precision_lower(Plan *plan, float black, float white, VinferError *error)
 {
     bool possible = false;
     for (int s = 0; s < plan->step_count; s++)
-        possible |= int16_pays(plan->kernels, &plan->steps[s]) || can_be_rough(&plan->steps[s]);
+        possible |= int16_pays(plan->kernels, &plan->steps[s]) || can_be_rough(&plan->steps[s]) ||
+                    packing_for(plan, s);
     if (!possible)
         return VINFER_OK;
 
@@ -200,13 +267,9 @@ int precision_lower(Plan *plan, float black, float white, VinferError *error)
     trial.spare = calloc(plan->step_count, sizeof *trial.spare);
     const int status = trial.exact && trial.spare ? search(&trial) : OUT_OF_MEMORY(error);
 
-    for (int s = 0; trial.spare && s < plan->step_count; s++) {
-        const Step *step = &plan->steps[s];
-        plan->uses_int16 |= step->matrices && step->matrices->pairs;
-        for (int group = 0; trial.spare[s] && group < step->group_count; group++)
-            matrices_free(&trial.spare[s][group]);
-        free(trial.spare[s]);
-    }
+    for (int s = 0; s < plan->step_count; s++)
+        plan->uses_int16 |= plan->steps[s].matrices && plan->steps[s].matrices->form != FORM_F32;
+    free_spares(&trial);
     stream_free(&trial.stream);
     free(trial.spare);
     free(trial.exact);

@@ -17,7 +17,7 @@ static void *reserve(Stream *stream, size_t count, size_t size)
     if (count > MAX_STREAM_BYTES / size)
         return NULL;
     const size_t bytes = (count * size / ALIGNMENT + 1) * ALIGNMENT;
-    if (bytes > stream->unused_bytes) {
+    if (!stream->unused || bytes > stream->unused_bytes) {
         const size_t block_bytes = ((bytes + ALIGNMENT - 1) / BLOCK_BYTES + 1) * BLOCK_BYTES;
         if (stream->total_bytes + block_bytes > MAX_STREAM_BYTES)
             return NULL;

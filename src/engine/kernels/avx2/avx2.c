@@ -3,5 +3,4 @@
 #include "engine/kernels/vector/table.h"
 
 /* The additions can use a port that multiplications cannot. */
-const Kernels kernels_avx2 = {VECTOR_KERNELS, .name = "avx2", .multiply_int16 = multiply_int16,
-                              .int16_cost = 0.7f};
+const Kernels kernels_avx2 = {VECTOR_KERNELS, INT16_KERNELS, .name = "avx2", .int16_cost = 0.7f};

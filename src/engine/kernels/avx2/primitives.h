@@ -66,6 +66,13 @@ INLINE Pairs pack_pairs(Vec even, Vec odd)
     return (Pairs)_mm256_blend_epi16((__m256i)even, _mm256_slli_epi32((__m256i)odd, 16), 0xaa);
 }
 
+typedef short Halves __attribute__((vector_size(sizeof(Vec))));
+
+INLINE Halves times_fraction(Halves x, short fraction)
+{
+    return (Halves)_mm256_mulhrs_epi16((__m256i)x, _mm256_set1_epi16(fraction));
+}
+
 INLINE Pairs add_pair_products(Pairs sum, Pairs a, Pairs b)
 {
     /* One statement, or the compiler makes all the products first and runs out of registers. */

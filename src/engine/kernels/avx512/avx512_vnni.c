@@ -2,5 +2,5 @@
 
 #include "engine/kernels/vector/table.h"
 
-const Kernels kernels_avx512_vnni = {VECTOR_KERNELS, .name = "avx512",
-                                     .multiply_int16 = multiply_int16, .int16_cost = 0.5f};
+const Kernels kernels_avx512_vnni = {VECTOR_KERNELS, INT16_KERNELS, .name = "avx512",
+                                     .int16_cost = 0.5f};

@@ -74,6 +74,13 @@ INLINE Pairs pack_pairs(Vec even, Vec odd)
     return (Pairs)_mm512_mask_shuffle_epi8((__m512i)even, 0xcccccccccccccccc, (__m512i)odd, upward);
 }
 
+typedef short Halves __attribute__((vector_size(sizeof(Vec))));
+
+INLINE Halves times_fraction(Halves x, short fraction)
+{
+    return (Halves)_mm512_mulhrs_epi16((__m512i)x, _mm512_set1_epi16(fraction));
+}
+
 INLINE Pairs add_pair_products(Pairs sum, Pairs a, Pairs b)
 {
 #ifdef __AVX512VNNI__

@@ -9,11 +9,41 @@ static float prelu(float x, float slope)
     return x < 0 ? x * slope : x;
 }
 
+static float clip(float x, float low, float high)
+{
+    x = x < low ? low : x;
+    return x > high ? high : x;
+}
+
 static float finished(Finish finish, int channel, float x)
 {
-    if (finish.function == FUNCTION_PRELU)
-        return prelu(x, finish.slopes[channel]);
-    return finish.function == FUNCTION_TANH ? tanhf(x) : x;
+    if (finish.function == FUNCTION_TANH)
+        return tanhf(x);
+    if (finish.function != FUNCTION_NONE && finish.slopes)
+        x = prelu(x, finish.slopes[channel]);
+    return finish.function == FUNCTION_CLIP ? clip(x, finish.low, finish.high) : x;
+}
+
+/* Of the channels that start at `at`. */
+static int16_t packed_value(const float *at, ptrdiff_t stride, int channel)
+{
+    int16_t pair[2];
+    memcpy(pair, at + channel / 2 * stride, sizeof pair);
+    return pair[channel % 2];
+}
+
+static void store_packed(float *at, ptrdiff_t stride, int channel, int16_t value)
+{
+    memcpy((char *)(at + channel / 2 * stride) + channel % 2 * sizeof value, &value, sizeof value);
+}
+
+static void store_finished(float *at, ptrdiff_t stride, int channel, Finish finish, float x)
+{
+    x = finished(finish, channel, x);
+    if (finish.packing)
+        store_packed(at, stride, channel, (int16_t)(isnan(x) ? 0 : lrintf(x * finish.packing)));
+    else
+        at[channel * stride] = x;
 }
 
 static void multiply_f32(const Product *product)
@@ -33,8 +63,8 @@ static void multiply_f32(const Product *product)
                         sums[lane] +=
                             matrices->weights[start + k * stride] * product->rows[k][at + lane];
                 for (int lane = 0; lane < RUN; lane++)
-                    product->to.data[n * product->to.stride + at + lane] =
-                        finished(product->finish, n, sums[lane]);
+                    store_finished(product->to.data + at + lane, product->to.stride, n,
+                                   product->finish, sums[lane]);
             }
         }
     }
@@ -50,28 +80,37 @@ static float lane_scale(const Product *product, ptrdiff_t at)
     return isfinite(squares) ? exp2f(14 - floorf(logbf(squares) / 2)) : NAN;
 }
 
-static void multiply_int16(const Product *product)
+/* Puts a lane's rows in the scratch, as int16. Gives what they were multiplied by. */
+static float gather_lane(const Product *product, ptrdiff_t at)
+{
+    int16_t *values = product->scratch;
+    const bool is_packed = product->matrices->form == FORM_PACKED;
+    const float scale = is_packed ? 1 : lane_scale(product, at);
+    for (int k = 0; k < product->matrices->depth; k++)
+        values[k] = is_packed ? packed_value(product->rows[k / 2] + at, 0, k)
+                              : (int16_t)(isnan(scale) ? 0 : lrintf(product->rows[k][at] * scale));
+    return scale;
+}
+
+static void multiply_pairs(const Product *product)
 {
     const Matrices *matrices = product->matrices;
     const int pair_count = (matrices->depth + 1) / 2;
-    int16_t *rounded = product->scratch;
+    const int16_t *values = product->scratch;
     for (int m = 0; m < matrices->count; m++) {
         for (int lane = 0; lane < product->runs * RUN; lane++) {
             const ptrdiff_t at = m * RUN + lane / RUN * product->run_stride + lane % RUN;
-            const float scale = lane_scale(product, at);
-            for (int k = 0; k < matrices->depth; k++)
-                rounded[k] = (int16_t)(isnan(scale) ? 0 : lrintf(product->rows[k][at] * scale));
+            const float scale = gather_lane(product, at);
             for (int n = 0; n < matrices->outputs; n++) {
                 int32_t sum = 0;
                 for (int k = 0; k < matrices->depth; k++) {
                     const WeightPair pair =
                         matrices->pairs[matrices_index(matrices, pair_count, m, n, k / 2)];
-                    sum += (k % 2 ? pair.odd : pair.even) * rounded[k];
+                    sum += (k % 2 ? pair.odd : pair.even) * values[k];
                 }
                 const int index = m * matrices->outputs + n;
-                product->to.data[n * product->to.stride + at] =
-                    finished(product->finish, n,
-                             (float)sum / scale * matrices->units[index] + matrices->bias[index]);
+                store_finished(product->to.data + at, product->to.stride, n, product->finish,
+                               (float)sum / scale * matrices->units[index] + matrices->bias[index]);
             }
         }
     }
@@ -121,6 +160,51 @@ static void enter_tiles(const Tiles *to, const TileWindow *from)
     }
 }
 
+static int times_fraction(int x, int fraction)
+{
+    return (x * fraction + (1 << 14)) >> 15;
+}
+
+/* In place, on values `stride` apart. */
+static void enter_packed_line(int *line, int stride)
+{
+    int d[TILE_INPUT];
+    for (int i = 0; i < TILE_INPUT; i++)
+        d[i] = line[i * stride];
+    const int even_a = d[4] - 2 * d[2], odd_b = 2 * d[3] - d[1];
+    const int odd_a = times_fraction(d[3] - 2 * d[1], WINOGRAD_A_FRACTION);
+    const int even_b = times_fraction(2 * d[4] - d[2], WINOGRAD_A_FRACTION);
+    const int points[TILE_INPUT] = {
+        d[0] + even_a - times_fraction(d[2], WINOGRAD_HALF_FRACTION),
+        even_a + odd_a,
+        even_a - odd_a,
+        even_b + odd_b,
+        even_b - odd_b,
+        d[5] - odd_b + times_fraction(d[3], -WINOGRAD_HALF_FRACTION),
+    };
+    for (int i = 0; i < TILE_INPUT; i++)
+        line[i * stride] = points[i];
+}
+
+static void enter_packed(const Tiles *to, const TileWindow *from)
+{
+    for (int c = 0; c < 2 * to->channels; c++) {
+        for (int lane = 0; lane < to->runs * RUN; lane++) {
+            int tile[TILE_POINTS];
+            for (int p = 0; p < TILE_POINTS; p++)
+                tile[p] =
+                    packed_value(window_pixel(from, 0, 0, p / TILE_INPUT, p % TILE_INPUT) + lane,
+                                 from->stride, c);
+            for (int i = 0; i < TILE_INPUT; i++)
+                enter_packed_line(tile + i * TILE_INPUT, 1);
+            for (int j = 0; j < TILE_INPUT; j++)
+                enter_packed_line(tile + j, TILE_INPUT);
+            for (int p = 0; p < TILE_POINTS; p++)
+                store_packed(tile_point(to, c / 2, lane / RUN, 0, p) + lane % RUN, 0, c, tile[p]);
+        }
+    }
+}
+
 static void leave_tiles(const TileWindow *to, const Tiles *from, Finish finish)
 {
     for (int c = 0; c < from->channels; c++) {
@@ -134,8 +218,8 @@ static void leave_tiles(const TileWindow *to, const Tiles *from, Finish finish)
             for (int i = 0; i < TILE; i++)
                 for (int j = 0; j < TILE; j++)
                     for (int lane = 0; lane < RUN; lane++)
-                        window_pixel(to, c, run, i, j)[lane] =
-                            finished(finish, c, square[i][j][lane]);
+                        store_finished(window_pixel(to, 0, run, i, j) + lane, to->stride, c, finish,
+                                       square[i][j][lane]);
         }
     }
 }
@@ -152,8 +236,7 @@ static float apply(const Activation *activation, int channel, float x)
     case FUNCTION_PRELU:
         return prelu(x, activation->slopes[channel]);
     case FUNCTION_CLIP:
-        x = x < activation->low ? activation->low : x;
-        return x > activation->high ? activation->high : x;
+        return clip(x, activation->low, activation->high);
     case FUNCTION_TANH:
         return tanhf(x);
     case FUNCTION_SIGMOID:
@@ -223,8 +306,10 @@ const Kernels kernels_c = {
     .panel = 4,
     .block_runs = 1,
     .int16_cost = INFINITY,
-    .multiply_f32 = multiply_f32,
-    .multiply_int16 = multiply_int16,
+    .multiply[FORM_F32] = multiply_f32,
+    .multiply[FORM_INT16] = multiply_pairs,
+    .multiply[FORM_PACKED] = multiply_pairs,
+    .enter_packed = enter_packed,
     .enter_tiles = enter_tiles,
     .leave_tiles = leave_tiles,
     .activate = activate,

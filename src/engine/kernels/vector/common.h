@@ -8,7 +8,12 @@
  *   prelu, rough_divide the quotient to 14 bits
  *   transpose_quads     a 4x4 transposition within each 128 bits
  *   load_quads, store_quads    128 bits at a time, a stride apart
- *   HAS_INT16, Pairs, pack_pairs, add_pair_products    where int16 can pay */
+ *
+ * and where int16 can pay, HAS_INT16 and:
+ *
+ *   Pairs, Halves       a register as pairs of int16, and as single ones
+ *   pack_pairs, add_pair_products
+ *   times_fraction      x * fraction / 2^15, rounded */
 #pragma once
 
 #include <stdint.h>
@@ -26,6 +31,15 @@ INLINE Vec load(const float *from)
 {
     Vec value;
     memcpy(&value, from, sizeof value);
+    return value;
+}
+
+/* Stops the compiler from loading a value again for each use. */
+INLINE Vec in_register(Vec value)
+{
+#ifdef __x86_64__
+    __asm__ volatile("" : "+v"(value));
+#endif
     return value;
 }
 

@@ -1,7 +1,7 @@
 /* The matrix products, where nearly all the time goes. */
 #pragma once
 
-#include "engine/kernels/vector/pointwise.h"
+#include "engine/kernels/vector/finish.h"
 
 /* A block is one run of narrow vectors, or several runs of one vector each. */
 enum { RUN_VECTORS = RUN / WIDTH };
@@ -21,49 +21,57 @@ typedef struct Block {
     Vec lane_units[MAX_BLOCK]; /* int16: what 1 stands for in each lane */
 
     /* These move on with each panel. */
+    int output;
     Target to;
     const float *weights, *bias, *units;
     const WeightPair *pairs;
 } Block;
 
 INLINE void store_finished(Block *block, Vec sums[PANEL][MAX_BLOCK], int outputs, int vectors,
-                           Function function)
+                           Function function, bool is_packed)
 {
+    const Finish *finish = &block->finish;
     UNROLLED_FOR (int n = 0; n < outputs; n++) {
-        const Vec slope = splat(function == FUNCTION_PRELU ? *block->finish.slopes++ : 1);
+        const Vec slope = slope_of(finish, function, block->output + n);
         UNROLLED_FOR (int v = 0; v < vectors; v++)
-            store(block->to.data + v * block->apart, finished(sums[n][v], function, slope));
+            sums[n][v] = finished(sums[n][v], finish, function, slope);
+        if (is_packed && n % 2 == 0)
+            continue;
+        UNROLLED_FOR (int v = 0; v < vectors; v++)
+            store(block->to.data + v * block->apart,
+                  is_packed ? packed(sums[n - 1][v], sums[n][v], finish) : sums[n][v]);
         block->to.data += opaque(block->to.stride);
     }
 }
 
 /* For the last, narrow panel, which does not earn a copy of each activation for each width. */
-__attribute__((noinline)) static void finish_stored(Target to, ptrdiff_t apart, int outputs,
-                                                    int vectors, Finish finish)
+__attribute__((noinline)) static void finish_stored(Target to, ptrdiff_t apart, int first,
+                                                    int outputs, int vectors, Finish finish)
 {
     for (int n = 0; n < outputs; n++) {
-        const Vec slope = splat(finish.function == FUNCTION_PRELU ? finish.slopes[n] : 1);
+        const Vec slope = slope_of(&finish, finish.function, first + n);
         for (int v = 0; v < vectors; v++) {
-            float *at = to.data + n * to.stride + v * apart;
-            store(at, finished(load(at), finish.function, slope));
+            float *lanes = to.data + v * apart, *own = lanes + n * to.stride;
+            store(own, finished(load(own), &finish, finish.function, slope));
+            if (packs(finish) && n % 2)
+                store(lanes + n / 2 * to.stride, packed(load(own - to.stride), load(own), &finish));
         }
     }
 }
 
-INLINE void store_panel(Block *block, Vec sums[PANEL][MAX_BLOCK], int outputs, int vectors)
+INLINE void store_panel(Block *block, Vec sums[PANEL][MAX_BLOCK], int outputs, int vectors,
+                        Form form)
 {
-    const Finish finish = block->finish;
     const Target to = block->to;
-    block->bias += outputs;
-    if (outputs == PANEL && finish.function == FUNCTION_PRELU) {
-        store_finished(block, sums, outputs, vectors, FUNCTION_PRELU);
-    } else if (outputs == PANEL && finish.function == FUNCTION_TANH) {
-        store_finished(block, sums, outputs, vectors, FUNCTION_TANH);
+    if (outputs == PANEL && form != FORM_PACKED) {
+        FOR_FINISH(block->finish, store_finished, block, sums, outputs, vectors);
     } else {
-        store_finished(block, sums, outputs, vectors, FUNCTION_NONE);
-        if (finish.function != FUNCTION_NONE)
-            finish_stored(to, block->apart, outputs, vectors, finish);
+        store_finished(block, sums, outputs, vectors, FUNCTION_NONE, false);
+        if (form != FORM_PACKED && block->finish.function != FUNCTION_NONE)
+            finish_stored(to, block->apart, block->output, outputs, vectors, block->finish);
     }
+    block->bias += outputs;
+    block->output += outputs;
 }
 
 INLINE void panel_f32(Block *block, int outputs, int vectors)
@@ -84,7 +92,7 @@ INLINE void panel_f32(Block *block, int outputs, int vectors)
                 sums[n][v] = fused(splat(block->weights[n]), inputs[v], sums[n][v]);
         block->weights += outputs;
     } while (++row < end);
-    store_panel(block, sums, outputs, vectors);
+    store_panel(block, sums, outputs, vectors, FORM_F32);
 }
 
 #ifdef HAS_INT16
@@ -132,51 +140,73 @@ INLINE void quantise(Block *block, int vectors)
     }
 }
 
-INLINE void panel_int16(Block *block, int outputs, int vectors)
+INLINE void add_products(Block *block, Pairs sums[PANEL][MAX_BLOCK], const Pairs inputs[MAX_BLOCK],
+                         int outputs, int vectors)
 {
-    Pairs sums[PANEL][MAX_BLOCK];
+    __builtin_prefetch(block->pairs + WEIGHTS_AHEAD);
+    UNROLLED_FOR (int n = 0; n < outputs; n++) {
+        int32_t pair;
+        memcpy(&pair, block->pairs + n, sizeof pair);
+        UNROLLED_FOR (int v = 0; v < vectors; v++)
+            sums[n][v] = add_pair_products(sums[n][v], inputs[v], (Pairs)((Ints){0} + pair));
+    }
+    block->pairs += outputs;
+}
+
+INLINE void panel_pairs(Block *block, int outputs, int vectors, Form form)
+{
+    Pairs sums[PANEL][MAX_BLOCK], inputs[MAX_BLOCK];
     UNROLLED_FOR (int n = 0; n < outputs; n++)
         UNROLLED_FOR (int v = 0; v < vectors; v++)
             sums[n][v] = (Pairs){0};
 
-    const Pairs *row = (Pairs *)block->scratch, *end = row + (block->depth + 1) / 2 * vectors;
-    do {
-        Pairs inputs[MAX_BLOCK];
-        UNROLLED_FOR (int v = 0; v < vectors; v++)
-            inputs[v] = row[v];
-        __builtin_prefetch(block->pairs + WEIGHTS_AHEAD);
-        UNROLLED_FOR (int n = 0; n < outputs; n++) {
-            int32_t pair;
-            memcpy(&pair, block->pairs + n, sizeof pair);
+    if (form == FORM_PACKED) {
+        const float *const *row = block->rows, *const *end = row + block->depth / 2;
+        do {
             UNROLLED_FOR (int v = 0; v < vectors; v++)
-                sums[n][v] = add_pair_products(sums[n][v], inputs[v], (Pairs)((Ints){0} + pair));
-        }
-        block->pairs += outputs;
-    } while ((row += vectors) < end);
+                inputs[v] = (Pairs)load(*row + block->at + v * block->apart);
+            add_products(block, sums, inputs, outputs, vectors);
+        } while (++row < end);
+    } else {
+        /* Each panel asks for half of the next matrix's rows, which `quantise` would wait for. */
+        const float *const *ahead = block->rows + block->output / PANEL % 2 * (block->depth / 2);
+        const Pairs *row = (Pairs *)block->scratch, *end = row + (block->depth + 1) / 2 * vectors;
+        do {
+            UNROLLED_FOR (int v = 0; v < vectors; v++) {
+                inputs[v] = row[v];
+                __builtin_prefetch(*ahead + block->at + v * block->apart + RUN);
+            }
+            ahead++;
+            add_products(block, sums, inputs, outputs, vectors);
+        } while ((row += vectors) < end);
+    }
 
     Vec results[PANEL][MAX_BLOCK];
-    UNROLLED_FOR (int n = 0; n < outputs; n++)
-        UNROLLED_FOR (int v = 0; v < vectors; v++)
-            results[n][v] =
-                fused(__builtin_convertvector((Ints)sums[n][v], Vec) * block->lane_units[v],
-                      splat(block->units[n]), splat(block->bias[n]));
+    UNROLLED_FOR (int n = 0; n < outputs; n++) {
+        UNROLLED_FOR (int v = 0; v < vectors; v++) {
+            Vec sum = __builtin_convertvector((Ints)sums[n][v], Vec);
+            if (form == FORM_INT16)
+                sum *= block->lane_units[v];
+            results[n][v] = fused(sum, splat(block->units[n]), splat(block->bias[n]));
+        }
+    }
     block->units += outputs;
-    store_panel(block, results, outputs, vectors);
+    store_panel(block, results, outputs, vectors, form);
 }
 
 #endif
 
-INLINE void multiply_panel(Block *block, int outputs, int vectors, bool int16)
+INLINE void multiply_panel(Block *block, int outputs, int vectors, Form form)
 {
-    if (!int16)
+    if (form == FORM_F32)
         panel_f32(block, outputs, vectors);
 #ifdef HAS_INT16
     else
-        panel_int16(block, outputs, vectors);
+        panel_pairs(block, outputs, vectors, form);
 #endif
 }
 
-INLINE void multiply_block(const Product *whole, ptrdiff_t at, int vectors, bool int16)
+INLINE void multiply_block(const Product *whole, ptrdiff_t at, int vectors, Form form)
 {
     const Product product = *whole;
     const Matrices matrices = *product.matrices;
@@ -184,6 +214,7 @@ INLINE void multiply_block(const Product *whole, ptrdiff_t at, int vectors, bool
         .rows = product.rows,
         .depth = matrices.depth,
         .apart = RUN_VECTORS == 1 ? product.run_stride : WIDTH,
+        .finish = product.finish,
         .scratch = product.scratch,
         .weights = matrices.weights,
         .bias = matrices.bias,
@@ -193,23 +224,23 @@ INLINE void multiply_block(const Product *whole, ptrdiff_t at, int vectors, bool
     for (int m = 0; m < matrices.count; m++) {
         block.at = at + m * RUN;
         block.to = (Target){product.to.data + block.at, product.to.stride};
-        block.finish = product.finish;
+        block.output = 0;
 #ifdef HAS_INT16
-        if (int16)
+        if (form == FORM_INT16)
             quantise(&block, vectors);
 #endif
         int left = matrices.outputs;
         for (; left >= PANEL; left -= PANEL)
-            multiply_panel(&block, PANEL, vectors, int16);
+            multiply_panel(&block, PANEL, vectors, form);
         if (left == 0)
             continue;
         UNROLLED_FOR (int rest = 1; rest < PANEL; rest++)
             if (left == rest)
-                multiply_panel(&block, rest, vectors, int16);
+                multiply_panel(&block, rest, vectors, form);
     }
 }
 
-INLINE void multiply(const Product *product, bool int16)
+INLINE void multiply(const Product *product, Form form)
 {
     for (int done = 0, total = product->runs * RUN_VECTORS; done < total;) {
         const int left = total - done;
@@ -217,19 +248,24 @@ INLINE void multiply(const Product *product, bool int16)
         const int vectors = MAX_BLOCK == 3 && left == 4 ? 2 : left < MAX_BLOCK ? left : MAX_BLOCK;
         UNROLLED_FOR (int size = RUN_VECTORS; size <= MAX_BLOCK; size += RUN_VECTORS)
             if (vectors == size)
-                multiply_block(product, done / RUN_VECTORS * product->run_stride, size, int16);
+                multiply_block(product, done / RUN_VECTORS * product->run_stride, size, form);
         done += vectors;
     }
 }
 
 static void multiply_f32(const Product *product)
 {
-    multiply(product, false);
+    multiply(product, FORM_F32);
 }
 
 #ifdef HAS_INT16
 static void multiply_int16(const Product *product)
 {
-    multiply(product, true);
+    multiply(product, FORM_INT16);
+}
+
+static void multiply_packed(const Product *product)
+{
+    multiply(product, FORM_PACKED);
 }
 #endif

@@ -77,12 +77,6 @@ INLINE Vec apply(Vec x, Function function, bool rough, Vec slope, float low, flo
     return x;
 }
 
-/* As a Finish with this function asks. */
-INLINE Vec finished(Vec x, Function function, Vec slope)
-{
-    return apply(x, function, true, slope, 0, 0);
-}
-
 INLINE void apply_all(Target to, Source from, int channels, int runs, const Activation *activation,
                       Function function, bool rough)
 {

@@ -6,7 +6,11 @@
 #include "engine/kernels/vector/shuffle.h"
 #include "engine/kernels/vector/tiles.h"
 
-#define VECTOR_KERNELS                                                                   \
-    .panel = PANEL, .block_runs = MAX_BLOCK / RUN_VECTORS, .multiply_f32 = multiply_f32, \
-    .enter_tiles = enter_tiles, .leave_tiles = leave_tiles, .activate = activate,        \
+#define VECTOR_KERNELS                                                                         \
+    .panel = PANEL, .block_runs = MAX_BLOCK / RUN_VECTORS, .multiply[FORM_F32] = multiply_f32, \
+    .enter_tiles = enter_tiles, .leave_tiles = leave_tiles, .activate = activate,              \
     .combine = combine, .interleave = interleave, .deinterleave = deinterleave
+
+#define INT16_KERNELS                                                                 \
+    .multiply[FORM_INT16] = multiply_int16, .multiply[FORM_PACKED] = multiply_packed, \
+    .enter_packed = enter_packed
