@@ -82,6 +82,8 @@ typedef struct Kernels {
     int block_runs; /* a product takes this many runs for each pass over the weights */
     /* What an int16 multiply-add costs here, with an f32 one as 1. */
     float int16_cost;
+    /* How much slower the CPUs that use this table run when no row stays in their second cache. */
+    float spill_cost;
 
     /* By the matrices' form. Where int16 could never be faster, only FORM_F32 is here.
      *

@@ -8,9 +8,6 @@
 
 enum { CACHE_BYTES = 1 << 20, MAX_ROW_FLOATS = 1 << 26, MAX_SLICES = 1 << 22 };
 
-/* How much slower a strip runs when none of it stays in the cache. */
-#define SPILL_PENALTY 0.3
-
 double step_cost(const Plan *plan, const Step *step)
 {
     const double inputs = step->input_count ? plan->steps[step->inputs[0]].channels : 0;
@@ -134,13 +131,13 @@ static double strip_cost(const Plan *plan, const Slice *slices)
         cost += step_cost(plan, &plan->steps[s]) * runs * plan->steps[s].rows.size;
     }
     const double kept = fmin(1, CACHE_BYTES * 0.75 / working_bytes(plan, slices));
-    return cost * (1 + SPILL_PENALTY * (1 - kept));
+    return cost * (1 + plan->kernels->spill_cost * (1 - kept));
 }
 
 /* Gives the number of strips. */
 static int choose_width(const Cutter *cutter, int *best_runs)
 {
-    static const int candidates[] = {30, 18, 15, 12, 9, 6, 4, 3, 2};
+    static const int candidates[] = {18, 15, 12, 9, 6, 4, 3, 2};
     const int width = plan_output(cutter->plan)->columns.size;
     double best_cost = INFINITY;
     int best_count = 0;

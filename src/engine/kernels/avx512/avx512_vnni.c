@@ -3,4 +3,4 @@
 #include "engine/kernels/vector/table.h"
 
 const Kernels kernels_avx512_vnni = {VECTOR_KERNELS, INT16_KERNELS, .name = "avx512",
-                                     .int16_cost = 0.5f};
+                                     .int16_cost = 0.5f, .spill_cost = 0.1f};
