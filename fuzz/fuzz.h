@@ -8,6 +8,9 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+/* Optional: changes an input in place, and gives its new size. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);
+
 #define REQUIRE(condition)                                                                        \
     do {                                                                                          \
         if (!(condition)) {                                                                       \

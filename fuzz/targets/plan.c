@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/options/options.h"
 #include "models.h"
+#include "mutate/mutation.h"
 
 enum { HEADER = 4, MAX_SIDE = 40 };
 #define MAX_WORK 2e6 /* multiply-adds and samples: a run stays within milliseconds */
@@ -87,14 +88,30 @@ static void open_and_run(VinferModelConfig config, const Model *model, const Gra
     settings_free(&settings, group);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static VinferFormat format_of(const uint8_t *header)
 {
     static const VinferFormat formats[] = {VINFER_FORMAT_OPENVINO_IR, VINFER_FORMAT_ONNX,
                                            VINFER_FORMAT_TENSORFLOW};
+    return formats[header[0] % COUNT_OF(formats)];
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed)
+{
+    if (size <= HEADER || capacity <= HEADER)
+        return size;
+    if (rand_r(&seed) % 4)
+        return HEADER + mutate_model((Mutation){format_of(data), data + HEADER, size - HEADER,
+                                                capacity - HEADER, seed});
+    const int setting = 1 + rand_r(&seed) % (HEADER - 1);
+    data[setting] = (uint8_t)rand_r(&seed);
+    return size;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
     if (size < HEADER)
         return 0;
-    const VinferModelConfig config =
-        fuzz_config(formats[data[0] % COUNT_OF(formats)], data + HEADER, size - HEADER);
+    const VinferModelConfig config = fuzz_config(format_of(data), data + HEADER, size - HEADER);
     Model *model;
     if (model_read(&model, &config, NULL) < 0)
         return 0;

@@ -22,21 +22,18 @@ typedef struct Walk {
     Visit *visits;
 } Walk;
 
+const Spelling *const spelling_tables[] = {
+    convolution_spellings, activation_spellings, arithmetic_spellings,
+    shape_spellings,       slice_spellings,      space_spellings,
+    resize_spellings,      reduction_spellings,  NULL,
+};
+
 static const Spelling *find_spelling(VinferFormat format, const char *op)
 {
-    static const Spelling *const tables[] = {
-        convolution_spellings, activation_spellings, arithmetic_spellings, shape_spellings,
-        slice_spellings,       space_spellings,      resize_spellings,     reduction_spellings,
-    };
-    for (int i = 0; i < COUNT_OF(tables); i++) {
-        for (const Spelling *row = tables[i]; row->lower; row++) {
-            const char *names = format == VINFER_FORMAT_ONNX         ? row->onnx
-                                : format == VINFER_FORMAT_TENSORFLOW ? row->tensorflow
-                                                                     : row->openvino;
-            if (is_one_of(op, names))
+    for (const Spelling *const *table = spelling_tables; *table; table++)
+        for (const Spelling *row = *table; row->lower; row++)
+            if (is_one_of(op, spelling_names(row, format)))
                 return row;
-        }
-    }
     return NULL;
 }
 

@@ -34,6 +34,14 @@ typedef struct Spelling {
 extern const Spelling activation_spellings[], arithmetic_spellings[], convolution_spellings[],
     reduction_spellings[], resize_spellings[], shape_spellings[], slice_spellings[],
     space_spellings[];
+extern const Spelling *const spelling_tables[]; /* all of those, then NULL */
+
+static inline const char *spelling_names(const Spelling *row, VinferFormat format)
+{
+    return format == VINFER_FORMAT_ONNX         ? row->onnx
+           : format == VINFER_FORMAT_TENSORFLOW ? row->tensorflow
+                                                : row->openvino;
+}
 
 static inline bool step_is_onnx(const Step *step)
 {
