@@ -4,9 +4,11 @@
  * With no argument the built-in model is used; each argument is a model file to use instead. */
 #include "unit.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <libavutil/frame.h>
 #include <libavutil/log.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -33,10 +35,11 @@ void *real_memalign(size_t alignment, size_t size) UNDERLYING(memalign);
 void real_free(void *block) UNDERLYING(free);
 
 static atomic_long countdown, live; /* the allocation that takes the countdown to 0 fails */
+static _Thread_local bool is_spared;
 
 PLAIN static bool must_fail(void)
 {
-    const bool fails = --countdown == 0;
+    const bool fails = !is_spared && --countdown == 0;
     if (fails)
         errno = ENOMEM;
     return fails;
@@ -86,6 +89,16 @@ REPLACEMENT void free(void *block)
 {
     live -= block != NULL;
     real_free(block);
+}
+
+/* A sanitizer calls this as each thread starts, and aborts if it fails. vinfer never calls it. */
+REPLACEMENT int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes)
+{
+    is_spared = true;
+    int (*real)(pthread_t, pthread_attr_t *) = dlsym(RTLD_NEXT, "pthread_getattr_np");
+    const int status = real(thread, attributes);
+    is_spared = false;
+    return status;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
