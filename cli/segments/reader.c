@@ -1,10 +1,9 @@
 /* The reader's thread: decodes the wanted segments with their overlap, and seeks past the rest. */
 #include "message.h"
 #include "pipeline/signals.h"
+#include "segments/landing.h"
 #include "segments/long_job.h"
 #include "segments/seams.h"
-
-typedef enum Landing { LANDED, LANDING, MISSED } Landing;
 
 typedef struct Reader {
     LongJob *self;
@@ -14,7 +13,6 @@ typedef struct Reader {
     int has_moved; /* from the input's start */
 
     Landing landing;
-    int64_t key_time;     /* that the first frame must have, while LANDING */
     int64_t first_needed; /* after a seek, earlier frames are dropped */
     int64_t latest;       /* of the packets that are decoded or passed over */
     int damage;           /* before the seek */
@@ -91,27 +89,18 @@ static int route_frame(Reader *reader, AVFrame *frame)
     return STATUS_OK;
 }
 
-/* A packet marked as a key frame may only start a gradual refresh, or lie. */
-static Landing judge_landing(const Reader *reader, const AVFrame *frame)
-{
-    if (frame->pts < reader->key_time)
-        return LANDING; /* an open GOP's leading frames, which lack their references */
-    const int stands_alone =
-        frame->pict_type == AV_PICTURE_TYPE_I || frame->pict_type == AV_PICTURE_TYPE_NONE;
-    const int is_whole = !frame->decode_error_flags && !(frame->flags & AV_FRAME_FLAG_CORRUPT);
-    return frame->pts == reader->key_time && stands_alone && is_whole ? LANDED : MISSED;
-}
-
 /* A FrameSink. */
 static int take_frame(void *opaque, AVFrame *frame)
 {
     Reader *reader = opaque;
-    if (reader->landing == LANDING) {
-        reader->landing = judge_landing(reader, frame);
+    if (reader->landing.state == LANDING_AWAITED)
         reader->pipeline->input.damage = reader->damage;
+    int status = STATUS_OK;
+    if (landing_see_frame(&reader->landing, frame) && frame->pts >= reader->first_needed) {
+        if (reader->landing.state == LANDING_SOUND)
+            reader->first_needed = av_sat_add64(frame->pts, 1);
+        status = route_frame(reader, frame);
     }
-    const int is_sound = reader->landing == LANDED && frame->pts >= reader->first_needed;
-    const int status = is_sound ? route_frame(reader, frame) : STATUS_OK;
     av_frame_unref(frame);
     return status;
 }
@@ -134,13 +123,18 @@ static int decode(Reader *reader)
     if (is_stopped(reader)) /* the frames that a flush gives could have gaps */
         return STATUS_OK;
     reader->latest = FFMAX(reader->latest, reader->packet->pts);
-    return decoder_send(&pipeline->decoder, pipeline->input.ended ? NULL : reader->packet,
-                        take_frame, reader);
+    landing_see_packet(&reader->landing, reader->packet);
+    TRY(decoder_send(&pipeline->decoder, pipeline->input.ended ? NULL : reader->packet, take_frame,
+                     reader));
+    if (pipeline->input.ended)
+        landing_see_end(&reader->landing);
+    return STATUS_OK;
 }
 
 static int go_to_start(Reader *reader)
 {
     Pipeline *pipeline = reader->pipeline;
+    reader->landing.state = LANDING_NONE;
     if (reader->has_moved)
         TRY(long_job_rewind(reader->self));
     if (!pipeline->decoder.retimes)
@@ -187,10 +181,9 @@ static int land_on_key(Reader *reader, const Segment *segment)
     if (!is_found)
         return STATUS_OK;
     avcodec_flush_buffers(reader->pipeline->decoder.codec);
-    reader->landing = LANDING;
-    reader->key_time = segment->key_time;
+    landing_begin(&reader->landing, segment->key_time);
     TRY(decode(reader));
-    while (reader->landing == LANDING && !reader->pipeline->input.ended) {
+    while (reader->landing.state == LANDING_AWAITED && !reader->pipeline->input.ended) {
         TRY(read_video(reader));
         TRY(decode(reader));
     }
@@ -201,56 +194,61 @@ static int land_on_key(Reader *reader, const Segment *segment)
 static int go_to(Reader *reader, int index)
 {
     const Segment *segments = reader->cuts->segments;
-    const int64_t latest = segments[index].key_size ? segments[index].key_time : INT64_MIN;
-    empty_recent(reader, 0);
-    reader->first_needed = latest;
-    reader->damage = reader->pipeline->input.damage;
-    reader->landing = MISSED;
-    int status = STATUS_OK, from = index;
-    message_mute(1);
-    for (; status == STATUS_OK && from >= 0 && segments[from].key_size && !is_stopped(reader);
+    reader->landing.state = LANDING_NONE;
+    for (int from = index; from >= 0 && segments[from].key_size && !is_stopped(reader);
          from -= index - from + 1) {
-        status = land_on_key(reader, &segments[from]);
-        if (reader->landing == LANDED)
-            break;
+        message_mute(1);
+        const int status = land_on_key(reader, &segments[from]);
+        message_mute(0);
+        TRY(status);
+        if (reader->landing.state == LANDING_SOUND) {
+            message(AV_LOG_VERBOSE, "segment %d is decoded from %.3f s", index,
+                    (double)segments[from].key_time * av_q2d(reader->cuts->time_base));
+            return STATUS_OK;
+        }
     }
-    message_mute(0);
-    TRY(status);
-    if (reader->landing == LANDED) {
-        message(AV_LOG_VERBOSE, "segment %d is decoded from %.3f s", index,
-                (double)segments[from].key_time * av_q2d(reader->cuts->time_base));
-    } else {
-        TRY(go_to_start(reader));
-        reader->landing = LANDED;
-        reader->pipeline->input.damage = reader->damage;
+    return go_to_start(reader);
+}
+
+static int skip_to(Reader *reader, int index)
+{
+    const Segment *segment = &reader->cuts->segments[index];
+    empty_recent(reader, 0);
+    reader->first_needed = reader->latest = segment->key_size ? segment->key_time : INT64_MIN;
+    reader->damage = reader->pipeline->input.damage;
+    return go_to(reader, index);
+}
+
+/* Sets *is_done once the last wanted frame is sent. */
+static int take_step(Reader *reader, int *is_done)
+{
+    const Cuts *cuts = reader->cuts;
+    const int next = cuts_next_wanted(cuts, reader->segment);
+    if (reader->has_begun && !reader->owed && next != reader->segment) {
+        if ((*is_done = next == cuts->count))
+            return STATUS_OK;
+        if (cuts->segments[next].key_size && cuts->segments[next].key_time > reader->latest)
+            return skip_to(reader, next);
     }
-    reader->latest = FFMAX(reader->latest, latest);
-    return STATUS_OK;
+    if (reader->landing.state == LANDING_FAILED)
+        return go_to_start(reader);
+    if ((*is_done = reader->pipeline->input.ended))
+        return STATUS_OK;
+    TRY(read_video(reader));
+    return decode(reader);
 }
 
 static int read_wanted(Reader *reader)
 {
     Pipeline *pipeline = reader->pipeline;
-    const Cuts *cuts = reader->cuts;
     pipeline->video_is_wanted = 1;
-    TRY(go_to(reader, 0));
-    while (pipeline->video_is_wanted && !pipeline->input.ended) {
-        const int next = cuts_next_wanted(cuts, reader->segment);
-        const int is_between = reader->has_begun && !reader->owed && next != reader->segment;
-        if (is_between && next == cuts->count)
-            break;
-        if (is_between && cuts->segments[next].key_size &&
-            cuts->segments[next].key_time > reader->latest) {
-            TRY(go_to(reader, next));
-            continue;
-        }
-        TRY(read_video(reader));
-        TRY(decode(reader));
+    TRY(skip_to(reader, 0));
+    for (int is_done = 0; !is_done && pipeline->video_is_wanted && !is_stopped(reader);) {
+        TRY(take_step(reader, &is_done));
         TRY(check_damage(pipeline));
     }
     if (is_stopped(reader))
         return STATUS_OK; /* the writer takes the queue's end for the segment's */
-    TRY(check_damage(pipeline));
     if (!pipeline->decoder.frames)
         return FAIL("%s: no frame of its video can be decoded", pipeline->input.name);
     queue_end(&pipeline->decoded);
@@ -264,7 +262,6 @@ int read_segments(Pipeline *pipeline, av_unused AVFrame *frame, AVPacket *packet
         .pipeline = pipeline,
         .cuts = pipeline->cuts,
         .packet = packet,
-        .latest = INT64_MIN,
     };
     const int status = read_wanted(&reader);
     empty_recent(&reader, 0);

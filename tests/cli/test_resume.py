@@ -144,8 +144,10 @@ def test_lossless_h264_in_a_container_that_counts_from_its_first_dts(tmp_path):
 
 
 @pytest.mark.parametrize("codec", ["libx264", "libx265", "mpeg4"])
-def test_reordered_frames_keep_their_times(tmp_path, codec):
+def test_reordered_frames_keep_their_times(tmp_path, monkeypatch, codec):
     """Each segment has its own thread count, which x265 writes into its headers."""
+    if codec == "libx265":
+        monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # x265 3.5 leaks its parameters
     source = clip(tmp_path / "in.mp4", *UNEVEN, "-frames:v", 26, size="64x64")
     whole, output = tmp_path / "whole.mp4", tmp_path / "out.mp4"
     command = ["-i", source, *SR, "-c:v", codec, "-bf", "2", "-b:v", "2M"]
