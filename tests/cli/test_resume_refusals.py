@@ -108,7 +108,7 @@ def test_changed_files(tmp_path):
     (tmp_path / "labels").write_text("none\ncat\n")
     chain = "dnn_processing=model=p.onnx,dnn_detect=auto:0.5:labels:model=d.onnx"
     command = ["-i", "in.mkv", "-vf", chain, *OPTIONS, "out.mkv"]
-    begin(*command)
+    plan(*command)
     for name, at, reason in [
         ("in.mkv", -200, "the input has changed"),
         ("p.data", 0, "the model of dnn_processing (filter 1) has changed"),
@@ -120,7 +120,7 @@ def test_changed_files(tmp_path):
         assert reason in vinfer(*command, status=1).stderr
         assert "has changed" in vinfer("segment", 0, *command, status=1).stderr
         flip_a_bit(tmp_path / name, at)
-    vinfer(*command)
+    assert plan(*command) == [0, 1, 2, 3]
 
 
 def test_changed_weights_of_an_ir(tmp_path):
@@ -220,11 +220,11 @@ def test_damage_in_the_input_is_told_by_the_join(tmp_path):
 def test_a_folder_of_version_1_is_finished():
     """The fixture is never to be made again: it stands for the folders that users have."""
     shutil.copytree(ROOT / "tests" / "fixtures" / "folder-v1", ".", dirs_exist_ok=True)
-    chain = "hflip,dnn_detect=model=box.onnx:track=1"
+    chain = "hflip,dnn_processing=model=same.onnx:precision=exact"
     command = ["-i", "in.y4m", "-vf", chain, "-c:v", "rawvideo", "-detections", "lines"]
     result = vinfer(*command, "-resume", "-segment_seconds", 1, "-summary", "-", "out.nut")
     assert json.loads(result.stdout)["frames_in"] == 4
     assert np.array_equal(samples("out.nut", "gray"), samples("in.y4m", "gray", "-vf", "hflip"))
     with open("lines") as lines:
-        found = [(line["frame"], line["objects"][0]["track"]) for line in map(json.loads, lines)]
-    assert found == [(frame, frame // 2 * 1000 + 1) for frame in range(8)]
+        found = [(line["frame"], line["time"]) for line in map(json.loads, lines)]
+    assert found == [(frame, frame / 2) for frame in range(8)]
