@@ -15,7 +15,7 @@ def pytest_runtest_makereport(item, call):
     a missing one stays a failure."""
     report = yield
     if report.failed and call.excinfo and ROAD.exists() and ROAD.read_text().strip() == "system":
-        absent = ABSENT.search(str(call.excinfo.value))
+        absent = ABSENT.search(f"{call.excinfo.value}\n{report.capstdout}{report.capstderr}")
         if absent:
             report.outcome = "skipped"
             report.longrepr = (str(item.path), item.location[1] + 1, absent[0].strip())

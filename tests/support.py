@@ -21,6 +21,8 @@ def run(*command, status=0, **options):
     options.setdefault("timeout", 600)
     result = subprocess.run([str(word) for word in command], capture_output=True, **options)
     result.stderr = result.stderr.decode(errors="replace")
+    if result.returncode:
+        print(result.stderr)  # whole, for a failure's report: pytest shortens what it compares
     assert result.returncode == status, f"exit {result.returncode}: {result.stderr}"
     return result
 
