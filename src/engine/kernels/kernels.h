@@ -45,8 +45,8 @@ typedef struct Finish {
     Function function;
     const float *slopes;
     float low, high;
-    /* If not 0, the results are multiplied by this, rounded and packed. For tanh and clip only, and
-     * an even number of channels. */
+    /* If not 0, the results are multiplied by this, rounded and packed. For an even number of
+     * channels, and only a clip, or tanh with PACKED_LEVELS. */
     float packing;
 } Finish;
 

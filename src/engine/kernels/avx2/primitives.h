@@ -68,9 +68,9 @@ INLINE Pairs pack_pairs(Vec even, Vec odd)
 
 typedef short Halves __attribute__((vector_size(sizeof(Vec))));
 
-INLINE Halves times_fraction(Halves x, short fraction)
+INLINE Halves times_fraction(Halves x, Halves fraction)
 {
-    return (Halves)_mm256_mulhrs_epi16((__m256i)x, _mm256_set1_epi16(fraction));
+    return (Halves)_mm256_mulhrs_epi16((__m256i)x, (__m256i)fraction);
 }
 
 INLINE Pairs add_pair_products(Pairs sum, Pairs a, Pairs b)

@@ -76,9 +76,16 @@ INLINE Pairs pack_pairs(Vec even, Vec odd)
 
 typedef short Halves __attribute__((vector_size(sizeof(Vec))));
 
-INLINE Halves times_fraction(Halves x, short fraction)
+INLINE Halves times_fraction(Halves x, Halves fraction)
 {
-    return (Halves)_mm512_mulhrs_epi16((__m512i)x, _mm512_set1_epi16(fraction));
+    return (Halves)_mm512_mulhrs_epi16((__m512i)x, (__m512i)fraction);
+}
+
+#define HAS_LOOK_UP
+
+INLINE Halves look_up(const short table[32], Halves index)
+{
+    return (Halves)_mm512_permutexvar_epi16((__m512i)index, _mm512_loadu_si512(table));
 }
 
 INLINE Pairs add_pair_products(Pairs sum, Pairs a, Pairs b)

@@ -13,7 +13,8 @@
  *
  *   Pairs, Halves       a register as pairs of int16, and as single ones
  *   pack_pairs, add_pair_products
- *   times_fraction      x * fraction / 2^15, rounded */
+ *   times_fraction      x * fraction / 2^15, rounded
+ *   HAS_LOOK_UP, look_up    if one instruction indexes 32 int16, by the index's low bits */
 #pragma once
 
 #include <stdint.h>
@@ -47,6 +48,13 @@ INLINE void store(float *to, Vec value)
 {
     *(Vec *)to = value;
 }
+
+#ifdef HAS_INT16
+INLINE Halves halves(short value)
+{
+    return (Halves){0} + value;
+}
+#endif
 
 /* Each lane of `mask` is all ones or all zeros. */
 INLINE Vec choose(Ints mask, Vec when_set, Vec otherwise)

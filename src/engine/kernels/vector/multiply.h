@@ -34,12 +34,12 @@ INLINE void store_finished(Block *block, Vec sums[PANEL][MAX_BLOCK], int outputs
     UNROLLED_FOR (int n = 0; n < outputs; n++) {
         const Vec slope = slope_of(finish, function, block->output + n);
         UNROLLED_FOR (int v = 0; v < vectors; v++)
-            sums[n][v] = finished(sums[n][v], finish, function, slope);
+            sums[n][v] = finished(sums[n][v], finish, function, slope, is_packed);
         if (is_packed && n % 2 == 0)
             continue;
         UNROLLED_FOR (int v = 0; v < vectors; v++)
             store(block->to.data + v * block->apart,
-                  is_packed ? packed(sums[n - 1][v], sums[n][v], finish) : sums[n][v]);
+                  is_packed ? packed(sums[n - 1][v], sums[n][v], finish, function) : sums[n][v]);
         block->to.data += opaque(block->to.stride);
     }
 }
@@ -52,9 +52,10 @@ __attribute__((noinline)) static void finish_stored(Target to, ptrdiff_t apart, 
         const Vec slope = slope_of(&finish, finish.function, first + n);
         for (int v = 0; v < vectors; v++) {
             float *lanes = to.data + v * apart, *own = lanes + n * to.stride;
-            store(own, finished(load(own), &finish, finish.function, slope));
+            store(own, finished(load(own), &finish, finish.function, slope, packs(finish)));
             if (packs(finish) && n % 2)
-                store(lanes + n / 2 * to.stride, packed(load(own - to.stride), load(own), &finish));
+                store(lanes + n / 2 * to.stride,
+                      packed(load(own - to.stride), load(own), &finish, finish.function));
         }
     }
 }

@@ -26,14 +26,14 @@ INLINE void enter_halves(Vec to[TILE_INPUT], const Vec d[TILE_INPUT])
 {
     const Halves d1 = (Halves)d[1], d2 = (Halves)d[2], d3 = (Halves)d[3], d4 = (Halves)d[4];
     const Halves even = d4 - d2, odd = d3 - d1;
-    const Halves even_a = even - d2, odd_a = times_fraction(odd - d1, WINOGRAD_A_FRACTION);
-    const Halves even_b = times_fraction(even + d4, WINOGRAD_A_FRACTION), odd_b = odd + d3;
-    to[0] = (Vec)(even_a - times_fraction(d2, WINOGRAD_HALF_FRACTION));
+    const Halves even_a = even - d2, odd_a = times_fraction(odd - d1, halves(WINOGRAD_A_FRACTION));
+    const Halves even_b = times_fraction(even + d4, halves(WINOGRAD_A_FRACTION)), odd_b = odd + d3;
+    to[0] = (Vec)(even_a - times_fraction(d2, halves(WINOGRAD_HALF_FRACTION)));
     to[1] = (Vec)(even_a + odd_a);
     to[2] = (Vec)(even_a - odd_a);
     to[3] = (Vec)(even_b + odd_b);
     to[4] = (Vec)(even_b - odd_b);
-    to[5] = (Vec)(times_fraction(d3, -WINOGRAD_HALF_FRACTION) - odd_b);
+    to[5] = (Vec)(times_fraction(d3, halves(-WINOGRAD_HALF_FRACTION)) - odd_b);
 }
 #endif
 
@@ -156,12 +156,14 @@ INLINE void leave_vector(const TileWindow *window, ptrdiff_t offset, const float
         leave_line(result, line);
         const ptrdiff_t at = opaque(window->columns[j] + offset);
         UNROLLED_FOR (int i = 0; i < TILE; i++) {
-            const Vec value = finished(result[i], finish, function, slope);
+            const Vec value =
+                finished(result[i], finish, function, slope, destiny != DESTINY_STORED);
             if (destiny == DESTINY_HELD)
                 held[i][j] = value;
             else
-                store(window->rows[i] + at,
-                      destiny == DESTINY_PACKED ? packed(held[i][j], value, finish) : value);
+                store(window->rows[i] + at, destiny == DESTINY_PACKED
+                                                ? packed(held[i][j], value, finish, function)
+                                                : value);
         }
         const ptrdiff_t next = destiny == DESTINY_HELD ? at : opaque(at + window->stride);
         if (destiny != DESTINY_PACKED)
