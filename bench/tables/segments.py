@@ -16,7 +16,7 @@ from bench.harness import ROOT, VINFER, Bench, Job, Words, output_of
 from bench.table import Table, times
 
 POSITION = 95
-FRAMES, SEGMENT_SECONDS = 1000, 10
+FRAMES, SEGMENT_SECONDS = 500, 5
 ENCODER = ("-c:v", "libx264", "-preset", "veryfast", "-crf", 18)
 DRIVER = ("env", f"PYTHONPATH={ROOT / 'python'}", sys.executable, "-m", "vinfer_dask")
 

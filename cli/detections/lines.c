@@ -75,7 +75,7 @@ int detection_line_print(const AVFrame *frame, int64_t number, char **line)
     VinferError error;
     const int status = vinfer_detections_read(&detections, frame, &error);
     if (status < 0)
-        return fail_with(NULL, status, &error);
+        return FAIL("%s", error.message);
     *line = as_line(frame_json(number, frame, detections));
     vinfer_detections_free(&detections);
     return *line ? STATUS_OK : OUT_OF_MEMORY();

@@ -166,7 +166,8 @@ int input_reopen(Input *input, Job *job)
 {
     input_close(input);
     input->bytes_used = 0;
-    input->ended = input->damage = 0;
+    input->ended = 0;
+    input->damage = 0;
     return open_streams(input, job);
 }
 

@@ -80,6 +80,8 @@ static int64_t video_rank(const AVStream *stream, int was_mapped)
 
 int select_streams(Selection *selection, const Input *input, Job *job)
 {
+    av_free((void *)selection->streams);
+    *selection = (Selection){0};
     int was_mapped = 0;
     for (int i = 0; i < job->output.settings.count; i++) {
         Setting *setting = &job->output.settings.items[i];

@@ -86,8 +86,6 @@ int pipeline_prepare(Pipeline *pipeline)
 static int choose_streams(Pipeline *pipeline)
 {
     const AVFormatContext *file = pipeline->input.file;
-    av_free((void *)pipeline->selection.streams);
-    pipeline->selection = (Selection){0};
     TRY(select_streams(&pipeline->selection, &pipeline->input, pipeline->job));
     for (unsigned i = 0; i < file->nb_streams; i++)
         file->streams[i]->discard = AVDISCARD_ALL;

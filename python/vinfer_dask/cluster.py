@@ -7,9 +7,10 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
+from typing import Any
 
 from dask.system import CPU_COUNT
-from distributed import Client, KilledWorker, LocalCluster, as_completed
+from distributed import Client, KilledWorker, LocalCluster, Worker, as_completed
 
 from vinfer_dask.job import Job, JobError
 from vinfer_dask.progress import Progress, say
@@ -44,6 +45,14 @@ def _connect(address: str) -> Client:
     return client
 
 
+class _HastyWorker(Worker):
+    """After a failure or an interrupt, it leaves its vinfer to end with this process."""
+
+    async def close(self, *arguments: Any, **options: Any) -> Any:
+        options["executor_wait"] = False
+        return await super().close(*arguments, **options)
+
+
 @contextmanager
 def _start_local(workers: int) -> Iterator[Client]:
     """The workers are threads, since all they do is wait for vinfer."""
@@ -53,6 +62,7 @@ def _start_local(workers: int) -> Iterator[Client]:
             n_workers=workers,
             threads_per_worker=1,
             processes=False,
+            worker_class=_HastyWorker,
             protocol="tcp://",
             host="127.0.0.1",
             dashboard_address="127.0.0.1:0",
