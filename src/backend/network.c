@@ -45,9 +45,12 @@ static int search_backends(Search *search)
     const Network *network = search->network;
     const VinferFormat format = network->file.source.format;
     int status = VINFER_ERROR_UNSUPPORTED;
-    if (network->config.picture && native_backend.formats & format &&
-        !network_device(network->config.settings))
-        status = try_backend(search, native_backend.name);
+    if (network->config.picture && native_backend.formats & format) {
+        if (network_device(network->config.settings))
+            error_append(&search->refusals, "\n  native: its only device is cpu");
+        else
+            status = try_backend(search, native_backend.name);
+    }
     for (const KnownModule *known = known_modules;
          known->name && status == VINFER_ERROR_UNSUPPORTED; known++)
         if (known->formats & format)
