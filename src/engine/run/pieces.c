@@ -85,7 +85,7 @@ static int add_strip(Pieces *pieces, const Plan *plan, const Bands *bands, const
         if (last && rows.begin - last->rows.end <= bands->start_cost)
             last->rows.end = rows.end;
         else
-            TRY(append(pieces, (Piece){job, strip, rows}, error));
+            TRY(append(pieces, (Piece){job, slices, rows}, error));
     }
 
     const Span columns = slices[plan->step_count - 1].made;
@@ -135,7 +135,7 @@ int pieces_spread(Pieces *pieces, const Bands *bands, int threads, VinferError *
         pieces->items[i].rows.end = min_int(whole.rows.begin + height, whole.rows.end);
         for (int y = whole.rows.begin + height; y < whole.rows.end; y += height)
             TRY(append(pieces,
-                       (Piece){whole.job, whole.strip, {y, min_int(y + height, whole.rows.end)}},
+                       (Piece){whole.job, whole.slices, {y, min_int(y + height, whole.rows.end)}},
                        error));
     }
     return VINFER_OK;

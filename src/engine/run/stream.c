@@ -175,7 +175,7 @@ int stream_run(Stream *stream, const Piece *piece, VinferError *error)
 {
     const Plan *plan = stream->plan;
     stream->job = piece->job;
-    stream->slices = plan_strip(plan, piece->strip);
+    stream->slices = piece->slices;
     plan_rows(plan, piece->rows, stream->made);
     for (int s = 0; s < plan->step_count; s++) {
         stream->windows[s].next = stream->made[s].begin;

@@ -10,7 +10,7 @@ typedef struct Stream Stream;
 /* Output rows of one strip. */
 typedef struct Piece {
     const RowJob *job;
-    int strip;
+    const Slice *slices; /* the strip's, or narrower ones that begin where those do */
     Span rows;
 } Piece;
 
