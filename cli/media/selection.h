@@ -9,6 +9,7 @@ typedef struct Selection {
     AVStream *video; /* the one that is filtered */
 } Selection;
 
+/* Replaces what `selection` holds; it starts zeroed. */
 int select_streams(Selection *selection, const Input *input, Job *job);
 
 int is_cover_art(const AVStream *stream);

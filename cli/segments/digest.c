@@ -36,6 +36,9 @@ void hasher_add_number(Hasher *hasher, int64_t number)
 
 Digest hasher_finish(Hasher *hasher)
 {
+    /* libavutil gives another result if the last piece is short and just fills a block. */
+    static const uint8_t long_piece[32];
+    av_murmur3_update(hasher, long_piece, sizeof long_piece);
     uint8_t bytes[DIGEST_LENGTH / 2];
     av_murmur3_final(hasher, bytes);
     av_murmur3_init(hasher);

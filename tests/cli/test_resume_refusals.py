@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 import pytest
 from detectors import save_ssd
-from long_jobs import clip, content, finished, folder_of, plan
+from long_jobs import clip, content, finished, folder_of, plan, planned
 from media import samples
 from models import save_onnx
 from support import ROOT, vinfer
@@ -165,6 +165,19 @@ def test_unsound_segments_are_computed_again(tmp_path):
     assert result.stderr.count("must be computed again") == 5
     assert json.loads(result.stdout)["frames_in"] == 25
     assert content("out.mkv") == content("whole.mkv")
+
+
+def test_segments_of_every_length_are_sound():
+    """Segment n has n + 1 frames of three bytes, so one ends at each place in a hash's block."""
+    second = "floor((sqrt(8*N+1)-1)/2)"
+    times = f"settb=1/100,setpts=100*{second}+N-{second}*({second}+1)/2"
+    frames = ["-f", "lavfi", "-i", f"color=s=4x2,format=gray,crop=3:1,{times}"]
+    vinfer(*frames, "-frames:v", 136, "-c:v", "rawvideo", "in.nut")
+    command = ["-i", "in.nut", "-c:v", "rawvideo", "-segment_seconds", 1, "out.nut"]
+    for number in plan(*command):
+        vinfer("segment", number, *command)
+    assert [segment["frames"] for segment in planned("out.nut")] == list(range(1, 17))
+    assert plan(*command) == []
 
 
 def test_a_damaged_or_newer_manifest():
