@@ -65,7 +65,7 @@ static const Operators *list_operators(VinferFormat format)
 bool is_operator(const Mutation *mutation, Span span)
 {
     const Operators *list = list_operators(mutation->format);
-    const uint8_t *text = mutation->data + span.start;
+    const char *text = (const char *)mutation->data + span.start;
     for (int i = 0; i < list->count && span.size && span.size < MAX_NAME; i++)
         if (*text == *list->names[i] && strlen(list->names[i]) == span.size &&
             !memcmp(text, list->names[i], span.size))
