@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from network import Layer
+from network import LIMIT, Layer
 
 _OPSET = 13
 _IR_VERSION = 7
@@ -14,7 +14,11 @@ _IR_VERSION = 7
 
 def write_onnx(layers: list[Layer], name: str, path: Path) -> None:
     """Save `layers` as a graph from x [N, 1, H, W] to y [N, 1, 2H, 2W]."""
-    constants = {"pads": np.array([0, 0, 1, 1, 0, 0, 1, 1], np.int64)}
+    constants = {
+        "pads": np.array([0, 0, 1, 1, 0, 0, 1, 1], np.int64),
+        "low": np.array(-LIMIT, np.float32),
+        "high": np.array(LIMIT, np.float32),
+    }
     nodes: list[onnx.NodeProto] = []
 
     def add(operator: str, inputs: list[str], output: str, **attributes: object) -> str:
@@ -32,6 +36,7 @@ def write_onnx(layers: list[Layer], name: str, path: Path) -> None:
         if layer.slope is not None:
             constants[f"slope{i}"] = layer.slope.detach().numpy().reshape(-1, 1, 1)
             value = add("PRelu", [value, f"slope{i}"], f"prelu{i}")
+            value = add("Clip", [value, "low", "high"], f"clip{i}")
     add("DepthToSpace", [add("Add", [value, "x"], "planes")], "y", blocksize=2, mode="CRD")
 
     graph = helper.make_graph(

@@ -19,13 +19,12 @@ _VIEW = TILE + 2 * _PAN
 _GROUP = 250  # tiles that share one kind of damage
 
 # Shares of the pool.
-_CONTENT = {"photo": 62, "leaves": 20, "line art": 10, "text": 7, "gradient": 1}
-# One cycle of groups: the halving kernel, and x264's quantiser or None for a clean tile.
+_CONTENT = {"photo": 80, "leaves": 8, "line art": 7, "text": 4, "gradient": 1}
+# One cycle of groups: the halving kernel, and x264's quantiser or None for a clean tile. More
+# compressed ones would gain on video what they lose on clean pictures.
 _DAMAGE = (
-    ("pillow", None), ("bicubic", 22), ("pillow", None), ("bicubic", None),
-    ("bicubic", 26), ("pillow", None), ("bicubic", 29), ("pillow", None),
-    ("bicubic", 24), ("pillow", None), ("lanczos", 27), ("bicubic", None),
-    ("bicubic", 33), ("pillow", None),
+    *[("pillow", None)] * 17, *[("bicubic", None)] * 7,
+    ("bicubic", 23), ("bicubic", 26), ("lanczos", 28), ("bicubic", 31),
 )  # fmt: skip
 
 Sources = dict[str, list[Image.Image]]
@@ -98,7 +97,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("root", type=Path, help="the folder that fetch_sources.sh filled")
     parser.add_argument("pool", type=Path, help="the .npz file to write")
-    parser.add_argument("--cycles", type=int, default=3, help="each adds 3,500 tiles")
+    parser.add_argument("--cycles", type=int, default=2, help="each adds 7,000 tiles")
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
 

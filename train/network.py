@@ -1,4 +1,4 @@
-"""The network: 3x3 convolutions with PReLU that predict four sub-pixel corrections."""
+"""The network: 3x3 convolutions, with a clipped PReLU, that predict four sub-pixel corrections."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -11,11 +11,13 @@ from prelu import prelu
 
 # Local contrast is a small part of the 0-1 range. This brings activations near 1 in training.
 _GAIN = 8.0
+LIMIT = 3.0
+"""Activations are clipped to this magnitude. A known range lets the engine keep them in int16."""
 
 
 @dataclass(frozen=True)
 class Layer:
-    """One convolution in inference form. The last has no PReLU, so no slope."""
+    """One convolution in inference form. The last has no activation, so no slope."""
 
     weight: Tensor
     bias: Tensor
@@ -51,6 +53,7 @@ class Network(nn.Module):
         for weight, bias, slope in zip([first, *middle], self.biases, self.slopes, strict=True):
             layers.append(Layer(weight, bias, slope))
             flat = functional.prelu(functional.linear(flat, weight.sum((2, 3)), bias), slope)
+            flat = flat.clamp(-LIMIT, LIMIT)
         return [*layers, Layer(last, -functional.linear(flat, last.sum((2, 3)))[0], None)]
 
     def forward(self, x: Tensor, padded: bool) -> Tensor:
@@ -62,7 +65,7 @@ class Network(nn.Module):
             weight = layer.weight.to(memory_format=torch.channels_last)
             features = functional.conv2d(features, weight, layer.bias)
             if layer.slope is not None:
-                features = prelu(features, layer.slope)
+                features = functional.hardtanh(prelu(features, layer.slope), -LIMIT, LIMIT)
         return features + centre(x, features.shape[-1])
 
 

@@ -22,7 +22,7 @@ class Recipe:
     steps: int
 
 
-RECIPES = {"standard": Recipe(16, 4, 80_000), "fast": Recipe(8, 3, 40_000)}
+RECIPES = {"standard": Recipe(16, 4, 120_000), "fast": Recipe(8, 3, 40_000)}
 
 _BATCH = 8
 _PATCH = 48
