@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 from network import LIMIT, Layer
@@ -14,8 +15,7 @@ _IR_VERSION = 7
 
 def write_onnx(layers: list[Layer], name: str, path: Path) -> None:
     """Save `layers` as a graph from x [N, 1, H, W] to y [N, 1, 2H, 2W]."""
-    constants = {
-        "pads": np.array([0, 0, 1, 1, 0, 0, 1, 1], np.int64),
+    constants: dict[str, NDArray[np.generic]] = {
         "low": np.array(-LIMIT, np.float32),
         "high": np.array(LIMIT, np.float32),
     }
@@ -31,8 +31,10 @@ def write_onnx(layers: list[Layer], name: str, path: Path) -> None:
     for i, layer in enumerate(layers):
         constants[f"weight{i}"] = layer.weight.detach().numpy()
         constants[f"bias{i}"] = layer.bias.detach().numpy()
-        value = add("Pad", [value, "pads"], f"pad{i}", mode="edge")
-        value = add("Conv", [value, f"weight{i}", f"bias{i}"], f"conv{i}", kernel_shape=[3, 3])
+        constants[f"pads{i}"] = np.array([0, 0, layer.margin, layer.margin] * 2, np.int64)
+        value = add("Pad", [value, f"pads{i}"], f"pad{i}", mode="edge")
+        kernel = list(layer.weight.shape[2:])
+        value = add("Conv", [value, f"weight{i}", f"bias{i}"], f"conv{i}", kernel_shape=kernel)
         if layer.slope is not None:
             constants[f"slope{i}"] = layer.slope.detach().numpy().reshape(-1, 1, 1)
             value = add("PRelu", [value, f"slope{i}"], f"prelu{i}")

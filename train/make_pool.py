@@ -19,7 +19,7 @@ _VIEW = TILE + 2 * _PAN
 _GROUP = 250  # tiles that share one kind of damage
 
 # Shares of the pool.
-_CONTENT = {"photo": 80, "leaves": 8, "line art": 7, "text": 4, "gradient": 1}
+_CONTENT = {"photo": 88, "leaves": 4, "line art": 4, "text": 3, "gradient": 1}
 # One cycle of groups: the halving kernel, and x264's quantiser or None for a clean tile. More
 # compressed ones would gain on video what they lose on clean pictures.
 _DAMAGE = (

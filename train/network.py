@@ -1,4 +1,4 @@
-"""The network: 3x3 convolutions, with a clipped PReLU, that predict four sub-pixel corrections."""
+"""The network: convolutions, with a clipped PReLU, that predict four sub-pixel corrections."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -23,14 +23,19 @@ class Layer:
     bias: Tensor
     slope: Tensor | None
 
+    @property
+    def margin(self) -> int:
+        return self.weight.shape[-1] // 2
+
 
 class Network(nn.Module):
     """Holds the trained parameters, from which `layers` derives the inference form."""
 
-    def __init__(self, channels: int, middle_layers: int) -> None:
+    def __init__(self, channels: int, first_kernel: int, middle_layers: int) -> None:
         super().__init__()
-        widths = [1, *[channels] * (middle_layers + 1), 4]
-        weights = [torch.randn(o, i, 3, 3) / (9 * i) ** 0.5 for i, o in pairwise(widths)]
+        widths = [*[channels] * (middle_layers + 1), 4]
+        weights = [torch.randn(channels, 1, first_kernel, first_kernel) / first_kernel]
+        weights += [torch.randn(o, i, 3, 3) / (9 * i) ** 0.5 for i, o in pairwise(widths)]
         for weight in weights[1:-1]:  # start near the identity, as a residual block would
             weight *= 0.4
             weight[:, :, 1, 1] += 0.8 * torch.eye(channels)
@@ -57,11 +62,11 @@ class Network(nn.Module):
         return [*layers, Layer(last, -functional.linear(flat, last.sum((2, 3)))[0], None)]
 
     def forward(self, x: Tensor, padded: bool) -> Tensor:
-        """The four sub-pixel planes. Unless `padded`, each layer trims a pixel from every side."""
+        """The four sub-pixel planes. Unless `padded`, each layer trims its margin."""
         features = x
         for layer in self.layers():
             if padded:
-                features = functional.pad(features, (1, 1, 1, 1), mode="replicate")
+                features = functional.pad(features, [layer.margin] * 4, mode="replicate")
             weight = layer.weight.to(memory_format=torch.channels_last)
             features = functional.conv2d(features, weight, layer.bias)
             if layer.slope is not None:

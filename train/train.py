@@ -18,11 +18,12 @@ from soap import Soap
 @dataclass(frozen=True)
 class Recipe:
     channels: int
+    first_kernel: int
     middle_layers: int
     steps: int
 
 
-RECIPES = {"standard": Recipe(16, 4, 120_000), "fast": Recipe(8, 3, 40_000)}
+RECIPES = {"standard": Recipe(16, 5, 4, 120_000), "fast": Recipe(8, 3, 3, 40_000)}
 
 _BATCH = 8
 _PATCH = 48
@@ -52,7 +53,8 @@ def train(name: str, pool: Pool, steps: int, seed: int, output: Path, checkpoint
         network, optimiser, rng = torch.load(checkpoint, weights_only=False)
     else:
         torch.manual_seed(seed)
-        network = Network(RECIPES[name].channels, RECIPES[name].middle_layers)
+        recipe = RECIPES[name]
+        network = Network(recipe.channels, recipe.first_kernel, recipe.middle_layers)
         optimiser = Soap(network.parameters(), _WEIGHT_DECAY)
         rng = np.random.default_rng(seed)
 
