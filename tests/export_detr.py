@@ -1,6 +1,6 @@
 """Exports facebook/detr-resnet-50 to ONNX for the optional test of model_type=detr.
 
-pip install torch transformers timm onnx
+pip install torch torchvision transformers timm onnx
 python tests/export_detr.py detr.onnx
 VINFER_TEST_DETR=$PWD/detr.onnx make test ARGS="-k test_detr"
 """
