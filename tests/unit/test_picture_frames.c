@@ -100,6 +100,16 @@ static AVFrame *converted(const AVFrame *frame, enum AVPixelFormat format)
     return result;
 }
 
+/* Formats of few bits are dithered, so no one pixel stands for the colour. */
+static float mean_sample(const AVFrame *frame, int component)
+{
+    float sum = 0;
+    for (int y = 0; y < frame->height; y++)
+        for (int x = 0; x < frame->width; x++)
+            sum += sample(frame, component, x, y);
+    return sum / (float)(frame->width * frame->height);
+}
+
 /* libswscale, which knows nothing of our code, writes the input and reads the result. */
 static void check_colour_survives(enum AVPixelFormat format, const AVFrame *colour)
 {
@@ -109,7 +119,7 @@ static void check_colour_survives(enum AVPixelFormat format, const AVFrame *colo
     frames[3] = converted(frames[1], AV_PIX_FMT_RGBA);
     assert_int_equal(frames[1]->format, format);
     for (int c = 0; c < 4; c++)
-        if (fabsf(sample(frames[2], c, 8, 8) - sample(frames[3], c, 16, 16)) > 4)
+        if (fabsf(mean_sample(frames[2], c) - mean_sample(frames[3], c)) > 4)
             fail_msg("%s: component %d changed", av_get_pix_fmt_name(format), c);
     free_frames(frames, 4);
 }
