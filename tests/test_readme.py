@@ -4,7 +4,6 @@ import re
 import shlex
 
 import pytest
-
 from detectors import save_ssd
 from media import make, pattern
 from models import Net
