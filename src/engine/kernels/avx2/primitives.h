@@ -66,7 +66,7 @@ INLINE Pairs pack_pairs(Vec even, Vec odd)
     return (Pairs)_mm256_blend_epi16((__m256i)even, _mm256_slli_epi32((__m256i)odd, 16), 0xaa);
 }
 
-typedef short Halves __attribute__((vector_size(sizeof(Vec))));
+typedef unsigned short Halves __attribute__((vector_size(sizeof(Vec))));
 
 INLINE Halves times_fraction(Halves x, Halves fraction)
 {

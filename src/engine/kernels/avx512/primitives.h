@@ -74,7 +74,7 @@ INLINE Pairs pack_pairs(Vec even, Vec odd)
     return (Pairs)_mm512_mask_shuffle_epi8((__m512i)even, 0xcccccccccccccccc, (__m512i)odd, upward);
 }
 
-typedef short Halves __attribute__((vector_size(sizeof(Vec))));
+typedef unsigned short Halves __attribute__((vector_size(sizeof(Vec))));
 
 INLINE Halves times_fraction(Halves x, Halves fraction)
 {

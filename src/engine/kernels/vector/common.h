@@ -11,7 +11,8 @@
  *
  * and where int16 can pay, HAS_INT16 and:
  *
- *   Pairs, Halves       a register as pairs of int16, and as single ones
+ *   Pairs, Halves       a register as pairs of int16, and as single ones, typed unsigned so
+ *                       that their sums may wrap
  *   pack_pairs, add_pair_products
  *   times_fraction      x * fraction / 2^15, rounded
  *   HAS_LOOK_UP, look_up    if one instruction indexes 32 int16, by the index's low bits */
@@ -52,7 +53,7 @@ INLINE void store(float *to, Vec value)
 #ifdef HAS_INT16
 INLINE Halves halves(short value)
 {
-    return (Halves){0} + value;
+    return (Halves){0} + (unsigned short)value;
 }
 #endif
 

@@ -58,7 +58,8 @@ INLINE Vec packed_tanh(Vec even, Vec odd)
     const Halves piece = times_fraction(x, halves(16)), t = x * 32;
     const Halves slope =
         look_up(parabolas[1], piece) + times_fraction(look_up(parabolas[2], piece), t);
-    return (Vec)((look_up(parabolas[0], piece) + 8 + times_fraction(slope, t)) >> 4);
+    return (Vec)times_fraction(look_up(parabolas[0], piece) + times_fraction(slope, t),
+                               halves(2048));
 }
 #endif
 
