@@ -14,7 +14,7 @@ DEFAULT, EXACT = "vinfer", "vinfer, `precision=exact`"
 
 
 def luma(bench: Bench, job: Job) -> NDArray[np.float64]:
-    raw = ("-f", "rawvideo", "-")
+    raw = ("-fps_mode", "passthrough", "-f", "rawvideo", "-")
     short = Job(clips.moving(bench, frames=4), f"{job.chain},extractplanes=y", job.peer, output=raw)
     return np.frombuffer(output_of(short.words()), np.uint8).astype(np.float64)
 
