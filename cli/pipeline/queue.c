@@ -23,8 +23,10 @@ void queue_free(FrameQueue *queue)
 
 int queue_push(FrameQueue *queue, AVFrame *frame)
 {
+    const int64_t pixels = FFMAX((int64_t)frame->width * frame->height, 1);
     pthread_mutex_lock(&queue->lock);
-    while (queue->count == QUEUE_LENGTH && !queue->abandoned)
+    queue->capacity = av_clip((int)(QUEUE_PIXELS / pixels), 2, QUEUE_LENGTH);
+    while (queue->count >= queue->capacity && !queue->abandoned)
         pthread_cond_wait(&queue->changed, &queue->lock);
     const int is_wanted = !queue->abandoned;
     if (is_wanted)
@@ -51,8 +53,10 @@ QueueEvent queue_pop(FrameQueue *queue, AVFrame *frame)
     } else {
         queue->woken = 0;
     }
+    const int is_worth_filling = queue->count <= queue->capacity / 2;
     pthread_mutex_unlock(&queue->lock);
-    pthread_cond_broadcast(&queue->changed);
+    if (is_worth_filling)
+        pthread_cond_broadcast(&queue->changed);
     return event;
 }
 

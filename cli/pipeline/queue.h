@@ -4,14 +4,15 @@
 #include <libavutil/frame.h>
 #include <pthread.h>
 
-/* Enough to ride out uneven work; the filters keep their own frames in flight. */
-enum { QUEUE_LENGTH = 2 };
+/* Two frames ride out uneven work; the filters keep their own in flight. Small frames take less
+ * time than waking a thread does, so more of those are held. */
+enum { QUEUE_LENGTH = 64, QUEUE_PIXELS = 1 << 18 };
 
 typedef struct FrameQueue {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     AVFrame *frames[QUEUE_LENGTH];
-    int first, count;
+    int first, count, capacity;
     int ended, abandoned, woken;
 } FrameQueue;
 
