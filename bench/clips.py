@@ -74,5 +74,5 @@ def crowd(bench: Bench) -> Path:
     if not portrait.exists():
         return resized(bench, "768x768", 100)
     chain = "crop=256:256:96+8*sin(n/40):0,tile=3x3,setpts=N/25/TB"
-    words = ("-loop", 1, "-i", portrait, "-vf", chain, "-r", 25, "-frames:v", _count(bench, 100))
+    words = ("-loop", 1, "-i", portrait, "-vf", chain, "-r", 25, "-frames:v", _count(bench, 300))
     return _make(bench, "crowd.mp4", *words, *_X264, 18)

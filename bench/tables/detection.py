@@ -34,6 +34,10 @@ def measure(bench: Bench) -> Table:
             PEER_NAME: Job(clip, ",".join(f"{f}={m.peer_options()}" for f, m in stages), True),
             "vinfer": Job(clip, ",".join(f"{f}={m.options()}" for f, m in stages)),
         }
+        if length == 2:
+            jobs["vinfer, crops in batches of 8"] = Job(
+                clip, f"{jobs['vinfer'].chain}:batch_size=8"
+            )
         results = bench.race(jobs)
         for name, result in results.items():
             boxes = f"{boxes_found(jobs[name]) / result.frames:.2f}"

@@ -18,7 +18,7 @@ def measure(bench: Bench) -> Table:
         f"`{model.path.name}`": f"dnn_processing={model.options()}",
         "built-in `standard`": "sr=model=standard",
     }
-    cases = {"screen recording": clips.screencast(bench), "moving": clips.moving(bench, frames=66)}
+    cases = {"screen recording": clips.screencast(bench), "moving": clips.moving(bench)}
     for kind, clip in cases.items():
         for name, chain in chains.items():
             jobs = {value: Job(clip, f"{chain}:reuse={value}") for value in "01"}

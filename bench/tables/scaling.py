@@ -10,17 +10,17 @@ POSITION = 50
 def measure(bench: Bench) -> Table:
     model = networks.reference(bench)
     chain = f"dnn_processing={model.options()}:reuse=0"
-    small = clips.moving(bench, frames=96)
+    small = clips.moving(bench, frames=128)
     # The same number of pixels in each of the reference model's runs.
     cases = {
         "960×540, one thread on one CPU": (Job(small, f"{chain}:threads=1", cpus=1), 960 * 540),
         "960×540, two threads on two": (Job(small, f"{chain}:threads=2", cpus=2), 960 * 540),
         "3840×2160, two threads on two": (
-            Job(clips.resized(bench, "3840x2160", 6), f"{chain}:threads=2", cpus=2),
+            Job(clips.resized(bench, "3840x2160", 8), f"{chain}:threads=2", cpus=2),
             3840 * 2160,
         ),
         "1920×1080, built-in `fast`, two threads on two": (
-            Job(clips.resized(bench, "1920x1080", 66), "sr=model=fast:reuse=0:threads=2", cpus=2),
+            Job(clips.resized(bench, "1920x1080", 132), "sr=model=fast:reuse=0:threads=2", cpus=2),
             1920 * 1080,
         ),
     }
