@@ -184,6 +184,9 @@ static int likeliest_filter(const VinferInspection *model)
     enum { PICTURE, DETECT, CLASSIFY };
     if (!model->output_count || model->outputs->rank < 0)
         return model->output_count > 1 ? DETECT : PICTURE;
+    for (int i = 0; i < model->output_count; i++)
+        if (av_stristr(model->outputs[i].name, "boxes"))
+            return DETECT;
     const VinferTensorInfo *output = model->outputs;
     int long_axes = 0;
     for (int axis = 1; axis < output->rank; axis++)

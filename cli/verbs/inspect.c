@@ -11,6 +11,7 @@ typedef struct Findings {
     VinferInspection *model;
     Outcome outcomes[MAX_BACKENDS];
     const Outcome *working; /* the first that worked, or NULL */
+    double scale;           /* of a picture model; otherwise 0 */
     AVBPrint command;
 } Findings;
 
@@ -19,12 +20,22 @@ static int was_tried(const Findings *findings, int backend)
     return vinfer_backend_reads(vinfer_backend_name(backend), findings->model->format);
 }
 
-/* Of a picture model; otherwise 0. */
+/* Where a border may have been shaved, the growth from one size to another tells. */
 static double scale_of(const Findings *findings)
 {
     if (!findings->working || strcmp(findings->trial.filter, "dnn_processing") != 0)
         return 0;
-    return (double)findings->working->width / findings->trial.width;
+    const int width = findings->trial.width, result = findings->working->width;
+    Outcome larger = {.status = VINFER_ERROR_UNSUPPORTED};
+    if (result % width) {
+        Trial trial = findings->trial;
+        trial.backend = vinfer_backend_name((int)(findings->working - findings->outcomes));
+        trial.width *= 2;
+        trial.height *= 2;
+        trial_run(&larger, &trial, findings->model);
+    }
+    return (double)(larger.status < 0 || larger.width <= result ? result : larger.width - result) /
+           width;
 }
 
 static void print_tensors(const char *label, const VinferTensorInfo *tensors, int count)
@@ -72,8 +83,8 @@ static int print_findings(const Findings *findings)
     if (model->layout && model->channels)
         printf("%-10s %s, %d channel%s\n", "layout", model->layout, model->channels,
                model->channels == 1 ? "" : "s");
-    if (scale_of(findings) > 0)
-        printf("%-10s x%g\n", "scale", scale_of(findings));
+    if (findings->scale > 0)
+        printf("%-10s x%g\n", "scale", findings->scale);
     if (model->operator_count)
         print_operators(model);
     if (model->cost > 0)
@@ -139,7 +150,7 @@ static json_t *findings_json(const Findings *findings)
                      tensors_json(model->inputs, model->input_count), "outputs",
                      tensors_json(model->outputs, model->output_count), "layout", model->layout,
                      "channels", model->channels ? json_integer(model->channels) : json_null(),
-                     "scale", real_or_null(scale_of(findings)), "operators", operators,
+                     "scale", real_or_null(findings->scale), "operators", operators,
                      "cost_per_pixel", real_or_null(model->cost), "backends", backends, "refusals",
                      refusals, "filter", findings->working ? findings->trial.filter : NULL,
                      "command", json_text(findings->working ? findings->command.str : NULL));
@@ -155,6 +166,7 @@ static int report(Findings *findings, int as_json)
         if (!findings->working && outcome->status >= 0)
             findings->working = outcome;
     }
+    findings->scale = scale_of(findings);
     TRY(describe_command(&findings->command, &findings->trial));
     return as_json ? print_json(findings_json(findings)) : print_findings(findings);
 }

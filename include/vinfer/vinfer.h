@@ -164,14 +164,16 @@ VINFER_API int vinfer_filter_model_parts(const VinferFilter *filter, VinferPartC
 VINFER_API int vinfer_filter_open(VinferFilter *filter, VinferError *error);
 
 /* Takes a reference to a video frame of any size and software pixel format; both may change from
- * frame to frame. NULL ends the stream. Never waits for the network: VINFER_AGAIN means that the
+ * frame to frame. The reference may outlast the frame's result: call av_frame_make_writable before
+ * refilling a frame. NULL ends the stream. Never waits for the network: VINFER_AGAIN means that the
  * frame was not taken, and that receive will give one. */
 VINFER_API int vinfer_filter_send(VinferFilter *filter, const struct AVFrame *frame,
                                   VinferError *error);
 
 /* Moves the next frame, in the order sent, into `frame`, which must be empty. Waits for it after a
  * send was refused, a flush or the end of the stream; otherwise gives VINFER_AGAIN until it is
- * ready. VINFER_EOF follows the last frame. */
+ * ready. Its buffers may be shared, so call av_frame_make_writable before drawing on it. VINFER_EOF
+ * follows the last frame. */
 VINFER_API int vinfer_filter_receive(VinferFilter *filter, struct AVFrame *frame,
                                      VinferError *error);
 

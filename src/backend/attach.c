@@ -95,9 +95,6 @@ static int configure(Network *network, const VinferBackend *backend, VinferError
     config->settings = wanted->backend_settings(wanted->opaque, backend);
     if (backend->options && !config->settings)
         return OUT_OF_MEMORY(error);
-
-    if (backend->options && !config->settings)
-        return OUT_OF_MEMORY(error);
     if (!(backend->formats & config->format))
         return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED, "it does not read %s models",
                            format_name(config->format));

@@ -145,6 +145,19 @@ static bool may_mix_inputs(const Network *network)
     return false;
 }
 
+/* Only this operator is known to give the rows of a whole batch, each with its image's number. */
+static bool has_unnumbered_rows(const NetworkContext *context)
+{
+    const Network *network = context->network;
+    if (network->config.picture ||
+        (network->file.model && has_operator(network->file.model, "DetectionOutput")))
+        return false;
+    for (int i = 0; i < context->items.output_count; i++)
+        if (holds_detection_rows(&context->items.tensors[i]))
+            return true;
+    return false;
+}
+
 static bool nearly_equal(const VinferTensor *a, const VinferTensor *b)
 {
     if (a->rank != b->rank || memcmp(a->shape, b->shape, a->rank * sizeof *a->shape) != 0)
@@ -214,6 +227,8 @@ static int run_batch(NetworkContext *context, VinferRun run, VinferError *error)
         return run_in_parts(context, run, error);
 
     int status = run_into(context, run, &context->items, 0, batch, doubtful, error);
+    if (status == VINFER_OK && has_unnumbered_rows(context))
+        status = INSEPARABLE;
     if (status == VINFER_OK && doubtful)
         status = check_independence(context, run, error);
     if (status == VINFER_OK && batch > 1)

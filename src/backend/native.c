@@ -187,7 +187,7 @@ static int check_request(const VinferModelConfig *config, VinferError *error)
  * chosen. */
 static int try_lowering(Native *native, const VinferTensor *input, VinferError *error)
 {
-    enum { TRIAL_SIZE = 192 }; /* a multiple of every usual block size */
+    enum { TRIAL_SIZE = 192 }; /* a multiple of every usual block size; some models need one more */
     int64_t height = TRIAL_SIZE, width = TRIAL_SIZE;
     const int64_t *declared = input->shape + (native->lowering.layout == LAYOUT_NCHW ? 2 : 1);
     if (input->rank == 4 && declared[0] > 0 && declared[0] <= INT16_MAX)
@@ -196,6 +196,10 @@ static int try_lowering(Native *native, const VinferTensor *input, VinferError *
         width = declared[1];
     PictureShape shape;
     const int status = native_measure(native, (int)width, (int)height, &shape, error);
+    VinferError ignored;
+    if (status == VINFER_ERROR_INVALID && width == TRIAL_SIZE && height == TRIAL_SIZE &&
+        native_measure(native, TRIAL_SIZE + 1, TRIAL_SIZE + 1, &shape, &ignored) >= 0)
+        return VINFER_OK;
     return status == VINFER_ERROR_INVALID ? VINFER_ERROR_UNSUPPORTED : status;
 }
 

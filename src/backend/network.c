@@ -114,7 +114,7 @@ static int open_network(Network *network, VinferError *error)
     if (!path || !*path) {
         if (!config->model.data)
             return VINFER_FAIL(error, VINFER_ERROR_USAGE, "no model is named; add model=FILE");
-        path = "the model in memory";
+        path = config->nickname;
     }
     TRY(network_parse_outputs(network, error));
     TRY(model_file_open(&network->file, path, config->model, config->weights, error));
@@ -135,6 +135,43 @@ int network_open(Network **network, const NetworkConfig *config, VinferError *er
     if (status < 0)
         network_close(network);
     return status;
+}
+
+static int leave_native(Network *network, VinferError *error)
+{
+    const int contexts = atomic_load(&network->contexts);
+    Search search = {.network = network, .skipped = native_backend.name, .error = error};
+    network_detach(network);
+    const int status = search_backends(&search);
+    TRY(status == VINFER_ERROR_UNSUPPORTED ? network_attach(network, &native_backend, error)
+                                           : status);
+    network_limit_contexts(network, contexts);
+    return VINFER_OK;
+}
+
+int network_suit_size(Network *network, int width, int height, bool may_change, VinferError *error)
+{
+    const NetworkInfo *info = &network->info;
+    if (!info->streams_rows || (info->width > 0 && info->height > 0))
+        return VINFER_OK;
+    PictureShape shape;
+    VinferError refusal, spare;
+    const int status = native_measure(network->model, width, height, &shape, &refusal);
+    if (status == VINFER_ERROR_MEMORY)
+        return OUT_OF_MEMORY(error);
+    if (status != VINFER_ERROR_UNSUPPORTED)
+        return VINFER_OK;
+    if (may_change && !network->config.backend)
+        TRY(leave_native(network, error ? error : &spare));
+    if (info->streams_rows)
+        log_message(network->config.log, VINFER_LOG_WARNING,
+                    "%s: at %dx%d, %.600s. Padding the frame can change the whole result; "
+                    "dnn_backend=openvino or another runtime takes it as it is",
+                    info->path, width, height, refusal.message);
+    else
+        log_message(network->config.log, VINFER_LOG_VERBOSE, "%s runs on %s: at %dx%d, %.600s",
+                    info->path, info->backend, width, height, refusal.message);
+    return VINFER_OK;
 }
 
 void network_close(Network **network)

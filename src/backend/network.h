@@ -16,6 +16,7 @@ typedef struct NetworkConfig {
     const char *backend; /* NULL: the fastest that runs the model */
     const BaseSettings *settings;
     VinferBinary model, weights; /* when set, used instead of the file that `settings` names */
+    const char *nickname;        /* for messages, where `settings` names no model */
     bool picture;                /* the output is a picture, so the native engine may qualify */
     /* The values of a backend's own option group; NULL if it has none, or memory ran out. */
     const void *(*backend_settings)(void *opaque, const VinferBackend *backend);
@@ -46,6 +47,11 @@ typedef struct NetworkInfo {
 int network_open(Network **network, const NetworkConfig *config, VinferError *error);
 void network_close(Network **network);
 const NetworkInfo *network_info(const Network *network);
+
+/* The native engine runs some operators only at some sizes. Where it cannot take this one as the
+ * model would, a runtime replaces it if `may_change` and none was named; otherwise that is warned
+ * of. With `may_change`, no context may be open, and the info is made anew. */
+int network_suit_size(Network *network, int width, int height, bool may_change, VinferError *error);
 
 /* A value from the model's metadata, or NULL. */
 const char *network_metadata(const Network *network, const char *key);

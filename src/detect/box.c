@@ -25,6 +25,7 @@ float box_overlap(const Box *a, const Box *b)
 
 int box_list_add(BoxList *list, Box box, VinferError *error)
 {
+    list->highest_score = fmaxf(list->highest_score, box.score);
     if (!isfinite(area(&box)) || !isfinite(box.score) || box.x1 <= box.x0 || box.y1 <= box.y0 ||
         box.class_id < 0)
         return VINFER_OK;

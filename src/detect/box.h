@@ -14,6 +14,7 @@ typedef struct Box {
 typedef struct BoxList {
     Box *items;
     int count, capacity;
+    float highest_score; /* of all that were offered, even those left out */
 } BoxList;
 
 static inline Box box_around(float x, float y, float width, float height, float score, int class_id)

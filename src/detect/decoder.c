@@ -68,8 +68,17 @@ Fit fit_candidates(const Head *head, int candidates, int fields, int box_fields,
     const bool usual = fills_pyramid(head, candidates, per_cell);
     const bool named = classes == hints->named_classes || classes == hints->classes;
     if (!usual && !named && fields > candidates &&
-        (fills_pyramid(head, fields, 1) || fills_pyramid(head, fields, 3)))
+        (fills_pyramid(head, fields, 1) || fills_pyramid(head, fields, 3) ||
+         fields == END_TO_END_ROWS))
         return VINFER_FAIL(why, FIT_NONE, "its last two dimensions are the other way round");
+    /* Read with an objectness, the first class would hide every other. */
+    const int expected = hints->named_classes ? hints->named_classes : COCO_CLASSES;
+    if (!named && !(usual && per_cell > 1) && box_fields > 4 && fields == 4 + expected)
+        return VINFER_FAIL(
+            why, FIT_NONE,
+            "that is a box and %d classes, with no objectness; if it has %d classes, "
+            "set nb_classes=%d",
+            expected, classes, classes);
     if (hints->end_to_end || (hints->named_classes && !named))
         return FIT_FORCED;
     if (usual)

@@ -28,6 +28,9 @@ typedef struct Head {
     const Hints *hints;
 } Head;
 
+/* What most published models have. */
+enum { COCO_CLASSES = 80, END_TO_END_ROWS = 300 };
+
 typedef enum Fit {
     FIT_NONE,
     FIT_FORCED, /* can be read so, but model_type=auto would not */

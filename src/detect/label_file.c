@@ -64,7 +64,7 @@ static int decode_text(char *text, const uint8_t *data, size_t size, bool *guess
         utf16 ? from_utf16(text, data, size, mark == 0xfeff) : from_utf8(text, data, size, guessed);
     if (memchr(text, 0, end - text))
         return VINFER_FAIL(error, VINFER_ERROR_INVALID,
-                           "it holds zero bytes, so it is not text; save it as UTF-8, or as UTF-16 "
+                           "it holds NUL bytes, so it is not text; save it as UTF-8, or as UTF-16 "
                            "with a byte order mark");
     *end = 0;
     return VINFER_OK;

@@ -17,7 +17,7 @@ from detectors import (
     ssd_rows,
     table,
 )
-from models import GraphDef
+from models import GraphDef, save_onnx
 from support import ffmpeg
 
 BOX = (1, 0.9, 0.25, 0.25, 0.75, 0.75)
@@ -155,6 +155,7 @@ def test_boxes_are_clipped_and_nonsense_is_left_out(tmp_path):
         ("yolov5", "model_type=yolox", ["N must be 84", "[1,252,7]"]),
         ("yolov5", "model_type=end2end", ["[1,N,6]", "[1,252,7]"]),
         ("yolov5", "model_type=yolov5:nb_classes=3", ["2 classes, not nb_classes=3"]),
+        ("end2end", "model_type=yolov8", ["[1,300,6]", "try model_type=end2end"]),
         ("yolox", "model_type=yolov5", ["not in pixels", "try model_type=yolox"]),
         ("ssd", "model_type=detr", ["logits [1,N,classes+1]", "[1,1,3,7]"]),
         ("ssd", "model_type=yunet", ["cls_S", "[1,1,3,7]"]),
@@ -186,8 +187,27 @@ def test_auto_tells_decoded_rows_from_raw_ones(tmp_path):
     assert detect(save_model(tmp_path / "m.onnx", outputs)).objects[0]["box"] == [64, 48, 128, 32]
 
 
-def test_scores_that_are_not_probabilities_are_an_error(tmp_path):
-    model = save_ssd(tmp_path / "m.onnx", (1, 250, 0, 0, 1, 1))
+@pytest.mark.parametrize("rows", [4 * CELLS, 300])
+@pytest.mark.parametrize(("columns", "metadata"), [(84, None), (8, {"names": str(list("abcd"))})])
+def test_rows_without_objectness_are_not_read_as_having_one(tmp_path, rows, columns, metadata):
+    outputs = {"y": table(rows, columns, r3=[32, 32, 32, 8, 0.9, 1] + [0] * (columns - 6))}
+    model = save_model(tmp_path / "m.onnx", outputs, size=(128, 128), metadata=metadata)
+    assert f"[1,{rows},{columns}]" in detect(model, status=1).stderr
+    assert "no objectness" in detect(model, "model_type=yolov5", status=1).stderr
+    assert len(detect(model, f"model_type=yolov5:nb_classes={columns - 5}").objects) == 1
+
+
+def test_rows_that_are_not_numbered_by_image_serve_every_frame_of_a_batch(tmp_path):
+    nodes = [("ReduceMin", ["x"], ["least"]), ("Min", ["least", "rows"], ["y"])]
+    ends = {"x": ("float32", [1, 3, 8, 8])}, {"y": ("float32", [1, 1, 1, 7])}
+    model = save_onnx(tmp_path / "m.onnx", nodes, *ends, {"rows": np.float32(ssd_rows(BOX))})
+    lines = detect(model, "dnn_backend=openvino:batch_size=3", source(frames=3)).lines
+    assert [len(line["objects"]) for line in lines] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("box", [(0, 0, 1, 1), (32, 40, 7, 0.9)])
+def test_scores_that_are_not_probabilities_are_an_error(tmp_path, box):
+    model = save_ssd(tmp_path / "m.onnx", (1, 250, *box))
     assert "score of 250" in detect(model, status=1).stderr
 
 

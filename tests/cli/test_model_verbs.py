@@ -5,6 +5,7 @@ import os
 import shlex
 
 import numpy as np
+import pictures
 import pytest
 from backends import BACKENDS, listing, require
 from models import Net, save_onnx
@@ -87,6 +88,13 @@ def test_inspect_tells_a_classifier_and_why_a_backend_refuses(tmp_path):
     assert found["filter"] == "dnn_classify" and "onnx" in found["backends"]
     assert found["refusals"][0]["backend"] == "native"
     assert b'"objects"' in run_suggestion(found["command"], tmp_path).stdout
+
+
+def test_inspect_tells_a_scale_from_a_shaved_border(tmp_path):
+    shaver = pictures.model(
+        tmp_path, [("Conv", ["x", "w"], ["y"])], 1, {"w": np.ones((1, 1, 9, 9))}
+    )
+    assert inspect(shaver)["scale"] == 1
 
 
 @needs_data

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from detectors import save_model, table
 from models import Net, noise
 from pictures import distance, evaluate, filter_pictures, filter_raw, model, pointwise
 
@@ -77,6 +78,7 @@ def test_shaved_border(tmp_path, backend, options):
         expected = np.maximum(frames[:, 2:-2, 2:-2] - expected, 0)
     result = filter_pictures(tmp_path, process(path, backend, options), frames)
     assert distance(result.data, expected) < 1
+    assert "takes 4x4 pixels off" in result.stderr
 
 
 def test_chroma_follows_a_shaved_border(tmp_path):
@@ -154,10 +156,87 @@ def test_memory_budget_chooses_tiles(tmp_path):
     assert distance(tiled.data, whole.data) <= 1
 
 
-def test_tiling_a_model_that_sees_everything_is_announced(tmp_path):
-    nodes = [("GlobalAveragePool", ["x"], ["mean"]), ("Sub", ["x", "mean"], ["y"])]
-    chain = process(model(tmp_path, nodes), options="tile=150")
-    assert "seams may show" in filter_pictures(tmp_path, chain, noise(1, 400, 20)).stderr
+def shrunk_and_restored(folder, **mode):
+    """Halves the picture, and resizes that to the input's size, whatever it is."""
+    nodes = [
+        ("AveragePool", ["x"], ["small"], {"kernel_shape": [2, 2], "strides": [2, 2]}),
+        ("Conv", ["small", "w"], ["deep"], {"pads": [1] * 4}),
+        ("Shape", ["x"], ["size"]),
+        ("Resize", ["deep", "", "", "size"], ["y"], {"mode": "linear", **mode}),
+    ]
+    return model(folder, nodes, 1, {"w": blur()})
+
+
+def minus_mean(folder, share):
+    nodes = [
+        ("GlobalAveragePool", ["x"], ["mean"]),
+        ("Mul", ["mean", "share"], ["part"]),
+        ("Sub", ["x", "part"], ["y"]),
+    ]
+    return model(folder, nodes, 1, {"share": np.array(share)})
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda folder: minus_mean(folder, 1.0),
+        lambda folder: minus_mean(folder, 0.1),
+        lambda folder: shrunk_and_restored(folder, coordinate_transformation_mode="align_corners"),
+    ],
+)
+def test_tiles_that_change_the_result_are_announced_with_the_cure(tmp_path, make):
+    path, frames = make(tmp_path), noise(1, 600, 400)
+    said = filter_pictures(tmp_path, process(path, options="memory=2Mi"), frames).stderr
+    assert "seams may show" in said
+    whole = filter_pictures(tmp_path, process(path, options=said.split()[-1]), frames)
+    assert whole.summary["requests"] == 1 and not whole.stderr
+
+
+def test_tiles_that_change_nothing_are_not_announced(tmp_path):
+    chain = process(u_net(tmp_path, 4), options="tile=64")
+    assert not filter_pictures(tmp_path, chain, noise(1, 300, 200)).stderr
+
+
+def test_auto_leaves_the_engine_at_a_size_that_it_would_have_to_pad(tmp_path):
+    path = shrunk_and_restored(tmp_path)
+    for size, is_native in {(50, 30): True, (51, 30): False}.items():
+        frames = noise(1, *size)
+        result = filter_pictures(tmp_path, process(path, "auto"), frames)
+        assert (result.summary["backend"] == "native") == is_native, result.stderr
+        assert distance(result.data, evaluate(path, frames)) < 1
+    assert "Padding the frame" in filter_pictures(tmp_path, process(path, "native"), frames).stderr
+
+
+@both_roads
+@pytest.mark.parametrize("options", ["", "tile=40"])
+@pytest.mark.parametrize(("stride", "adds_input"), [(2, False), (3, False), (2, True), (4, True)])
+def test_a_model_for_sizes_one_past_a_multiple(tmp_path, backend, options, stride, adds_input):
+    window = {"strides": [stride] * 2, "pads": [1] * 4}
+    nodes = [
+        ("Conv", ["x", "w"], ["small"], window),
+        ("ConvTranspose", ["small", "w"], ["large"], window),
+        ("Add", ["large", "x" if adds_input else "large"], ["y"]),
+    ]
+    path, frames = model(tmp_path, nodes, 1, {"w": blur()}), noise(1, 108, 49)
+    expected = evaluate(path, np.pad(frames, [(0, 0), (0, 0), (0, 1)], "edge"))[..., :-1]
+    result = filter_pictures(tmp_path, process(path, backend, options), frames)
+    assert distance(result.data, expected) < 1
+
+
+def test_a_stride_is_not_taken_for_a_fraction(tmp_path):
+    nodes = [
+        ("Conv", ["x", "w"], ["small"], {"strides": [12, 12]}),
+        ("ConvTranspose", ["small", "w"], ["y"], {"strides": [12, 12]}),
+    ]
+    path, frames = model(tmp_path, nodes, 1, {"w": blur(12)}), noise(1, 240, 120)
+    result = filter_pictures(tmp_path, process(path), frames)
+    assert distance(result.data, evaluate(path, frames)) < 1
+
+
+def test_a_detectors_table_is_no_picture(tmp_path):
+    path = save_model(tmp_path / "m.onnx", {"y": table(252, 7)})
+    result = filter_pictures(tmp_path, process(path), noise(1, 64, 64, channels=3), status=1)
+    assert "dnn_detect" in result.stderr
 
 
 @both_roads

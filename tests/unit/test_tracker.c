@@ -10,7 +10,7 @@ static Box at(float x, float score)
 /* Gives the track of the one box. */
 static int64_t see(Tracker *tracker, Box box)
 {
-    assert_int_equal(tracker_update(tracker, &(BoxList){&box, 1, 1}, 0.5f, NULL), VINFER_OK);
+    assert_int_equal(tracker_update(tracker, &(BoxList){&box, .count = 1}, 0.5f, NULL), VINFER_OK);
     return box.track;
 }
 
@@ -30,7 +30,8 @@ static void objects_that_cross_keep_their_ids(void **state)
         Box boxes[2];
         boxes[first] = at(0.11f + 0.02f * frame + random_float(&seed, -0.003f, 0.003f), 0.9f);
         boxes[!first] = at(0.9f - 0.02f * frame + random_float(&seed, -0.003f, 0.003f), 0.9f);
-        assert_int_equal(tracker_update(&tracker, &(BoxList){boxes, 2, 2}, 0.5f, NULL), VINFER_OK);
+        assert_int_equal(tracker_update(&tracker, &(BoxList){boxes, .count = 2}, 0.5f, NULL),
+                         VINFER_OK);
         assert_int_equal(boxes[first].track, 1);
         assert_int_equal(boxes[!first].track, 2);
     }

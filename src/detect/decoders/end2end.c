@@ -1,7 +1,7 @@
 /* YOLOs that need no suppression. A row for each box: corners in pixels, score, class. */
 #include "detect/decoder.h"
 
-enum { FIELDS = 6, USUAL_ROWS = 300 };
+enum { FIELDS = 6 };
 
 static Fit fit(const Head *head, VinferError *why)
 {
@@ -12,7 +12,7 @@ static Fit fit(const Head *head, VinferError *why)
         (table.columns > FIELDS && !(hints->extra_fields && hints->end_to_end)))
         return FIT_NONE;
     /* Otherwise this is also the shape of a YOLOv5 with one class. */
-    return hints->end_to_end || table.rows == USUAL_ROWS ? FIT_LIKELY : FIT_POSSIBLE;
+    return hints->end_to_end || table.rows == END_TO_END_ROWS ? FIT_LIKELY : FIT_POSSIBLE;
 }
 
 static int decode(const Head *head, float threshold, BoxList *boxes, VinferError *error)

@@ -190,12 +190,11 @@ Placement detector_place(const Detector *detector, const Filter *filter, int wid
 /* A model of another type can have the right shape, and would give nonsense with no error. */
 static int check_scores(const Detector *detector, const BoxList *boxes, VinferError *error)
 {
-    for (int i = 0; i < boxes->count && !detector->decoder->needs_anchors; i++)
-        if (boxes->items[i].score > 1.5f)
-            return VINFER_FAIL(error, VINFER_ERROR_INVALID,
-                               "read as model_type=%s, it gives a score of %g, which is not a "
-                               "probability; set the right model_type",
-                               model_type_names[detector->type].name, boxes->items[i].score);
+    if (!detector->decoder->needs_anchors && boxes->highest_score > 1.5f)
+        return VINFER_FAIL(error, VINFER_ERROR_INVALID,
+                           "read as model_type=%s, it gives a score of %g, which is not a "
+                           "probability; set the right model_type",
+                           model_type_names[detector->type].name, boxes->highest_score);
     return VINFER_OK;
 }
 

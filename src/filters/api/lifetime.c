@@ -143,6 +143,11 @@ static VinferBinary model_in_memory(const VinferFilter *instance)
     return filter->class->builtin(filter->base->model);
 }
 
+static const char *nickname(const VinferFilter *instance)
+{
+    return instance->model.data ? "the model in memory" : "the built-in model";
+}
+
 int vinfer_filter_model_parts(const VinferFilter *filter, VinferPartCallback see, void *opaque,
                               VinferError *error)
 {
@@ -152,7 +157,7 @@ int vinfer_filter_model_parts(const VinferFilter *filter, VinferPartCallback see
         return VINFER_FAIL(error, VINFER_ERROR_USAGE, "no model is named; add model=FILE");
     ModelFile file;
     const int status =
-        model_file_open(&file, path ? path : "the model in memory", model, filter->weights, error);
+        model_file_open(&file, path ? path : nickname(filter), model, filter->weights, error);
     if (status >= 0) {
         see(opaque, file.source.data.data, file.source.data.size, NULL);
         if (file.source.weights.size)
@@ -192,6 +197,7 @@ static int open_instance(VinferFilter *instance, VinferError *error)
         .settings = filter->base,
         .model = filter->model,
         .weights = filter->weights,
+        .nickname = nickname(instance),
         .picture = class->picture,
         .backend_settings = backend_settings,
         .opaque = &instance->choices,

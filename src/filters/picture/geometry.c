@@ -6,7 +6,7 @@
 #include "base/numbers.h"
 
 /* Outcomes of a trial, besides errors that end the search. */
-enum { REFUSED, TAKEN };
+enum { REFUSED, TAKEN, TAKEN_IF_ODD };
 
 enum { LARGEST_MULTIPLE = 128 };
 
@@ -85,33 +85,44 @@ static bool predicts(const Geometry *geometry, const Trial *trial)
     return true;
 }
 
-/* Most models multiply any size by a whole number, which one pair of primes shows. */
+static int confirm(const Geometry *geometry, Runner *runner, Trial trial, VinferError *error)
+{
+    const int outcome = attempt(runner, &trial, error);
+    return outcome == TAKEN && !predicts(geometry, &trial) ? REFUSED : outcome;
+}
+
+/* Most models multiply any size by a whole number. A pair of primes shows that, but for a model
+ * that only keeps sizes of one more than a multiple of its stride. */
 static int find_whole_factor(Geometry *geometry, Runner *runner, VinferError *error)
 {
     Trial trial = trial_of(geometry, 43, 37);
-    const int outcome = attempt(runner, &trial, error);
+    int outcome = attempt(runner, &trial, error);
     if (outcome != TAKEN)
         return outcome;
     const Scaling scaling = {trial.result[AXIS_X] / trial.size[AXIS_X], 1, 0};
     geometry->scaling[AXIS_X] = geometry->scaling[AXIS_Y] = scaling;
     if (!is_supported(scaling) || !predicts(geometry, &trial))
         return REFUSED;
+    if ((outcome = confirm(geometry, runner, trial_of(geometry, 44, 38), error)) != TAKEN)
+        return outcome == REFUSED ? TAKEN_IF_ODD : outcome;
     geometry->multiple = 1;
     accept(geometry, &trial);
     return TAKEN;
 }
 
-/* The least step from a size that works to another that gives what the scaling predicts. */
-static int find_multiple(Geometry *geometry, Runner *runner, int base, VinferError *error)
+/* The least step from `start`, which works, to another size that gives what the scaling predicts.
+ */
+static int find_multiple(Geometry *geometry, Runner *runner, int base, int start,
+                         VinferError *error)
 {
     for (int step = 1; step < base && step <= LARGEST_MULTIPLE; step++) {
         if (base % step || (!geometry->fixed[AXIS_X] && step % geometry->scaling[AXIS_X].den) ||
             (!geometry->fixed[AXIS_Y] && step % geometry->scaling[AXIS_Y].den))
             continue;
-        Trial trial = trial_of(geometry, base + step, base + step);
-        const int outcome = attempt(runner, &trial, error);
+        const int outcome =
+            confirm(geometry, runner, trial_of(geometry, start + step, start + step), error);
         TRY(outcome);
-        if (outcome == TAKEN && predicts(geometry, &trial)) {
+        if (outcome == TAKEN) {
             geometry->multiple = step;
             return TAKEN;
         }
@@ -120,36 +131,46 @@ static int find_multiple(Geometry *geometry, Runner *runner, int base, VinferErr
     return TAKEN;
 }
 
-/* The line through the results for a size and for twice that. */
-static int find_line(Geometry *geometry, Runner *runner, int base, VinferError *error)
+/* The line through the results for the sizes `start` and `start + base`. */
+static int find_line(Geometry *geometry, Runner *runner, int base, int start, VinferError *error)
 {
-    Trial small = trial_of(geometry, base, base), large = trial_of(geometry, 2 * base, 2 * base);
+    Trial small = trial_of(geometry, start, start);
+    Trial large = trial_of(geometry, start + base, start + base);
     int outcome = attempt(runner, &small, error);
     if (outcome == TAKEN)
         outcome = attempt(runner, &large, error);
     if (outcome != TAKEN)
         return outcome;
     for (int axis = 0; axis < AXES; axis++) {
-        const int growth = large.result[axis] - small.result[axis];
         Scaling *scaling = &geometry->scaling[axis];
-        *scaling = ratio_of(growth, base);
-        scaling->shaved = growth - small.result[axis];
-        if (geometry->fixed[axis])
-            *scaling = guess_scaling(small.result[axis], small.size[axis]);
+        *scaling = geometry->fixed[axis] ? guess_scaling(small.result[axis], small.size[axis])
+                                         : ratio_of(large.result[axis] - small.result[axis], base);
         if (!is_supported(*scaling))
             return REFUSED;
+        scaling->shaved = scaled_position(*scaling, small.size[axis]) - small.result[axis];
     }
+    /* A stride that does not divide the base looks like a fraction, but not for long. */
+    if (geometry->scaling[AXIS_X].den > 1 || geometry->scaling[AXIS_Y].den > 1)
+        outcome = confirm(geometry, runner, trial_of(geometry, start + 3 * base, start + 3 * base),
+                          error);
+    if (outcome != TAKEN)
+        return outcome;
     accept(geometry, &small);
-    return find_multiple(geometry, runner, base, error);
+    return find_multiple(geometry, runner, base, start, error);
 }
 
 static int find_open_sizes(Geometry *geometry, Runner *runner, VinferError *error)
 {
     /* Multiples of the strides and window sizes that are in use. */
-    static const int bases[] = {64, 96, 128, 140, 192, 256};
+    static const int bases[] = {64, 96, 128, 140, 192, 256}, base_if_odd = 96;
     int outcome = find_whole_factor(geometry, runner, error);
+    const bool prefers_odd = outcome == TAKEN_IF_ODD;
+    if (prefers_odd)
+        outcome = find_line(geometry, runner, base_if_odd, base_if_odd + 1, error);
     for (int i = 0; outcome == REFUSED && i < COUNT_OF(bases); i++)
-        outcome = find_line(geometry, runner, bases[i], error);
+        outcome = find_line(geometry, runner, bases[i], bases[i], error);
+    if (outcome == REFUSED && !prefers_odd)
+        outcome = find_line(geometry, runner, base_if_odd, base_if_odd + 1, error);
     return outcome;
 }
 
@@ -166,6 +187,14 @@ static int find_fixed_size(Geometry *geometry, Runner *runner, const int frame[A
         if (!is_supported(geometry->scaling[axis]))
             return unsupported_scale(runner, &trial, error);
     }
+    /* A detector's table has the rank of a gray picture, but no such relation to its input. */
+    const Scaling x = geometry->scaling[AXIS_X], y = geometry->scaling[AXIS_Y];
+    if ((x.shaved || y.shaved) && x.num * y.den != y.num * x.den)
+        return VINFER_FAIL(error, VINFER_ERROR_INVALID,
+                           "%s: the output is %dx%d for an input of %dx%d, which is not a picture "
+                           "of it; choose another with output=, or use dnn_detect or dnn_classify",
+                           network_info(runner->network)->path, shape.width, shape.height,
+                           trial.size[AXIS_X], trial.size[AXIS_Y]);
     geometry->multiple = 1;
     accept(geometry, &trial);
     return VINFER_OK;
@@ -189,12 +218,18 @@ int geometry_find(Geometry *geometry, Runner *runner, const int frame[AXES], Vin
     return find_fixed_size(geometry, runner, frame, error);
 }
 
+int geometry_round_up(const Geometry *geometry, int axis, int size)
+{
+    const int remainder = geometry->proven[axis] % geometry->multiple;
+    return round_up(size - remainder, geometry->multiple) + remainder;
+}
+
 int geometry_fit(const Geometry *geometry, Runner *runner, int size[AXES], VinferError *error)
 {
     bool small = false;
     for (int axis = 0; axis < AXES; axis++)
         if (!geometry->fixed[axis]) {
-            size[axis] = round_up(size[axis], geometry->multiple);
+            size[axis] = geometry_round_up(geometry, axis, size[axis]);
             small |= size[axis] < geometry->proven[axis];
         }
     if (!small)

@@ -8,12 +8,15 @@ typedef struct Geometry {
     Scaling scaling[AXES];
     int proven[AXES]; /* a size that it took */
     bool fixed[AXES]; /* and the only one */
-    int multiple;     /* of any other size */
+    int multiple;     /* other sizes differ from it by multiples of this */
     OutputForm form;  /* for the proven size */
 } Geometry;
 
 /* `frame` is the last size tried, for a model whose size is fixed but not declared. */
 int geometry_find(Geometry *geometry, Runner *runner, const int frame[AXES], VinferError *error);
+
+/* The least size on an open axis that is `size` or more, and in step with the proven one. */
+int geometry_round_up(const Geometry *geometry, int axis, int size);
 
 /* Raises a size to one that the model takes; a fixed axis is left alone. */
 int geometry_fit(const Geometry *geometry, Runner *runner, int size[AXES], VinferError *error);

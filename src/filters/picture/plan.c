@@ -121,6 +121,15 @@ static int plan_frames(Plan *plan, const TransferConfig *config, VinferError *er
     return VINFER_OK;
 }
 
+static void tell_of_border(const Filter *filter, const Scaling *scaling)
+{
+    if (scaling[AXIS_X].shaved > 0 || scaling[AXIS_Y].shaved > 0)
+        log_message(&filter->log, VINFER_LOG_NOTICE,
+                    "%s takes %dx%d pixels off its result; pad the video first to keep its edges",
+                    network_info(filter->network)->path, scaling[AXIS_X].shaved,
+                    scaling[AXIS_Y].shaved);
+}
+
 static int fill_plan(Plan *plan, Planner *planner, Filter *filter, Runner *runner,
                      VinferError *error)
 {
@@ -133,8 +142,10 @@ static int fill_plan(Plan *plan, Planner *planner, Filter *filter, Runner *runne
     runner->factor = plan->factor = planner->recipe.factor;
 
     const int size[AXES] = {frame->width, frame->height};
-    if (!planner->geometry.multiple)
+    if (!planner->geometry.multiple) {
         TRY(geometry_find(&planner->geometry, runner, size, error));
+        tell_of_border(filter, planner->geometry.scaling);
+    }
     const TransferConfig config = transfer_config(planner, filter, frame);
     TRY(check_result_size(filter, frame, config.scaling, error));
     TRY(plan_frames(plan, &config, error));
@@ -165,6 +176,9 @@ static void free_plan(void *opaque, uint8_t *data)
 int plan_create(AVBufferRef **buffer, Planner *planner, Filter *filter, const AVFrame *frame,
                 VinferError *error)
 {
+    *buffer = NULL;
+    TRY(network_suit_size(filter->network, frame->width, frame->height, !planner->plans_made,
+                          error));
     Plan *plan = calloc(1, sizeof *plan);
     *buffer = plan ? av_buffer_create((uint8_t *)plan, sizeof *plan, free_plan, NULL, 0) : NULL;
     if (!*buffer) {

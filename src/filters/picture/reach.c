@@ -28,6 +28,7 @@ typedef struct Strip {
     OutputForm form;
     int length;         /* of a result, along the axis */
     int shift, band;    /* of the input being run; a negative band is none */
+    float slope;        /* of its brightness, in codes a pixel */
     float *plain, *run; /* results, in codes */
 } Strip;
 
@@ -47,7 +48,7 @@ static void read_strip(void *opaque, int x, int y, int count, float *values, int
         for (int i = 0; i < count; i++) {
             const int along = (strip->axis == AXIS_X ? x + i : y) + strip->shift;
             const int across = strip->axis == AXIS_X ? y : x + i;
-            float pixel = 64 + floorf(noise(along, across, c) / 4);
+            float pixel = 64 + floorf(noise(along, across, c) / 4 + strip->slope * (float)along);
             if (strip->band >= 0 && along >= strip->band && along < strip->band + BAND)
                 pixel = noise(along, across / 4, c) < 80 ? 0 : 255;
             values[(ptrdiff_t)c * stride + i] = (pixel - encoding->mean[c]) / encoding->scale[c];
@@ -132,6 +133,36 @@ static int find_period(Strip *strip, Reach *reach, VinferError *error)
     return VINFER_OK;
 }
 
+static void set_length(Strip *strip, const Geometry *geometry, int length)
+{
+    const int axis = strip->axis;
+    if (!geometry->fixed[axis])
+        strip->size[axis] =
+            geometry_round_up(geometry, axis, max_int(length, geometry->proven[axis]));
+    strip->form = geometry_output(geometry, strip->size[AXIS_X], strip->size[AXIS_Y]);
+    strip->length = scaled_size(strip->scaling, strip->size[axis]);
+}
+
+/* A disturbance does not show a result that depends on the picture's size, as with align_corners,
+ * and hardly one that depends on its mean. A tile cut from a ramp shows both. */
+static int try_tile(Strip strip, const Geometry *geometry, Reach *reach, VinferError *error)
+{
+    const int whole = strip.size[strip.axis];
+    Strip tile = strip;
+    set_length(&tile, geometry,
+               whole - round_down(whole - max_int(whole / 2, reach->margin + BAND), reach->period));
+    if (tile.size[tile.axis] >= whole)
+        return VINFER_OK;
+    strip.slope = tile.slope = 128.0f / (float)whole;
+    strip.run = tile.plain;
+    TRY(run_strip(&strip, 0, -1, error));
+    TRY(run_strip(&tile, 0, -1, error));
+    const int lines = tile.length - scaled_position(tile.scaling, reach->margin);
+    for (int line = 0; line < lines; line++)
+        reach->unbounded |= lines_differ(&tile, line, line, 1);
+    return VINFER_OK;
+}
+
 static int examine(Strip *strip, Reach *reach, VinferError *error)
 {
     TRY(run_strip(strip, 0, -1, error));
@@ -162,17 +193,15 @@ static int measure_strip(Strip strip, const Geometry *geometry, int length, Reac
     const int axis = strip.axis;
     strip.size[AXIS_X] = geometry->proven[AXIS_X];
     strip.size[AXIS_Y] = geometry->proven[AXIS_Y];
-    if (!geometry->fixed[axis])
-        strip.size[axis] = round_up(max_int(length, strip.size[axis]), geometry->multiple);
     strip.scaling = geometry->scaling[axis];
-    strip.form = geometry_output(geometry, strip.size[AXIS_X], strip.size[AXIS_Y]);
-    strip.length = scaled_size(strip.scaling, strip.size[axis]);
+    set_length(&strip, geometry, length);
     strip.plain = av_calloc(strip.length * line_size(&strip), sizeof(float));
     strip.run = av_calloc(strip.length * line_size(&strip), sizeof(float));
 
     *reach = (Reach){.period = geometry->fixed[axis] ? strip.scaling.den : geometry->multiple};
-    const int status =
-        strip.plain && strip.run ? examine(&strip, reach, error) : OUT_OF_MEMORY(error);
+    int status = strip.plain && strip.run ? examine(&strip, reach, error) : OUT_OF_MEMORY(error);
+    if (status >= 0 && !reach->unbounded)
+        status = try_tile(strip, geometry, reach, error);
     av_free(strip.plain);
     av_free(strip.run);
     return status;

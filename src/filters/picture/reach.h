@@ -7,7 +7,7 @@
 typedef struct Reach {
     int margin;     /* how far from an input pixel its effects are felt, in input pixels */
     int period;     /* the model treats pixels this far apart alike; its stride */
-    bool unbounded; /* effects go past `margin`, which is then a compromise */
+    bool unbounded; /* no margin is enough, and this one is a compromise */
 } Reach;
 
 int reach_measure(Reach *reach, int axis, Runner *runner, const Geometry *geometry,

@@ -1,6 +1,7 @@
 #include "filters/picture/tiles.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #include "base/numbers.h"
 
@@ -52,14 +53,26 @@ static void find_limits(int limits[AXES], const int size[AXES], const Plan *plan
     }
 }
 
-static void warn_of_seams(Planner *planner, const Filter *filter)
+static void warn_of_seams(Planner *planner, const Filter *filter, const Plan *plan, int axis,
+                          const Runner *runner)
 {
-    if (!planner->warned_of_seams)
-        log_message(&filter->log, VINFER_LOG_NOTICE,
-                    "%s looks further than tiles can overlap, so seams may show; a larger memory= "
-                    "or tile=, or a model with dynamic axes, avoids tiles",
-                    network_info(filter->network)->path);
+    if (planner->warned_of_seams)
+        return;
     planner->warned_of_seams = true;
+    const Geometry *geometry = &planner->geometry;
+    double pixels = 1;
+    for (int i = 0; i < AXES; i++)
+        pixels *= geometry_round_up(geometry, i, plan->size[i]);
+    const double needed = bytes_per_pixel(geometry, runner) * pixels + (double)plan->task_bytes;
+    char more_memory[64];
+    (void)snprintf(more_memory, sizeof more_memory, "set memory=%.0fMi", ceil(needed / 0x1p20));
+    log_message(&filter->log, VINFER_LOG_NOTICE,
+                "%s gives other results on tiles than on a whole frame, so seams may show; to "
+                "avoid tiles, %s",
+                network_info(filter->network)->path,
+                geometry->fixed[axis] ? "export it with dynamic axes"
+                : filter->base->tile  ? "leave out tile="
+                                      : more_memory);
 }
 
 static int cut_axis(Plan *plan, Planner *planner, Filter *filter, Runner *runner, int axis,
@@ -74,7 +87,7 @@ static int cut_axis(Plan *plan, Planner *planner, Filter *filter, Runner *runner
                     axis == AXIS_X ? "across" : "down", reach->margin, reach->period);
     }
     if (reach->unbounded)
-        warn_of_seams(planner, filter);
+        warn_of_seams(planner, filter, plan, axis, runner);
     if (!geometry->fixed[axis]) {
         plan->tiling[axis] = tiling_even(length, limit, reach->margin, reach->period);
         return VINFER_OK;
@@ -85,7 +98,7 @@ static int cut_axis(Plan *plan, Planner *planner, Filter *filter, Runner *runner
     const int lost = divide_up(scaling.shaved * scaling.den, 2 * scaling.num);
     const int margin = max_int(min_int(reach->margin, limit * 3 / 8), lost);
     if (margin < reach->margin)
-        warn_of_seams(planner, filter);
+        warn_of_seams(planner, filter, plan, axis, runner);
     const int period = reach->period <= limit - 2 * margin ? reach->period : scaling.den;
     if (period > limit - 2 * margin)
         return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
