@@ -20,7 +20,11 @@ void job_init(Job *job)
         .end = AV_NOPTS_VALUE,
         .pixel_format = AV_PIX_FMT_NONE,
     };
-    *job = (Job){.input = file, .output = file, .max_frames = INT64_MAX, .show_stats = -1};
+    *job = (Job){.input = file,
+                 .output = file,
+                 .max_frames = INT64_MAX,
+                 .show_stats = -1,
+                 .report_period = 0.5};
     job->step = preset;
     job->resume = preset.kind != STEP_ALL;
 }
@@ -30,6 +34,7 @@ void job_free(Job *job)
     av_freep(&job->input.settings.items);
     av_freep(&job->output.settings.items);
     chain_free(&job->chain);
+    av_freep(&job->output_path);
 }
 
 int job_add_observer(Job *job, Observer observer)

@@ -65,12 +65,13 @@ typedef struct Job {
     int64_t max_frames;
     FpsMode fps_mode;
     Overwrite overwrite;
-    int threads;         /* the budget; 0 for every CPU that the process may use */
-    int show_stats;      /* -1: only on a terminal */
-    int no_stdin;        /* never ask a question */
-    int fail_on_damage;  /* -xerror */
-    int keep_rotation;   /* -noautorotate */
-    int copy_timestamps; /* filters see the input's own timestamps */
+    int threads;          /* the budget; 0 for every CPU that the process may use */
+    int show_stats;       /* -1: only on a terminal */
+    double report_period; /* of progress, in seconds */
+    int no_stdin;         /* never ask a question */
+    int fail_on_damage;   /* -xerror */
+    int keep_rotation;    /* -noautorotate */
+    int copy_timestamps;  /* filters see the input's own timestamps */
     int start_at_zero;
     int shortest;
     int drop_metadata, drop_chapters;
@@ -81,10 +82,12 @@ typedef struct Job {
     Step step;
 
     /* For verbs. */
-    char recipe[64]; /* what the verb's taps and observers do, for a resumed job to compare */
-    int deinterlace;
-    int tune_encoder;  /* choose fast, high-quality settings where the user gave none */
-    int literal_names; /* a still picture's output name is never a %d pattern */
+    char recipe[64];    /* what the verb's taps and observers do, for a resumed job to compare */
+    int deinterlace;    /* frames that are marked as interlaced... */
+    int deinterlace_at; /* ...after this many entries of the chain */
+    int tune_encoder;   /* choose fast, high-quality settings where the user gave none */
+    int literal_names;  /* an output needs "://" to be a URL, and a still's is no %d pattern */
+    char *output_path;  /* owned: the output's name, where that had to be spelt another way */
 } Job;
 
 /* The jobs that are made from now on are this step of a job in segments. */

@@ -181,6 +181,11 @@ static int take_segment_length(av_unused const Option *option, const Given *give
     return STATUS_OK;
 }
 
+static int take_report_period(av_unused const Option *option, const Given *given)
+{
+    return parse_number(given->word, given->value, 0.01, 1e6, &given->job->report_period);
+}
+
 static int take_log_level(av_unused const Option *option, const Given *given)
 {
     return message_set_level(given->value);
@@ -259,11 +264,15 @@ static const Option options[] = {
     {"detections", "FILE", "Write detections as JSON Lines", IN_JOB(take_string, detections)},
     {"progress", "FILE", "Write progress as key=value lines", IN_JOB(take_string, progress)},
     {"stats", NULL, "Show progress, even off a terminal", FLAG(show_stats, 1)},
+    {"stats_period", "SECONDS", "The time between reports of progress (default 0.5)",
+     take_report_period, ANYWHERE},
     {"nostats", NULL, "Show no progress", FLAG(show_stats, 0)},
     {"v", "LEVEL", "quiet, error, warning, info, verbose or debug", take_log_level, ANYWHERE},
     {"loglevel", "LEVEL", NULL, take_log_level, ANYWHERE},
     {"nostdin", NULL, "Never ask a question", FLAG(no_stdin, 1)},
     {"hide_banner", NULL, NULL, ignore, ANYWHERE},
+    {"max_muxing_queue_size", "N", NULL, ignore, ANYWHERE},
+    {"thread_queue_size", "N", NULL, ignore, ANYWHERE},
     {"filter_complex", "GRAPH", NULL, refuse_graph, ANYWHERE},
     {"lavfi", "GRAPH", NULL, refuse_graph, ANYWHERE},
 };
@@ -289,6 +298,8 @@ static int refuse_unknown(const Given *given, Nearest *nearest)
     if (av_match_list(given->name, output_side, ',') > 0)
         return USAGE("%s is not supported; leave it to ffmpeg:\n  " PIPE_OUT "%s ... OUTPUT",
                      given->word, given->word);
+    if (!strcmp(given->name, "timecode"))
+        return USAGE("-timecode is not supported; write -metadata timecode=HH:MM:SS:FF");
     return USAGE("unknown option %s%s", given->word, nearest_hint(nearest, "-", "; see vinfer -h"));
 }
 

@@ -54,7 +54,7 @@ static int network_send(Stage *stage, AVFrame *frame)
     NetworkStage *network = (NetworkStage *)stage;
     if (frame && network->minds_interlacing && frame_field_order(frame) != AV_FIELD_PROGRESSIVE) {
         warning("%s: the video is interlaced, and a model mixes its two fields; put "
-                "bwdif=mode=send_frame before it, or use vinfer upscale",
+                "bwdif=mode=send_frame before it, or setfield=prog if it is not",
                 network->name);
         network->minds_interlacing = 0;
     }

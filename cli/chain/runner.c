@@ -180,7 +180,8 @@ int runner_create(Runner *runner, Job *job, ChainSink sink)
 {
     const StageContext *context = &runner->context;
     Link link = &runner->first;
-    if (job->deinterlace)
+    const int split = job->deinterlace_at;
+    if (job->deinterlace && !split)
         TRY(chosen_graph_stage_create(link, context, choose_deinterlacer));
     advance(&link);
     if (!job->keep_rotation)
@@ -188,7 +189,13 @@ int runner_create(Runner *runner, Job *job, ChainSink sink)
     advance(&link);
 
     Link chain = link;
-    TRY(add_entries(&link, context, &job->chain));
+    TRY(add_entries(&link, context, &(Chain){.entries = job->chain.entries, .count = split}));
+    if (job->deinterlace && split)
+        TRY(chosen_graph_stage_create(link, context, choose_deinterlacer));
+    advance(&link);
+    TRY(add_entries(
+        &link, context,
+        &(Chain){.entries = job->chain.entries + split, .count = job->chain.count - split}));
     TRY(add_output_options(&link, context, job));
     TRY(sink_stage_create(link, context, sink));
     (*chain)->counts_input = 1;

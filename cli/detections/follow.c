@@ -10,6 +10,8 @@
 #include "message.h"
 
 static const char READERS[] = "drawbox,drawtext,showinfo,sidedata";
+/* These make new frames, without the properties of the old. */
+static const char FORGETTERS[] = "tmix,tmedian,maskfun,mergeplanes,zoompan";
 
 /* The filter before this one, on the way of the frames whose properties go on. NULL for a source.
  */
@@ -32,12 +34,22 @@ static int is_first_notice(void)
     return !atomic_flag_test_and_set(&given);
 }
 
+static void tell_of_dropping(const AVFilterContext *filter)
+{
+    if (is_first_notice())
+        notice("the boxes are dropped, since they cannot follow what %s does to the picture; put "
+               "it before the detector",
+               filter->filter->name);
+}
+
 int boxes_hold(AVFrame *frame, const AVFilterContext *sink)
 {
     const AVFrameSideData *boxes = av_frame_get_side_data(frame, AV_FRAME_DATA_DETECTION_BBOXES);
     const AVFilterContext *mover = NULL, *reader = NULL, *misled = NULL;
     for (const AVFilterContext *at = before(sink); at && boxes && !misled; at = before(at)) {
-        if (filter_moves(at)) {
+        if (av_match_name(at->filter->name, FORGETTERS)) {
+            tell_of_dropping(at);
+        } else if (filter_moves(at)) {
             mover = at;
             misled = reader;
         } else if (reads_boxes(at)) {
@@ -101,10 +113,7 @@ static void follow_to(VinferDetections *detections, const AVFilterContext *filte
         return;
     }
     detections->count = 0;
-    if (is_first_notice())
-        notice("the boxes are dropped, since they cannot follow what %s does to the picture; put "
-               "it before the detector",
-               filter->filter->name);
+    tell_of_dropping(filter);
 }
 
 int boxes_follow(AVFrame *frame, const AVFilterContext *sink)

@@ -1,7 +1,10 @@
 #include "files/names.h"
 
-#include <libavformat/avio.h>
+#include <fnmatch.h>
+#include <libavformat/avformat.h>
 #include <libavutil/avstring.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -36,6 +39,12 @@ static int is_standard(const char *name, int descriptor)
            !strcmp(name, descriptor == STDIN_FILENO ? "pipe:0" : "pipe:1");
 }
 
+int resembles_url(const char *name)
+{
+    return name && !local_path(name) && strcmp(name, "-") != 0 &&
+           !av_strstart(name, "pipe:", NULL) && !strstr(name, "://");
+}
+
 static int find_regular_file(const char *name, int standard, struct stat *file)
 {
     const char *path = local_path(name);
@@ -53,10 +62,48 @@ static int same_file(const char *name, int standard, const char *written)
     return local_path(name) && !strcmp(name, written) && access(local_path(name), F_OK) != 0;
 }
 
+static int same_folder(const char *first, const char *second)
+{
+    char a[PATH_MAX], b[PATH_MAX];
+    struct stat facts[2];
+    av_strlcpy(a, first, sizeof a);
+    av_strlcpy(b, second, sizeof b);
+    return !stat(av_dirname(a), &facts[0]) && !stat(av_dirname(b), &facts[1]) &&
+           facts[0].st_dev == facts[1].st_dev && facts[0].st_ino == facts[1].st_ino;
+}
+
+static int is_numbered_by(const char *pattern, const char *name)
+{
+    const size_t start = strcspn(pattern, "%");
+    char numbered[NAME_MAX + 1];
+    return start < strlen(name) &&
+           av_get_frame_filename(numbered, sizeof numbered, pattern,
+                                 (int)strtol(name + start, NULL, 10)) >= 0 &&
+           !strcmp(numbered, name);
+}
+
+/* Whether a file is one of the pictures that a pattern, numbered or glob, stands for. */
+static int is_in_sequence(const char *pattern, const char *path)
+{
+    if (!pattern || !path || access(pattern, F_OK) == 0 || access(path, F_OK) != 0)
+        return 0;
+    const char *last = av_basename(pattern), *name = av_basename(path);
+    return !fnmatch(pattern, path, FNM_PATHNAME) ||
+           (same_folder(pattern, path) && (!fnmatch(last, name, 0) || is_numbered_by(last, name)));
+}
+
 int check_is_not_input(const Job *job, const char *name)
 {
-    if (name && same_file(job->input.name, STDIN_FILENO, name))
+    if (name && (same_file(job->input.name, STDIN_FILENO, name) ||
+                 is_in_sequence(local_path(job->input.name), local_path(name))))
         return FAIL("%s is the same file as the input; give the output another name", name);
+    return STATUS_OK;
+}
+
+int check_is_not_read(const char *name, const char *read, const char *role)
+{
+    if (name && read && access(read, F_OK) == 0 && same_file(read, STDIN_FILENO, name))
+        return FAIL("%s is the same file as the %s; give the output another name", name, role);
     return STATUS_OK;
 }
 

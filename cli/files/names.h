@@ -7,11 +7,17 @@
  * that exists wins over a protocol, and "a:b.mp4" is a file since there is no protocol "a". */
 const char *local_path(const char *name);
 
+/* Whether a name such as "data:1.mp4", with no "://", would be taken for a protocol's. */
+int resembles_url(const char *name);
+
 /* The address that FFmpeg opens `name` by; "-" is descriptor `standard`. Free with av_free. */
 char *url_of(const char *name, int standard);
 
-/* Refuses to write `name`, which may be NULL, if it is the job's input. */
+/* Refuses to write `name`, which may be NULL, if it is the job's input or one of its pictures. */
 int check_is_not_input(const Job *job, const char *name);
+
+/* Likewise for another file that the job reads, such as its "model". Either name may be NULL. */
+int check_is_not_read(const char *name, const char *read, const char *role);
 
 /* Refuses to write one file twice. Either may be NULL. */
 int check_distinct(const char *name, const char *other);

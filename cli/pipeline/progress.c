@@ -5,8 +5,6 @@
 #include "files/names.h"
 #include "message.h"
 
-#define PERIOD 0.5 /* seconds */
-
 int progress_open(Progress *progress, const Job *job, const Summary *summary, int64_t start,
                   int64_t end)
 {
@@ -19,7 +17,8 @@ int progress_open(Progress *progress, const Job *job, const Summary *summary, in
         .start = start,
         .end = end,
         .max_frames = job->max_frames,
-        .next_report = PERIOD,
+        .period = job->report_period,
+        .next_report = job->report_period,
     };
     if (!job->progress)
         return STATUS_OK;
@@ -96,7 +95,7 @@ int64_t progress_update(Progress *progress)
         return -1;
     const double seconds = summary_seconds(progress->summary);
     if (seconds >= progress->next_report) {
-        progress->next_report = seconds + PERIOD;
+        progress->next_report = seconds + progress->period;
         if (progress->shows_stats)
             show_stats(progress, seconds, 0);
         if (progress->file)

@@ -11,7 +11,7 @@ typedef struct Progress {
     int shows_stats, is_terminal, was_shown;
     int64_t start, end; /* of the output's timeline; `end` may be AV_NOPTS_VALUE */
     int64_t max_frames;
-    double next_report;
+    double period, next_report; /* in seconds */
 } Progress;
 
 int progress_open(Progress *progress, const Job *job, const Summary *summary, int64_t start,

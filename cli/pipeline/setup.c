@@ -1,6 +1,8 @@
 /* The parts of a pipeline, made and freed. */
+#include <libavutil/avstring.h>
 #include <unistd.h>
 
+#include "chain/entry_options.h"
 #include "files/names.h"
 #include "message.h"
 #include "pipeline/pipeline.h"
@@ -38,6 +40,20 @@ static int check_times(const JobFile *file)
     return STATUS_OK;
 }
 
+static int check_is_not_of_filter(const ChainEntry *entry, const char *name)
+{
+    if (!name || entry->tap || !is_vinfer_filter(entry->name))
+        return STATUS_OK;
+    AVDictionary *options = NULL;
+    int status = entry_options(entry, &options);
+    for (const AVDictionaryEntry *option = NULL;
+         status == STATUS_OK && (option = next_option(options, option));)
+        if (option_names_file(option->key) || !strcmp(option->key, "model"))
+            status = check_is_not_read(name, option->value, option->key);
+    av_dict_free(&options);
+    return status;
+}
+
 static int check_files(const Pipeline *pipeline)
 {
     const Job *job = pipeline->job;
@@ -49,6 +65,12 @@ static int check_files(const Pipeline *pipeline)
         TRY(check_is_not_input(job, names[i]));
         for (int j = 0; j < i; j++)
             TRY(check_distinct(names[i], names[j]));
+        for (int j = 0; j < job->chain.count; j++)
+            TRY(check_is_not_of_filter(&job->chain.entries[j], names[i]));
+        /* Reports are replaced without -y, as FFmpeg's are. Segments write theirs again and again.
+         */
+        if (i && names[i] && job->overwrite == OVERWRITE_NEVER && !pipeline->cuts)
+            TRY(check_overwrite(job, names[i]));
     }
     return STATUS_OK;
 }
@@ -56,6 +78,9 @@ static int check_files(const Pipeline *pipeline)
 int pipeline_prepare(Pipeline *pipeline)
 {
     Job *job = pipeline->job;
+    if (job->literal_names && resembles_url(job->output.name) &&
+        !(job->output.name = job->output_path = av_asprintf("./%s", job->output.name)))
+        return OUT_OF_MEMORY();
     TRY(check_times(&job->input));
     TRY(check_times(&job->output));
     const char *flags = settings_find(&job->output.settings, "sws_flags", NULL);

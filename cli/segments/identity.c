@@ -3,9 +3,9 @@
 #include <libavutil/avstring.h>
 #include <libavutil/pixdesc.h>
 
+#include "chain/entry_options.h"
 #include "files/names.h"
 #include "message.h"
-#include "segments/entry_options.h"
 
 #define WHOLE_INPUT "the input"
 #define SAMPLED_INPUT "the input's content"

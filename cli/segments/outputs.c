@@ -11,11 +11,13 @@ static int check_is_file(const char *name, const char *fix)
     const char *path = local_path(name);
     struct stat facts;
     if (!path)
-        return USAGE("a job in segments keeps them beside its output, so it cannot write to %s; %s",
-                     strcmp(name, "-") ? name : "standard output", fix);
+        return USAGE(
+            "a job in segments keeps a folder beside its output, so it cannot write to %s; %s",
+            strcmp(name, "-") ? name : "standard output", fix);
     if (names_descriptor(path) || (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode)))
-        return FAIL("a job in segments keeps them beside its output, and %s is no regular file; %s",
-                    name, fix);
+        return FAIL(
+            "a job in segments keeps a folder beside its output, and %s is no regular file; %s",
+            name, fix);
     return STATUS_OK;
 }
 

@@ -3,8 +3,8 @@
 #include <libavutil/avstring.h>
 #include <string.h>
 
+#include "chain/entry_options.h"
 #include "message.h"
-#include "segments/entry_options.h"
 
 #define WAY_OUT "do that with ffmpeg before or after, or run without -resume"
 

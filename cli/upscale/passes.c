@@ -35,6 +35,9 @@ static int add_pass(Passes *passes, Chain *chain)
 
 static int add_resample(const Passes *passes, const AVFrame *frame, Chain *chain)
 {
+    if (av_pix_fmt_desc_get(frame->format)->flags & AV_PIX_FMT_FLAG_FLOAT)
+        notice("the last resample clips floats to 0-1; a whole power of the model's factor, such "
+               "as --scale 2 or 4, needs none");
     AVBPrint text;
     av_bprint_init(&text, 0, AV_BPRINT_SIZE_AUTOMATIC);
     av_bprintf(&text, "scale=w=%d:h=%d:flags=lanczos+accurate_rnd+full_chroma_int+full_chroma_inp",

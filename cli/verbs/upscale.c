@@ -1,5 +1,6 @@
 /* vinfer upscale: sr, repeated and resampled to a size, with an encoder set to keep the gain. */
 #include <libavformat/avformat.h>
+#include <libavutil/avstring.h>
 #include <libavutil/mem.h>
 #include <libavutil/parseutils.h>
 #include <string.h>
@@ -90,9 +91,29 @@ static int add_palette(Job *job)
                                     "[frames][palette]paletteuse=new=1");
 }
 
+/* A chain of the user's that deals with the fields needs them as they came. */
+static void place_deinterlacer(Job *job)
+{
+    static const char removers[] = "bwdif,yadif,w3fdif,estdif,nnedi,kerndeint,mcdeint,pullup,"
+                                   "detelecine,separatefields,field,fieldhint";
+    static const char markers[] = "setfield,setparams,idet,fieldmatch";
+    job->deinterlace = 1;
+    for (int i = 0; i < job->chain.count; i++) {
+        const ChainEntry *entry = &job->chain.entries[i];
+        job->deinterlace &= !av_match_name(entry->name, removers);
+        if (av_match_name(entry->name, markers))
+            job->deinterlace_at = i + 1;
+    }
+    /* A graph with labels cannot be cut. */
+    for (int i = 0; i < job->chain.count && job->deinterlace_at; i++)
+        if (job->chain.entries[i].inputs || job->chain.entries[i].outputs)
+            job->deinterlace_at = job->chain.count;
+}
+
 static int describe(Job *job, Passes *passes, Comparison *comparison)
 {
-    job->deinterlace = job->tune_encoder = job->literal_names = 1;
+    place_deinterlacer(job);
+    job->tune_encoder = job->literal_names = 1;
     if (passes->scale)
         snprintf(job->recipe, sizeof job->recipe, "upscale --scale %.9g", passes->scale);
     else

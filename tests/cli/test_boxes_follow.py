@@ -92,3 +92,8 @@ def test_boxes_that_cannot_follow_are_dropped_with_a_notice(scene, filters):
     result = run_chain(f"{detector},{filters}", frames)
     assert result.objects == []
     assert f"cannot follow what {filters.split('=')[0]} does" in result.stderr
+
+
+def test_a_filter_that_makes_new_frames_is_said_to_drop_the_boxes(scene):
+    frames, detector = scene
+    assert "what tmix does" in run_chain(f"{detector},tmix", frames).stderr

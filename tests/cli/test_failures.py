@@ -47,6 +47,26 @@ def test_the_output_may_not_be_the_input(tmp_path, old, link):
     assert "same file" in enlarge(old, tmp_path / "new.mkv", "-summary", old, status=1)
 
 
+def test_a_verbs_output_may_be_named_like_a_protocol(tmp_path, clip):
+    vinfer("upscale", clip, "data:1.mkv", cwd=tmp_path)
+    assert video(tmp_path / "data:1.mkv")["width"] == 96
+
+
+@pytest.mark.parametrize("source", [["-i", "%03d.png"], ["-pattern_type", "glob", "-i", "*.png"]])
+def test_the_output_may_not_be_a_picture_of_the_input(tmp_path, source):
+    make(tmp_path / "%03d.png", *pattern(2))
+    said = vinfer("upscale", *source, "./%3d.png", "-y", cwd=tmp_path, status=1).stderr
+    assert "same file" in said and video(tmp_path / "001.png")["width"] == 48
+    vinfer("upscale", *source, "large%03d.png", cwd=tmp_path)
+
+
+def test_a_report_may_not_replace_the_model_nor_defy_n(tmp_path, clip, old):
+    model = Net().save(tmp_path)
+    said = vinfer("upscale", clip, "-f", "null", "-", "--model", model, "-summary", model, status=1)
+    assert "same file as the model" in said.stderr
+    assert "exists" in enlarge(clip, tmp_path / "new.mkv", "-n", "-summary", old, status=1)
+
+
 @pytest.mark.parametrize("content", [None, b"", b"<!DOCTYPE html><html></html>"])
 def test_an_unreadable_input_or_model(tmp_path, clip, old, content):
     for name in ("bad.mp4", "bad.onnx") if content is not None else ():

@@ -56,11 +56,31 @@ def test_it_is_the_sr_filter_and_the_users_encoder_options_win(tmp_path, clip):
     assert b"bitrate=300" in (tmp_path / "rate.mp4").read_bytes()
 
 
-def test_interlaced_video_is_deinterlaced(tmp_path):
+def interlaced(folder):
     wipe = "color=s=48x32:r=50:d=0.24,format=yuv420p,geq='40+160*lt(X,4*N)':128:128"
     wipe += ",interlace=lowpass=0"
-    source = make(tmp_path / "in.mkv", "-f", "lavfi", "-i", wipe, "-flags", "+ilme+ildct")
-    out = tmp_path / "out.mkv"
+    return make(folder / "in.mkv", "-f", "lavfi", "-i", wipe, "-flags", "+ilme+ildct")
+
+
+@pytest.mark.parametrize(
+    ("chain", "added"),
+    [
+        ("bwdif=1", ""),
+        ("setfield=prog", ""),
+        ("setfield=bff,hflip", "bwdif=0,"),
+        ("[in]setfield=bff[a];[a]null", "bwdif=0,"),
+    ],
+)
+def test_a_chain_that_deals_with_fields_gets_them_as_they_came(tmp_path, chain, added):
+    source = interlaced(tmp_path)
+    upscale(source, tmp_path / "verb.mkv", "-vf", chain, "-c:v", "ffv1")
+    whole = chain.replace("bff,", f"bff,{added}") if "hflip" in chain else f"{chain},{added}null"
+    vinfer("-i", source, "-vf", f"{whole},sr", "-c:v", "ffv1", tmp_path / "form.mkv")
+    assert np.array_equal(*(samples(tmp_path / name, "gray") for name in ("verb.mkv", "form.mkv")))
+
+
+def test_interlaced_video_is_deinterlaced(tmp_path):
+    source, out = interlaced(tmp_path), tmp_path / "out.mkv"
     assert "deinterlacing" in vinfer("upscale", source, out).stderr
     assert times(out) == times(source) and video(out)["field_order"] == "progressive"
 

@@ -1,4 +1,4 @@
-#include "segments/entry_options.h"
+#include "chain/entry_options.h"
 
 #include <libavfilter/avfilter.h>
 #include <libavutil/avstring.h>
