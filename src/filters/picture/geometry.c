@@ -119,8 +119,10 @@ static int find_multiple(Geometry *geometry, Runner *runner, int base, int start
         if (base % step || (!geometry->fixed[AXIS_X] && step % geometry->scaling[AXIS_X].den) ||
             (!geometry->fixed[AXIS_Y] && step % geometry->scaling[AXIS_Y].den))
             continue;
-        const int outcome =
-            confirm(geometry, runner, trial_of(geometry, start + step, start + step), error);
+        /* One step can be right by chance. */
+        int outcome = TAKEN;
+        for (int size = start + step; outcome == TAKEN && size <= start + 2 * step; size += step)
+            outcome = confirm(geometry, runner, trial_of(geometry, size, size), error);
         TRY(outcome);
         if (outcome == TAKEN) {
             geometry->multiple = step;
