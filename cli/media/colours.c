@@ -40,3 +40,9 @@ int same_matrix(enum AVColorSpace a, enum AVColorSpace b)
 {
     return a == b || (is_bt601(a) && is_bt601(b));
 }
+
+int codec_tags_colours(enum AVCodecID codec)
+{
+    return av_match_name(avcodec_get_name(codec),
+                         "h264,hevc,vvc,av1,vp9,mpeg2video,prores,dnxhd,utvideo");
+}

@@ -1,6 +1,7 @@
 /* What a pixel format holds, and the colour matrix of video that names none. */
 #pragma once
 
+#include <libavcodec/codec_id.h>
 #include <libavutil/pixfmt.h>
 
 int is_rgb(enum AVPixelFormat format); /* palettes too */
@@ -15,3 +16,6 @@ enum AVColorSpace usual_matrix(int width, int height);
 
 /* Whether two tags name the same coefficients. */
 int same_matrix(enum AVColorSpace a, enum AVColorSpace b);
+
+/* Whether the codec's own headers name the matrix. */
+int codec_tags_colours(enum AVCodecID codec);

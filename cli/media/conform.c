@@ -6,6 +6,7 @@
 
 #include "media/colours.h"
 #include "media/compat.h"
+#include "media/container.h"
 #include "message.h"
 
 enum { MAX_FORMATS = 256 };
@@ -43,15 +44,27 @@ static enum AVPixelFormat nearest_format(const AVFrame *frame, enum AVPixelForma
                                              NULL);
 }
 
+/* As picture files, these two have no tag for a matrix, and few programs read their YUV. */
+static int is_rgb_picture(const AVCodec *codec, const AVOutputFormat *container)
+{
+    return (codec->id == AV_CODEC_ID_TIFF || codec->id == AV_CODEC_ID_JPEG2000) &&
+           av_match_name(container->name, "image2,image2pipe");
+}
+
 static enum AVPixelFormat choose_format(const AVFrame *frame, enum AVPixelFormat asked,
                                         const AVCodec *codec, const AVOutputFormat *container)
 {
     static const enum AVPixelFormat of_y4m[] = {AV_PIX_FMT_YUV444P, AV_PIX_FMT_YUV444P16,
                                                 AV_PIX_FMT_NONE};
+    static const enum AVPixelFormat of_pictures[] = {AV_PIX_FMT_RGB24, AV_PIX_FMT_RGBA,
+                                                     AV_PIX_FMT_RGB48LE, AV_PIX_FMT_RGBA64LE,
+                                                     AV_PIX_FMT_NONE};
     const enum AVPixelFormat wanted = asked != AV_PIX_FMT_NONE ? asked : frame->format;
     const enum AVPixelFormat *formats = encoder_limits(codec).pixel_formats;
     if (!strcmp(container->name, "yuv4mpegpipe") && is_rgb(wanted))
         formats = of_y4m;
+    if (is_rgb_picture(codec, container) && asked == AV_PIX_FMT_NONE && is_yuv(wanted))
+        formats = of_pictures;
     const enum AVPixelFormat chosen =
         formats ? nearest_format(frame, wanted, codec, formats) : wanted;
     if (chosen == wanted)
@@ -107,34 +120,6 @@ static enum AVColorRange choose_range(const AVFrame *frame, const PictureForm *f
     return frame->color_range;
 }
 
-static enum AVColorSpace choose_matrix(const AVFrame *frame, const PictureForm *form,
-                                       const AVCodec *codec)
-{
-    if (!is_yuv(form->format))
-        return is_rgb(form->format) ? AVCOL_SPC_RGB : AVCOL_SPC_UNSPECIFIED;
-    if (av_match_name(avcodec_get_name(codec->id), "mjpeg,webp")) /* they have no tag for it */
-        return AVCOL_SPC_BT470BG;
-    if (form->matrix != AVCOL_SPC_UNSPECIFIED)
-        return form->matrix;
-    if (is_yuv(frame->format))
-        return frame->colorspace;
-    if (frame->color_primaries == AVCOL_PRI_BT2020)
-        return AVCOL_SPC_BT2020_NCL;
-    return usual_matrix(frame->width, frame->height);
-}
-
-PictureForm choose_form(const AVFrame *frame, PictureForm wanted, const AVCodec *codec,
-                        const AVOutputFormat *container)
-{
-    PictureForm form = wanted;
-    form.width = frame->width;
-    form.height = frame->height;
-    form.format = choose_format(frame, wanted.format, codec, container);
-    form.range = choose_range(frame, &form, codec, container);
-    form.matrix = choose_matrix(frame, &form, codec);
-    return form;
-}
-
 /* The scale filter's name for a matrix, or NULL if it has none. */
 static const char *matrix_name(enum AVColorSpace matrix)
 {
@@ -153,6 +138,71 @@ static const char *matrix_name(enum AVColorSpace matrix)
     default:
         return NULL;
     }
+}
+
+/* Whether the matrix is lost on the way to a player, which then guesses it from the size. */
+static int loses_matrix(const AVCodec *codec, const AVOutputFormat *container)
+{
+    return !codec_tags_colours(codec->id) &&
+           av_match_name(container->name, "avi,asf,flv,ivf,m4v,mpeg,mpeg1video,mpegts,vob,dvd,vcd,"
+                                          "svcd,nut,ogg,ogv,rm,swf,yuv4mpegpipe");
+}
+
+/* Lossy video is converted to what players will assume. Lossless video keeps its samples. */
+static enum AVColorSpace matrix_without_tag(const PictureForm *form, enum AVColorSpace matrix,
+                                            const AVCodec *codec, const AVOutputFormat *container)
+{
+    const enum AVColorSpace usual = usual_matrix(form->width, form->height);
+    if (same_matrix(matrix, usual) || !matrix_name(matrix))
+        return matrix;
+    if (is_lossless(codec->id)) {
+        notice("%s cannot say that the colours are %s, and at %dx%d players assume %s; "
+               "-colorspace %s converts them",
+               container->name, matrix_name(matrix), form->width, form->height, matrix_name(usual),
+               av_color_space_name(usual));
+        return matrix;
+    }
+    notice("%s in %s cannot say that the colours are %s: converting them to %s, which players "
+           "assume at %dx%d",
+           codec->name, container->name, matrix_name(matrix), matrix_name(usual), form->width,
+           form->height);
+    return usual;
+}
+
+static enum AVColorSpace choose_matrix(const AVFrame *frame, const PictureForm *form,
+                                       enum AVColorSpace source, const AVCodec *codec,
+                                       const AVOutputFormat *container)
+{
+    if (!is_yuv(form->format))
+        return is_rgb(form->format) ? AVCOL_SPC_RGB : AVCOL_SPC_UNSPECIFIED;
+    if (av_match_name(avcodec_get_name(codec->id), "mjpeg,webp") ||
+        is_rgb_picture(codec, container))
+        return AVCOL_SPC_BT470BG; /* they have no tag for it */
+    if (form->matrix != AVCOL_SPC_UNSPECIFIED)
+        return form->matrix;
+    if (is_yuv(frame->format))
+        return loses_matrix(codec, container)
+                   ? matrix_without_tag(form, frame->colorspace, codec, container)
+                   : frame->colorspace;
+    if (loses_matrix(codec, container))
+        return usual_matrix(frame->width, frame->height);
+    if (source)
+        return source;
+    if (frame->color_primaries == AVCOL_PRI_BT2020)
+        return AVCOL_SPC_BT2020_NCL;
+    return usual_matrix(frame->width, frame->height);
+}
+
+PictureForm choose_form(const AVFrame *frame, PictureForm wanted, enum AVColorSpace source,
+                        const AVCodec *codec, const AVOutputFormat *container)
+{
+    PictureForm form = wanted;
+    form.width = frame->width;
+    form.height = frame->height;
+    form.format = choose_format(frame, wanted.format, codec, container);
+    form.range = choose_range(frame, &form, codec, container);
+    form.matrix = choose_matrix(frame, &form, source, codec, container);
+    return form;
 }
 
 static int has_form(const AVFrame *frame, const PictureForm *form)
@@ -176,6 +226,9 @@ static int open_converter(Conformer *conformer, const AVFrame *frame)
     av_bprint_init(&text, 0, AV_BPRINT_SIZE_AUTOMATIC);
     av_bprintf(&text, "scale=w=%d:h=%d:flags=%s", form->width, form->height,
                conformer->scaler_flags ? conformer->scaler_flags : "bicubic");
+    /* A change of matrix goes through RGB, where the fast rounding darkens the picture. */
+    if (from && to && strcmp(from, to) != 0)
+        av_bprintf(&text, "+accurate_rnd+full_chroma_int");
     if (is_yuv(frame->format))
         av_bprintf(&text, ":in_range=%s", av_color_range_name(range_of(frame)));
     if (is_yuv(form->format))

@@ -13,9 +13,10 @@ typedef struct PictureForm {
 } PictureForm;
 
 /* Keeps as much of `frame` as the encoder and container can. In `wanted`, which is the user's
- * word, only format, range and matrix count, and each may be unspecified. */
-PictureForm choose_form(const AVFrame *frame, PictureForm wanted, const AVCodec *codec,
-                        const AVOutputFormat *container);
+ * word, only format, range and matrix count, and each may be unspecified. `source`
+ * is the input's matrix, for frames that have become RGB, or 0. */
+PictureForm choose_form(const AVFrame *frame, PictureForm wanted, enum AVColorSpace source,
+                        const AVCodec *codec, const AVOutputFormat *container);
 
 /* Zero it, and fill in the first three. */
 typedef struct Conformer {

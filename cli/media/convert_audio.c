@@ -12,6 +12,13 @@ static int open_graph(Converter *converter, const AVFrame *frame, const Forms *f
 {
     AVBPrint text;
     av_bprint_init(&text, 0, AV_BPRINT_SIZE_UNLIMITED);
+    if (converter->unbroken_from != AV_NOPTS_VALUE) {
+        av_bprintf(&text, "aresample=async=1");
+        if (converter->next_output == AV_NOPTS_VALUE)
+            av_bprintf(&text, ":first_pts=%" PRId64,
+                       time_to_ticks(converter->unbroken_from, frame->time_base));
+        av_bprintf(&text, ",");
+    }
     av_bprintf(&text, "%s,aformat=sample_fmts", converter->filters);
     for (int i = 0; forms->sample_formats[i] != AV_SAMPLE_FMT_NONE; i++)
         av_bprintf(&text, "%c%s", i ? '|' : '=', av_get_sample_fmt_name(forms->sample_formats[i]));
@@ -63,7 +70,7 @@ static void complete_frame(AVFrame *frame)
 static int read_count(Converter *converter, const char *option, int64_t max, int *count)
 {
     const char *text = settings_find(converter->settings, option + 1, &converter->place);
-    int64_t value = 0;
+    int64_t value = *count;
     if (text)
         TRY(parse_integer(option, text, 1, max, &value));
     *count = (int)value;
@@ -85,7 +92,7 @@ int audio_open(Converter *converter)
     converter->next_input = converter->next_output = AV_NOPTS_VALUE;
 
     Forms forms = encoder_limits(converter->codec);
-    int rates[2] = {0}, channels, result;
+    int rates[2] = {converter->form.rate}, channels = converter->form.channels, result;
     AVChannelLayout layouts[2] = {0};
     TRY(read_count(converter, "-ar", 1 << 24, &rates[0]));
     TRY(read_count(converter, "-ac", 64, &channels));

@@ -4,6 +4,7 @@
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
 
+#include "media/container.h"
 #include "media/graph.h"
 #include "media/input.h"
 #include "media/settings.h"
@@ -16,6 +17,9 @@ typedef struct Converter {
     Settings *settings;
     StreamPlace place;
     int wants_global_header;
+    AudioForm form; /* unless -ar or -ac says otherwise */
+    /* From this time on, silence fills every gap; AV_NOPTS_VALUE leaves them to the timestamps. */
+    int64_t unbroken_from;
     PacketSink sink;
     void *opaque;
 

@@ -8,6 +8,7 @@
 #include "media/settings.h"
 #include "media/side_data.h"
 #include "message.h"
+#include "pipeline/signals.h"
 
 static const StreamPlace the_video = {AVMEDIA_TYPE_VIDEO, 0, 0};
 
@@ -56,6 +57,7 @@ int decoder_restart(Decoder *decoder, AVStream *stream, Job *job, int threads)
     decoder_close(decoder);
     decoder->stream = stream;
     decoder->frames = decoder->frames_since_base = 0;
+    decoder->latest_pts = INT64_MIN;
     TRY(find_codec(decoder, &job->input.settings, &codec));
 
     AVCodecContext *context = decoder->codec = avcodec_alloc_context3(codec);
@@ -93,6 +95,24 @@ static void set_time(Decoder *decoder, AVFrame *frame)
         frame_set_duration(frame, FFMAX(av_rescale_q(1, period, frame->time_base), 1));
 }
 
+/* MP4 gives durations to packets in decoding order. If frames are reordered, only the track's end
+ * tells how long the last one is shown. */
+static void extend_last_frame(const Decoder *decoder, AVFrame *frame)
+{
+    const Input *input = decoder->input;
+    const AVStream *stream = decoder->stream;
+    if (!decoder->is_draining || frame->pts != decoder->latest_pts || decoder->retimes ||
+        input->damage || input->stop || signals_caught() ||
+        !av_match_name("mov", input->file->iformat->name) || stream->start_time == AV_NOPTS_VALUE ||
+        stream->duration == AV_NOPTS_VALUE)
+        return;
+    const int64_t end = av_sat_sub64(av_sat_add64(stream->start_time, stream->duration),
+                                     time_to_ticks(input->origin, stream->time_base));
+    const int64_t rest = av_sat_sub64(end, frame->pts);
+    if (rest / 2 >= frame_duration(frame)) /* less may be the rounding of an edit list */
+        frame_set_duration(frame, rest);
+}
+
 static void set_field_order(const Decoder *decoder, AVFrame *frame)
 {
     const enum AVCodecID id = decoder->codec->codec_id;
@@ -126,6 +146,7 @@ static int complete_frame(Decoder *decoder, AVFrame *frame)
     frame->sample_aspect_ratio =
         av_guess_sample_aspect_ratio(decoder->input->file, decoder->stream, frame);
     set_time(decoder, frame);
+    extend_last_frame(decoder, frame);
     set_field_order(decoder, frame);
     set_matrix(decoder, frame);
     decoder->frames++;
@@ -141,13 +162,24 @@ static int note_damage(Decoder *decoder, int error)
     return STATUS_OK;
 }
 
+static void see_packet(Decoder *decoder, const AVPacket *packet)
+{
+    const enum AVCodecID id = decoder->codec->codec_id;
+    decoder->orientation = exif_orientation_in(packet, id);
+    decoder->latest_pts = FFMAX(decoder->latest_pts, packet->pts);
+    if (id == AV_CODEC_ID_TIFF && decoder->input->is_still && tiff_has_more_pages(packet))
+        notice("%s has several pages, and only one is read; split it first, as with tiffsplit",
+               decoder->input->name);
+}
+
 int decoder_send(Decoder *decoder, const AVPacket *packet, FrameSink sink, void *opaque)
 {
     enum { MAX_FAILURES = 256 }; /* more than a decoder can have frames in hand */
     if (packet && !packet->size)
         return STATUS_OK;
     if (packet)
-        decoder->orientation = exif_orientation_in(packet, decoder->codec->codec_id);
+        see_packet(decoder, packet);
+    decoder->is_draining = !packet;
     int result = avcodec_send_packet(decoder->codec, packet);
     if (result < 0)
         TRY(note_damage(decoder, result));

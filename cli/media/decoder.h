@@ -21,6 +21,8 @@ typedef struct Decoder {
     int64_t base_pts, frames_since_base; /* for frames that lack a timestamp */
     int matrix_was_guessed;              /* settled by the first frame */
     int orientation;                     /* EXIF's, in the last packet; or 0 */
+    int64_t latest_pts;                  /* of the packets */
+    int is_draining;
 } Decoder;
 
 int decoder_open(Decoder *decoder, Input *input, AVStream *stream, Job *job, int threads);

@@ -8,6 +8,7 @@
 #include "arguments/values.h"
 #include "media/colours.h"
 #include "media/compat.h"
+#include "media/container.h"
 #include "media/side_data.h"
 #include "media/tuning.h"
 #include "message.h"
@@ -56,8 +57,9 @@ static int find_video_encoder(Job *job, const AVOutputFormat *container, const A
                      "-c:v libx264, or leave it out: the other streams are copied anyway");
     if (name)
         return encoder_find(name, AVMEDIA_TYPE_VIDEO, codec);
-    const enum AVCodecID id =
-        av_guess_codec(container, NULL, job->output.name, NULL, AVMEDIA_TYPE_VIDEO);
+    enum AVCodecID id = av_guess_codec(container, NULL, job->output.name, NULL, AVMEDIA_TYPE_VIDEO);
+    if (id == AV_CODEC_ID_NONE)
+        id = container_inside(container, &job->output)->video_codec;
     if (id == AV_CODEC_ID_NONE)
         return USAGE("%s: the %s format holds no video; name a file such as out.mp4",
                      job->output.name, container->name);
@@ -72,14 +74,15 @@ int encoder_create(Encoder *encoder, Job *job, const AVOutputFormat *container, 
 {
     *encoder = (Encoder){
         .job = job,
-        .container = container,
+        .container = container_inside(container, &job->output),
         .sink = sink,
         .opaque = opaque,
         .conformer = {.scaler_flags = job->chain.scaler_flags, .threads = threads},
-        .last_pts = AV_NOPTS_VALUE,
         .latest_pts = AV_NOPTS_VALUE,
         .end = AV_NOPTS_VALUE,
     };
+    encoder->wants_global_header =
+        (container->flags | encoder->container->flags) & AVFMT_GLOBALHEADER;
     const AVCodec *codec;
     TRY(find_video_encoder(job, container, &codec));
     if (!(encoder->codec = avcodec_alloc_context3(codec)) || !(encoder->packet = av_packet_alloc()))
@@ -88,11 +91,6 @@ int encoder_create(Encoder *encoder, Job *job, const AVOutputFormat *container, 
     if (job->tune_encoder)
         TRY(tune_encoder(encoder->codec, &job->output.settings, &the_video));
     return encoder_apply_settings(encoder->codec, &job->output.settings, &the_video);
-}
-
-int has_constant_rate(const AVOutputFormat *container)
-{
-    return av_match_name(container->name, "avi,yuv4mpegpipe,dv,gxf,mxf,mxf_d10,mxf_opatom");
 }
 
 static void set_timing(Encoder *encoder, const AVFrame *first, AVRational rate)
@@ -107,28 +105,28 @@ static void set_timing(Encoder *encoder, const AVFrame *first, AVRational rate)
         rate = rates[av_find_nearest_q_idx(rate, rates)];
     codec->framerate = rate;
 
-    const int counts_frames = rates || has_constant_rate(encoder->container) ||
-                              (job->fps_mode == FPS_VARIABLE && job->output.rate.num);
-    codec->time_base = counts_frames ? av_inv_q(rate) : first->time_base;
-    if (codec->codec_id == AV_CODEC_ID_MPEG4 && codec->time_base.den > MPEG4_MAX_CLOCK) {
+    /* Ogg has no clock but the one in the codec's headers. */
+    encoder->counts_frames = rates || has_constant_rate(encoder->container) ||
+                             av_match_name(encoder->container->name, "ogg,ogv") ||
+                             (job->fps_mode == FPS_VARIABLE && job->output.rate.num);
+    const AVRational base = encoder->counts_frames ? av_inv_q(rate) : first->time_base;
+    /* An animated WebP is one packet, and holds the times that the encoder saw. */
+    codec->time_base = codec->codec_id == AV_CODEC_ID_WEBP ? base : av_inv_q(rate);
+    if (codec->codec_id == AV_CODEC_ID_MPEG4)
         av_reduce(&codec->time_base.num, &codec->time_base.den, rate.den, rate.num,
                   MPEG4_MAX_CLOCK);
-        if (!counts_frames) /* the finest clock that still has a tick for each regular frame */
-            codec->time_base =
-                av_make_q(1, MPEG4_MAX_CLOCK / codec->time_base.den * codec->time_base.den);
-    }
+    encoder->clock = (FrameClock){.stream_base = base, .encoder_base = codec->time_base};
 }
 
 /* What the user set stays. */
 static void set_picture(Encoder *encoder, const AVFrame *first, Source source)
 {
     AVCodecContext *codec = encoder->codec;
-    PictureForm wanted = {0, 0, encoder->job->output.pixel_format, codec->color_range,
-                          codec->colorspace};
+    const PictureForm wanted = {0, 0, encoder->job->output.pixel_format, codec->color_range,
+                                codec->colorspace};
     const int was_asked = codec->colorspace != AVCOL_SPC_UNSPECIFIED;
-    if (!was_asked && source.matrix && !is_yuv(first->format))
-        wanted.matrix = source.matrix;
-    const PictureForm form = choose_form(first, wanted, codec->codec, encoder->container);
+    const PictureForm form =
+        choose_form(first, wanted, source.matrix, codec->codec, encoder->container);
     encoder->conformer.form = form;
 
     codec->width = form.width;
@@ -152,16 +150,41 @@ static void set_picture(Encoder *encoder, const AVFrame *first, Source source)
         codec->sample_aspect_ratio = first->sample_aspect_ratio;
 }
 
+static double shape_of(const AVFrame *frame)
+{
+    const AVRational sample = frame->sample_aspect_ratio;
+    return (sample.num > 0 ? av_q2d(sample) : 1) * frame->width / frame->height;
+}
+
+static void tell_of_profile(const Encoder *encoder, const AVFrame *first)
+{
+    const AVFrameSideData *profile = av_frame_get_side_data(first, AV_FRAME_DATA_ICC_PROFILE);
+    const AVCodecContext *codec = encoder->codec;
+    if (!profile)
+        return;
+    if (!profile_fits(profile, codec->pix_fmt))
+        notice("the ICC profile is for other channels than those of %s: it is left out",
+               av_get_pix_fmt_name(codec->pix_fmt));
+    else if (!av_match_name(avcodec_get_name(codec->codec_id), "png,apng,mjpeg,jpegxl") &&
+             !av_match_name(encoder->container->name, "mp4,mov,null"))
+        notice("%s cannot hold the ICC profile, so colours may look different; png and jpg can",
+               codec->codec->name);
+}
+
 int encoder_open(Encoder *encoder, const AVFrame *first, AVRational rate, Source source)
 {
     AVCodecContext *codec = encoder->codec;
     set_timing(encoder, first, rate);
     set_picture(encoder, first, source);
+    tell_of_profile(encoder, first);
+    encoder->shape = shape_of(first);
+    if (codec->flags & AV_CODEC_FLAG_QSCALE && ignores_quantiser(codec->codec))
+        warning("-q has no effect on %s; set its quality with -crf", codec->codec->name);
     /* Each frame thread holds a frame back, and raw video has no work for one. */
     if (codec->codec->capabilities & AV_CODEC_CAP_FRAME_THREADS &&
         (source.is_live || codec->codec_id == AV_CODEC_ID_RAWVIDEO))
         codec->thread_type = FF_THREAD_SLICE;
-    if (encoder->container->flags & AVFMT_GLOBALHEADER)
+    if (encoder->wants_global_header)
         codec->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
     const char *name = codec->codec->name;
     int result = encoder_take_side_data(codec, first);
@@ -180,7 +203,7 @@ int encoder_describe(const Encoder *encoder, const AVFrame *first, AVStream *str
     const AVCodecContext *codec = encoder->codec;
     if (avcodec_parameters_from_context(stream->codecpar, codec) < 0)
         return OUT_OF_MEMORY();
-    stream->time_base = codec->time_base;
+    stream->time_base = encoder->clock.stream_base;
     stream->avg_frame_rate = codec->framerate;
     stream->sample_aspect_ratio = codec->sample_aspect_ratio;
     return side_data_to_stream(stream, first);
@@ -192,22 +215,10 @@ static int fail_to_encode(const Encoder *encoder, int error)
                 encoder->codec->codec->name, av_err2str(error));
 }
 
-static void restore_duration(Encoder *encoder, AVPacket *packet)
-{
-    for (int i = 0; i < encoder->pending_count; i++) {
-        PendingFrame *frame = &encoder->pending[i];
-        if (frame->pts == packet->pts) {
-            packet->duration = frame->duration;
-            memmove(frame, frame + 1, (--encoder->pending_count - i) * sizeof *frame);
-            return;
-        }
-    }
-}
-
 static int can_end_here(const Encoder *encoder)
 {
     return encoder->latest_pts != AV_NOPTS_VALUE &&
-           (!encoder->pending_count || encoder->pending[0].pts > encoder->latest_pts);
+           frame_clock_first_pending_pts(&encoder->clock) > encoder->latest_pts;
 }
 
 static int pass_packets(Encoder *encoder, int (*hurry)(void))
@@ -219,8 +230,7 @@ static int pass_packets(Encoder *encoder, int (*hurry)(void))
             break;
         if (result < 0)
             return fail_to_encode(encoder, result);
-        packet->time_base = encoder->codec->time_base;
-        restore_duration(encoder, packet);
+        frame_clock_restore(&encoder->clock, packet);
         encoder->bytes += packet->size;
         if (packet->pts > encoder->latest_pts) {
             encoder->latest_pts = packet->pts;
@@ -232,29 +242,27 @@ static int pass_packets(Encoder *encoder, int (*hurry)(void))
     return STATUS_OK;
 }
 
-static int remember_frame(Encoder *encoder, PendingFrame frame)
-{
-    PendingFrame *pending =
-        av_realloc_array(encoder->pending, encoder->pending_count + 1, sizeof *pending);
-    if (!pending)
-        return OUT_OF_MEMORY();
-    pending[encoder->pending_count++] = frame;
-    encoder->pending = pending;
-    encoder->last_pts = frame.pts;
-    return STATUS_OK;
-}
-
 static int fit_picture(Encoder *encoder, AVFrame *frame)
 {
     const AVCodecContext *codec = encoder->codec;
     PictureForm *form = &encoder->conformer.form;
     const int is_resized = frame->width != form->width || frame->height != form->height;
-    if (is_resized && !encoder->told_of_resizing) {
+    if (is_resized && !encoder->told.resizing) {
         notice("the frame size changes from %dx%d to %dx%d; all frames are scaled to the first",
                form->width, form->height, frame->width, frame->height);
-        encoder->told_of_resizing = 1;
+        encoder->told.resizing = 1;
+    }
+    const double shape = shape_of(frame);
+    if (fabs(shape / encoder->shape - 1) > 0.01 && !is_resized && !encoder->told.reshaping) {
+        notice("the aspect ratio changes from %.2f:1 to %.2f:1 at %.1f s; all frames are shown at "
+               "the first, so cut there with -t and -ss to keep both",
+               encoder->shape, shape, (double)frame->pts * av_q2d(frame->time_base));
+        encoder->told.reshaping = 1;
     }
     TRY(conform(&encoder->conformer, frame));
+    const AVFrameSideData *profile = av_frame_get_side_data(frame, AV_FRAME_DATA_ICC_PROFILE);
+    if (profile && !profile_fits(profile, codec->pix_fmt))
+        av_frame_remove_side_data(frame, AV_FRAME_DATA_ICC_PROFILE);
     frame->color_range = codec->color_range;
     frame->colorspace = codec->colorspace;
     frame->color_primaries = codec->color_primaries;
@@ -265,23 +273,41 @@ static int fit_picture(Encoder *encoder, AVFrame *frame)
     return STATUS_OK;
 }
 
+/* No format takes two frames at one time, so a frame may have to wait for a later tick. */
+static void tell_of_delay(Encoder *encoder, int64_t ticks)
+{
+    enum { HARMLESS = 2 };
+    if (!encoder->counts_frames || ticks <= HARMLESS || encoder->told.delay)
+        return;
+    warning("%s counts frames, and the video has more than %.4g a second, so it will fall behind; "
+            "-fps_mode cfr drops frames to keep time, and -r sets another rate",
+            has_constant_rate(encoder->container) ? encoder->container->name
+                                                  : encoder->codec->codec->name,
+            av_q2d(encoder->codec->framerate));
+    encoder->told.delay = 1;
+}
+
 int encoder_send(Encoder *encoder, AVFrame *frame)
 {
-    const AVRational base = encoder->codec->time_base;
-    PendingFrame time = {av_rescale_q(frame->pts, frame->time_base, base),
-                         FFMAX(av_rescale_q(frame_duration(frame), frame->time_base, base), 1)};
-    if (time.pts <= encoder->last_pts) {
+    FrameClock *clock = &encoder->clock;
+    const int64_t last = frame_clock_last_pts(clock);
+    const int64_t duration =
+        FFMAX(av_rescale_q(frame_duration(frame), frame->time_base, clock->stream_base), 1);
+    int64_t pts = av_rescale_q(frame->pts, frame->time_base, clock->stream_base), tick;
+    if (pts <= last) {
         if (encoder->job->fps_mode == FPS_VARIABLE) {
             encoder->dropped++;
             return STATUS_OK;
         }
-        time.pts = av_sat_add64(encoder->last_pts, 1); /* no format takes two frames at one time */
+        tell_of_delay(encoder, av_sat_sub64(av_sat_add64(last, 1), pts));
+        pts = av_sat_add64(last, 1);
     }
     TRY(fit_picture(encoder, frame));
-    TRY(remember_frame(encoder, time));
-    frame->pts = time.pts;
-    frame->time_base = base;
-    frame_set_duration(frame, time.duration);
+    TRY(frame_clock_add(clock, pts, duration, &tick));
+    frame->pts = tick;
+    frame->time_base = clock->encoder_base;
+    frame_set_duration(frame,
+                       FFMAX(av_rescale_q(duration, clock->stream_base, clock->encoder_base), 1));
     const int result = avcodec_send_frame(encoder->codec, frame);
     if (result < 0)
         return fail_to_encode(encoder, result);
@@ -301,6 +327,6 @@ void encoder_close(Encoder *encoder)
 {
     avcodec_free_context(&encoder->codec);
     av_packet_free(&encoder->packet);
-    av_freep(&encoder->pending);
+    frame_clock_free(&encoder->clock);
     graph_close(&encoder->conformer.graph);
 }

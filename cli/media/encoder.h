@@ -4,28 +4,30 @@
 #include <libavcodec/avcodec.h>
 
 #include "media/conform.h"
+#include "media/frame_clock.h"
 #include "media/settings.h"
 #include "media/timing.h"
 
-typedef struct PendingFrame {
-    int64_t pts, duration;
-} PendingFrame;
+/* What is said only once. */
+typedef struct Told {
+    int resizing, reshaping, delay;
+} Told;
 
 /* Zeroed, it is closed. */
 typedef struct Encoder {
     AVCodecContext *codec;
     const Job *job;
-    const AVOutputFormat *container;
+    const AVOutputFormat *container; /* what container_inside gives */
+    int wants_global_header;
     PacketSink sink;
     void *opaque;
     AVPacket *packet;
     Conformer conformer;
-    int told_of_resizing;
+    Told told;
+    double shape; /* the first frame's width over its height, as shown */
 
-    /* Frames sent whose packets have not come back: most encoders lose a frame's duration. */
-    PendingFrame *pending;
-    int pending_count;
-    int64_t last_pts;    /* sent */
+    FrameClock clock;
+    int counts_frames;   /* the stream too has one tick for each frame */
     int64_t latest_pts;  /* received */
     int64_t frames, end; /* encoded so far, and where they end, in AV_TIME_BASE units */
     int64_t dropped;     /* by -fps_mode vfr */
@@ -56,9 +58,6 @@ int encoder_send(Encoder *encoder, AVFrame *frame);
 int encoder_finish(Encoder *encoder, int (*hurry)(void));
 
 void encoder_close(Encoder *encoder);
-
-/* Whether the container counts frames, and cannot store their timestamps. */
-int has_constant_rate(const AVOutputFormat *container);
 
 /* Applies -q and -tag, and every codec option of FFmpeg's, to an encoder of any type. */
 int encoder_apply_settings(AVCodecContext *codec, Settings *settings, const StreamPlace *place);

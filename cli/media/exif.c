@@ -12,6 +12,11 @@ static unsigned read_16(const uint8_t *at, int is_big)
     return is_big ? AV_RB16(at) : AV_RL16(at);
 }
 
+static int64_t read_32(const uint8_t *at, int is_big)
+{
+    return is_big ? AV_RB32(at) : AV_RL32(at);
+}
+
 /* EXIF data is a TIFF file: byte order, 42, and the place of a counted list of entries. */
 static int orientation_in_tiff(const uint8_t *data, int64_t size)
 {
@@ -22,7 +27,7 @@ static int orientation_in_tiff(const uint8_t *data, int64_t size)
     if (size < 8)
         return 0;
     const int is_big = data[0] == 'M';
-    int64_t at = is_big ? AV_RB32(data + 4) : AV_RL32(data + 4);
+    int64_t at = read_32(data + 4, is_big);
     unsigned count = at + 2 <= size ? read_16(data + at, is_big) : 0;
     for (at += 2; count && at + ENTRY_SIZE <= size; count--, at += ENTRY_SIZE) {
         const unsigned value = read_16(data + at + 8, is_big);
@@ -49,6 +54,20 @@ int exif_orientation_in(const AVPacket *picture, enum AVCodecID codec)
     if (codec == AV_CODEC_ID_PNG || codec == AV_CODEC_ID_WEBP)
         return orientation_in_chunks(picture->data, picture->size, codec == AV_CODEC_ID_PNG);
     return codec == AV_CODEC_ID_TIFF ? orientation_in_tiff(picture->data, picture->size) : 0;
+}
+
+/* A page's list of entries ends with the place of the next. */
+int tiff_has_more_pages(const AVPacket *picture)
+{
+    const uint8_t *data = picture->data;
+    if (picture->size < 8)
+        return 0;
+    const int is_big = data[0] == 'M';
+    int64_t at = read_32(data + 4, is_big);
+    if (at + 2 > picture->size)
+        return 0;
+    at += 2 + (int64_t)read_16(data + at, is_big) * ENTRY_SIZE;
+    return at + 4 <= picture->size && read_32(data + at, is_big);
 }
 
 int exif_orientation_to_frame(AVFrame *frame, int orientation)

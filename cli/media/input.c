@@ -2,6 +2,7 @@
 
 #include <libavdevice/avdevice.h>
 #include <libavutil/avstring.h>
+#include <libavutil/intreadwrite.h>
 #include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include "files/names.h"
 #include "media/compat.h"
 #include "media/settings.h"
+#include "media/truncation.h"
 #include "message.h"
 #include "pipeline/signals.h"
 
@@ -74,6 +76,9 @@ static int fail_to_open(const Input *input, int error)
     if (error == AVERROR_INVALIDDATA || error == AVERROR_EOF)
         fix = "; it is empty, damaged or not a media file (raw frames need -f rawvideo, "
               "-video_size and -pixel_format)";
+    else if (error == AVERROR(ENOENT) && av_filename_number_test(input->name))
+        fix = "; if the sequence starts after 4, give its first number with -start_number, before "
+              "-i";
     else if (error == AVERROR(EINVAL))
         fix = "; check it and the options before -i";
     return FAIL("cannot read %s: %s%s", input->name, av_err2str(error), fix);
@@ -101,7 +106,10 @@ static int open_file(Input *input, JobFile *file, const AVInputFormat *format,
         Setting *setting = &file->settings.items[i];
         setting->used |= !*setting->streams && !av_dict_get(*options, setting->name, NULL, 0);
     }
-    input->rate_was_applied = has_option(input->file->iformat->priv_class, "framerate");
+    /* A bare bitstream's demuxer takes the option, but prefers the rate in the codec's headers. */
+    const AVClass *demuxer = input->file->iformat->priv_class;
+    input->rate_was_applied =
+        has_option(demuxer, "framerate") && !has_option(demuxer, "raw_packet_size");
     input->is_live = input->file->pb ? !input->file->pb->seekable : is_device;
     return STATUS_OK;
 }
@@ -151,6 +159,19 @@ static void set_timeline(Input *input, const Job *job)
         input->kept_offset = input->origin;
 }
 
+static int is_gif_file(const Input *input)
+{
+    return !strcmp(input->file->iformat->name, "gif") && !input->is_live;
+}
+
+static void survey_gif(Input *input)
+{
+    AVIOContext *io = input->file->pb;
+    const int64_t place = avio_tell(io);
+    input->gif = gif_survey(io);
+    avio_seek(io, place, SEEK_SET);
+}
+
 static int open_streams(Input *input, Job *job)
 {
     const AVInputFormat *format = NULL;
@@ -159,13 +180,15 @@ static int open_streams(Input *input, Job *job)
     const int status = open_file(input, &job->input, format, &options);
     av_dict_free(&options);
     TRY(status);
+    if (is_gif_file(input))
+        survey_gif(input);
     return probe_streams(input);
 }
 
 int input_reopen(Input *input, Job *job)
 {
     input_close(input);
-    input->bytes_used = 0;
+    input->video_bytes_end = 0;
     input->ended = 0;
     input->damage = 0;
     return open_streams(input, job);
@@ -227,28 +250,6 @@ static void remove_jumps(Input *input, AVPacket *packet, const AVStream *stream)
     *clock = (StreamClock){time, time + ticks_to_time(packet->duration, packet->time_base)};
 }
 
-/* Some demuxers take a file that stops short for a shorter file. */
-static int is_cut_short(Input *input)
-{
-    AVFormatContext *file = input->file;
-    if (!file->pb)
-        return 0;
-    const int64_t size = input->is_live ? avio_tell(file->pb) : avio_size(file->pb);
-    int64_t packet_size;
-    if (!strcmp(file->iformat->name, "yuv4mpegpipe"))
-        return input->bytes_used && size > input->bytes_used;
-    if (!strcmp(file->iformat->name, "mpegts") &&
-        av_opt_get_int(file->priv_data, "ts_packetsize", 0, &packet_size) >= 0 && packet_size)
-        return size % packet_size != 0;
-    for (unsigned i = 0; i < file->nb_streams && av_match_name("mov", file->iformat->name); i++) {
-        const int count = avformat_index_get_entries_count(file->streams[i]);
-        const AVIndexEntry *last = avformat_index_get_entry(file->streams[i], count - 1);
-        if (last && !input->is_live && last->pos + last->size > size)
-            return 1;
-    }
-    return 0;
-}
-
 static int end_input(Input *input, int error)
 {
     input->ended = 1;
@@ -286,9 +287,10 @@ int input_read(Input *input, AVPacket *packet)
             av_packet_unref(packet);
             continue;
         }
-        if (packet->flags & AV_PKT_FLAG_CORRUPT)
+        if (packet->flags & AV_PKT_FLAG_CORRUPT || is_partial_picture(input, packet))
             atomic_fetch_add(&input->damage, 1);
-        input->bytes_used = packet->pos + packet->size;
+        if (stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO)
+            input->video_bytes_end = packet->pos + packet->size;
         packet->time_base = stream->time_base;
         packet_shift(packet, -input->origin);
         if (input->file->iformat->flags & AVFMT_TS_DISCONT)
@@ -304,6 +306,33 @@ int64_t input_end_time(const Input *input)
     if (file->duration > 0 && file->duration < INT64_MAX / 8)
         end = FFMIN(end, av_sat_add64(file->duration, FFMAX(file->start_time, 0) - input->origin));
     return end == INT64_MAX ? AV_NOPTS_VALUE : end;
+}
+
+int input_plays(const Input *input)
+{
+    if (is_gif_file(input))
+        return input->gif.plays;
+    if (strcmp(input->file->iformat->name, "apng") != 0)
+        return -1;
+    /* The headers are chunks of length, name, data and checksum. */
+    const AVCodecParameters *codec = input->file->streams[0]->codecpar;
+    const uint8_t *chunks = codec->extradata;
+    for (int64_t at = 0; at + 16 <= codec->extradata_size; at += 12 + (int64_t)AV_RB32(chunks + at))
+        if (!memcmp(chunks + at + 4, "acTL", 4))
+            return (int)FFMIN(AV_RB32(chunks + at + 12), INT_MAX);
+    return -1;
+}
+
+int input_fail_to_decode(const Input *input, const AVStream *video)
+{
+    const char *cause = "it is damaged, truncated or encrypted";
+    if (input->is_live && av_match_name("mov", input->file->iformat->name))
+        cause = "an MP4 or MOV file with its index at the end cannot be read from a pipe; name the "
+                "file itself, or write it with -movflags faststart";
+    else if (video->codecpar->codec_id == AV_CODEC_ID_WEBP)
+        cause = "if it is animated, this FFmpeg cannot read it; convert it to APNG or GIF first, "
+                "as with ImageMagick";
+    return FAIL("%s: no frame of its video can be decoded: %s", input->name, cause);
 }
 
 void input_close(Input *input)

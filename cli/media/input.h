@@ -4,6 +4,7 @@
 #include <libavformat/avformat.h>
 #include <stdatomic.h>
 
+#include "media/gif.h"
 #include "media/timing.h"
 
 typedef struct StreamClock {
@@ -20,14 +21,15 @@ typedef struct Input {
     int is_still;         /* one picture, not a video or a sequence */
     int is_live;          /* not a file: reading may wait */
     int rate_was_applied; /* the demuxer took -r */
+    GifFacts gif;         /* zeroed, unless it is a GIF file that can seek */
 
     atomic_int damage; /* faults found by demuxer and decoders */
     atomic_int stop;   /* set from any thread to end the input */
 
     StreamClock *clocks;
-    unsigned clock_count; /* streams that turn up later are ignored */
-    int64_t jumps;        /* the sum of the discontinuities so far */
-    int64_t bytes_used;
+    unsigned clock_count;    /* streams that turn up later are ignored */
+    int64_t jumps;           /* the sum of the discontinuities so far */
+    int64_t video_bytes_end; /* the place in the file after the latest video packet */
     int ended;
 } Input;
 
@@ -48,5 +50,11 @@ int input_read(Input *input, AVPacket *packet);
 
 /* Where the timeline ends, by the file's word and the window; AV_NOPTS_VALUE if unknown. */
 int64_t input_end_time(const Input *input);
+
+/* How often an animation plays: 0 is for ever, and -1 that the input does not say. */
+int input_plays(const Input *input);
+
+/* Reports that no frame of the video came out, with the cause where that is known. */
+int input_fail_to_decode(const Input *input, const AVStream *video);
 
 void input_close(Input *input);

@@ -7,6 +7,9 @@
 #include <unistd.h>
 
 #include "files/names.h"
+#include "media/colours.h"
+#include "media/container.h"
+#include "media/selection.h"
 #include "media/settings.h"
 #include "media/timing.h"
 #include "message.h"
@@ -35,6 +38,10 @@ int muxer_create(Muxer *muxer, Job *job)
     TRY(find_format(&job->output, &format));
     if (avformat_alloc_output_context2(&muxer->file, format, NULL, NULL) < 0)
         return OUT_OF_MEMORY();
+    muxer->container = container_inside(format, &job->output);
+    /* The muxer would go by the name, but sees only the hidden one. */
+    if (!strcmp(format->name, "mpegts") && av_match_ext(muxer->name, "m2ts"))
+        av_opt_set_int(muxer->file->priv_data, "mpegts_m2ts_mode", 1, 0);
     muxer->file->max_delay = AV_TIME_BASE * 7 / 10; /* what MPEG decoders are given to buffer */
     return settings_apply(&job->output.settings, muxer->file, NULL, AV_OPT_FLAG_ENCODING_PARAM);
 }
@@ -115,6 +122,32 @@ static int fail_to_mux(const Muxer *muxer, int error)
                            : "choose other codecs or another container (.mkv holds nearly all)");
 }
 
+/* Tags that an MP4 muxer writes only when it is asked to. */
+static void ask_for_tags(const Muxer *muxer)
+{
+    AVFormatContext *file = muxer->file;
+    if (!muxer->video || !av_match_name(file->oformat->name, "mp4,mov"))
+        return;
+    const AVCodecParameters *video = muxer->video->codecpar;
+    if (is_yuv(video->format) && video->color_space != AVCOL_SPC_UNSPECIFIED &&
+        !codec_tags_colours(video->codec_id))
+        av_opt_set(file->priv_data, "movflags", "+write_colr", 0);
+
+    if (!av_dict_get(file->metadata, "com.", NULL, AV_DICT_IGNORE_SUFFIX))
+        return;
+    for (unsigned i = 0; i < file->nb_streams; i++) {
+        if (is_cover_art(file->streams[i])) {
+            notice("%s cannot hold both cover art and com.* tags: the tags are left out",
+                   file->oformat->name);
+            return;
+        }
+    }
+    av_opt_set(file->priv_data, "movflags", "+use_metadata_tags", 0);
+    static const char *const of_header[] = {"major_brand", "minor_version", "compatible_brands"};
+    for (int i = 0; i < COUNT(of_header); i++)
+        av_dict_set(&file->metadata, of_header[i], NULL, 0);
+}
+
 int muxer_start(Muxer *muxer)
 {
     AVFormatContext *file = muxer->file;
@@ -131,6 +164,7 @@ int muxer_start(Muxer *muxer)
         file->strict_std_compliance = FFMIN(file->strict_std_compliance, FF_COMPLIANCE_UNOFFICIAL);
     if (!strcmp(file->oformat->name, "mpegts") && muxer->offset >= 2 * file->max_delay)
         av_opt_set_int(file->priv_data, "mpegts_copyts", 1, 0); /* the delay is there already */
+    ask_for_tags(muxer);
 
     const int result = avformat_write_header(file, NULL);
     if (result < 0)
@@ -152,13 +186,19 @@ static void keep_order(Muxer *muxer, AVPacket *packet)
     *last = packet->dts;
 }
 
+static int write_packet(Muxer *muxer, AVPacket *packet)
+{
+    const int result = av_interleaved_write_frame(muxer->file, packet);
+    return result < 0 ? fail_to_mux(muxer, result) : STATUS_OK;
+}
+
 int muxer_write(Muxer *muxer, AVPacket *packet)
 {
     const AVStream *stream = muxer->file->streams[packet->stream_index];
     if (muxer->holds_one_picture && muxer->bytes) {
         av_packet_unref(packet);
         return FAIL("%s holds one picture, and there are more frames; add -frames:v 1, or name a "
-                    "sequence such as out%%04d.png",
+                    "sequence such as out%%04d.png, or an animation such as out.apng",
                     muxer->name);
     }
     packet_shift(packet, muxer->offset);
@@ -167,14 +207,19 @@ int muxer_write(Muxer *muxer, AVPacket *packet)
     packet->pos = -1;
     keep_order(muxer, packet);
     muxer->bytes += packet->size;
-    const int result = av_interleaved_write_frame(muxer->file, packet);
-    return result < 0 ? fail_to_mux(muxer, result) : STATUS_OK;
+    if (stream != muxer->video)
+        return write_packet(muxer, packet);
+    TRY(ending_exchange(&muxer->ending, muxer->container, packet));
+    return packet->data || !muxer->ending.held ? write_packet(muxer, packet) : STATUS_OK;
 }
 
 int muxer_finish(Muxer *muxer)
 {
     if (muxer->holds_one_picture && !muxer->bytes)
         return FAIL("there is no frame to write to %s; check -ss, -t and the filters", muxer->name);
+    AVPacket *last = muxer->video ? ending_finish(&muxer->ending, muxer->file, muxer->video) : NULL;
+    if (last)
+        TRY(write_packet(muxer, last));
     const int result = av_write_trailer(muxer->file);
     return result < 0 ? fail_to_mux(muxer, result) : STATUS_OK;
 }
@@ -195,5 +240,6 @@ void muxer_close(Muxer *muxer)
     destination_close(&muxer->destination);
     av_free(muxer->replaced);
     av_free(muxer->last_dts);
+    ending_free(&muxer->ending);
     *muxer = (Muxer){0};
 }

@@ -5,15 +5,19 @@
 
 #include "files/destination.h"
 #include "job.h"
+#include "media/ending.h"
 
 /* Zeroed, it is closed. One thread at a time. */
 typedef struct Muxer {
     AVFormatContext *file;
+    const AVOutputFormat *container; /* what container_inside gives */
     const char *name;
     int started;
     int64_t offset; /* added to every timestamp, in AV_TIME_BASE units */
     int64_t bytes;  /* of the packets so far */
     int64_t *last_dts;
+    const AVStream *video; /* the filtered one; may be set before muxer_start */
+    Ending ending;
 
     Destination destination; /* unless the muxer opens its files itself */
     int holds_one_picture;

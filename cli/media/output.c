@@ -1,6 +1,6 @@
 #include "media/output.h"
 
-#include "media/encoder.h"
+#include "media/container.h"
 #include "media/tags.h"
 #include "message.h"
 
@@ -81,9 +81,10 @@ static void set_timeline(Output *output, const Job *job)
 {
     const Window kept = window_of(&job->output), read = output->input->window;
     output->window = (Window){FFMAX(kept.start, read.start), FFMIN(kept.end, read.end)};
+    output->start = job->copy_timestamps ? AV_NOPTS_VALUE : FFMAX(output->window.start, 0);
     if (kept.start > 0)
         output->muxer.offset = -kept.start;
-    else if (!has_constant_rate(output->muxer.file->oformat) && !sets_timestamps(&job->chain))
+    else if (!has_constant_rate(output->muxer.container) && !sets_timestamps(&job->chain))
         output->muxer.offset = output->input->kept_offset;
 }
 
@@ -97,6 +98,7 @@ static int add_video(Output *output, const AVStream *from, Job *job, const Strea
 {
     if (!(output->video = avformat_new_stream(output->muxer.file, NULL)))
         return OUT_OF_MEMORY();
+    output->muxer.video = output->video;
     output->video->codecpar->codec_type = AVMEDIA_TYPE_VIDEO;
     output->video->disposition = from->disposition & ~AV_DISPOSITION_ATTACHED_PIC;
     return copy_stream_tags(output->video, from, job, place, 1);
@@ -108,6 +110,38 @@ static StreamPlace next_place(const AVFormatContext *file, enum AVMediaType type
     for (unsigned i = 0; i < file->nb_streams; i++)
         place.index_in_type += file->streams[i]->codecpar->codec_type == type;
     return place;
+}
+
+static const AVStream *copy_of(const Output *output, const AVStream *video, const AVStream *from)
+{
+    for (int i = 0; i < output->track_count; i++)
+        if (output->tracks[i].from == from)
+            return output->tracks[i].to;
+    return from == video ? output->video : NULL;
+}
+
+/* A transport stream's programs, with those of their streams that are kept. */
+static int copy_programs(Output *output, const AVStream *video, const Job *job)
+{
+    const AVFormatContext *from = output->input->file;
+    AVFormatContext *to = output->muxer.file;
+    if (strcmp(to->oformat->name, "mpegts") != 0 || strcmp(from->iformat->name, "mpegts") != 0 ||
+        job->drop_metadata)
+        return STATUS_OK;
+    for (unsigned i = 0; i < from->nb_programs; i++) {
+        const AVProgram *program = from->programs[i];
+        for (unsigned j = 0; j < program->nb_stream_indexes; j++) {
+            const AVStream *stream =
+                copy_of(output, video, from->streams[program->stream_index[j]]);
+            if (!stream)
+                continue;
+            AVProgram *copy = av_new_program(to, program->id); /* or the one that has this id */
+            if (!copy || av_dict_copy(&copy->metadata, program->metadata, 0) < 0)
+                return OUT_OF_MEMORY();
+            av_program_add_stream_index(to, program->id, stream->index);
+        }
+    }
+    return STATUS_OK;
 }
 
 int output_plan(Output *output, Input *input, const Selection *selection, Job *job)
@@ -134,6 +168,8 @@ int output_plan(Output *output, Input *input, const Selection *selection, Job *j
         if (has_packets(track))
             from->discard = AVDISCARD_DEFAULT;
     }
+    copy_loop_count(output->muxer.file, input, job);
+    TRY(copy_programs(output, selection->video, job));
     return copy_file_tags(output->muxer.file, input, job, output->window, output->muxer.offset);
 }
 
@@ -161,9 +197,20 @@ int output_start(Output *output)
     return status;
 }
 
+static int has_audio(const Output *output)
+{
+    for (int i = 0; i < output->track_count; i++)
+        if (output->tracks[i].to &&
+            output->tracks[i].from->codecpar->codec_type == AVMEDIA_TYPE_AUDIO)
+            return 1;
+    return 0;
+}
+
 int output_write_video(void *opaque, AVPacket *packet)
 {
     Output *output = opaque;
+    drift_see_video(&output->drift, output->muxer.container, packet, output->video->avg_frame_rate,
+                    has_audio(output) ? output->start : AV_NOPTS_VALUE);
     pthread_mutex_lock(&output->lock);
     packet->stream_index = output->video->index;
     output->video_time = packet_time(packet);
@@ -203,9 +250,15 @@ static int route_to(Track *track, const AVPacket *source)
     pthread_mutex_unlock(&output->lock);
 
     int status = STATUS_OK;
-    if (clip_packet(packet, type, window))
-        status = track->converter.codec ? converter_send(&track->converter, packet)
-                                        : hold_packet(track, packet);
+    const int is_kept = clip_packet(packet, type, window);
+    if (is_kept && track->converter.codec) {
+        status = converter_send(&track->converter, packet);
+    } else if (is_kept) {
+        if (type == AVMEDIA_TYPE_AUDIO)
+            drift_see_audio(&track->drift, output->muxer.container, packet, track->from,
+                            output->start);
+        status = hold_packet(track, packet);
+    }
     av_packet_free(&packet);
     return status;
 }

@@ -9,6 +9,7 @@
 #include <pthread.h>
 
 #include "media/converter.h"
+#include "media/drift.h"
 #include "media/muxer.h"
 #include "media/selection.h"
 
@@ -19,6 +20,7 @@ typedef struct Track {
     Converter converter; /* if it has a codec */
     int64_t read_until;  /* the time of its latest packet */
     int64_t next_pts;    /* for a packet with none */
+    Drift drift;
 } Track;
 
 /* Zero it, and call muxer_create and muxer_open on `muxer`. */
@@ -29,6 +31,8 @@ typedef struct Output {
     Track *tracks;
     int track_count;
     Window window; /* what is kept of the input's timeline */
+    int64_t start; /* the time there at which the file starts; AV_NOPTS_VALUE under -copyts */
+    Drift drift;   /* of the video */
 
     pthread_mutex_t lock; /* for the muxer and all below */
     AVFifo *waiting;      /* of AVPacket *; NULL until the lock exists */

@@ -1,5 +1,7 @@
 #include "media/side_data.h"
 
+#include <libavutil/pixdesc.h>
+
 #include "media/compat.h"
 #include "message.h"
 
@@ -30,11 +32,22 @@ int side_data_to_frame(AVFrame *frame, const AVStream *stream)
     return STATUS_OK;
 }
 
+int profile_fits(const AVFrameSideData *profile, enum AVPixelFormat format)
+{
+    enum { COLOUR_SPACE_AT = 16 };
+    const int is_gray = av_pix_fmt_desc_get(format)->nb_components < 3 && format != AV_PIX_FMT_PAL8;
+    return profile->size >= COLOUR_SPACE_AT + 4 &&
+           !memcmp(profile->data + COLOUR_SPACE_AT, is_gray ? "GRAY" : "RGB ", 4);
+}
+
 int side_data_to_stream(AVStream *stream, const AVFrame *frame)
 {
     for (int i = 0; i < COUNT(kinds); i++) {
         const AVFrameSideData *entry = av_frame_get_side_data(frame, kinds[i].of_frame);
-        if (entry && stream_set_side_data(stream, kinds[i].of_stream, entry->data, entry->size) < 0)
+        if (!entry || (entry->type == AV_FRAME_DATA_ICC_PROFILE &&
+                       !profile_fits(entry, stream->codecpar->format)))
+            continue;
+        if (stream_set_side_data(stream, kinds[i].of_stream, entry->data, entry->size) < 0)
             return OUT_OF_MEMORY();
     }
     return STATUS_OK;

@@ -6,4 +6,8 @@
 
 /* Adds what the frame lacks. */
 int side_data_to_frame(AVFrame *frame, const AVStream *stream);
+/* The stream has its pixel format already. */
 int side_data_to_stream(AVStream *stream, const AVFrame *frame);
+
+/* Whether an ICC profile describes pictures of this format: a gray one does not describe RGB. */
+int profile_fits(const AVFrameSideData *profile, enum AVPixelFormat format);

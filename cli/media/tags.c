@@ -1,6 +1,7 @@
 #include "media/tags.h"
 
 #include <libavutil/avstring.h>
+#include <libavutil/opt.h>
 
 #include "message.h"
 
@@ -81,6 +82,18 @@ int copy_file_tags(AVFormatContext *to, const Input *from, Job *job, Window wind
     if (!job->drop_metadata)
         TRY(copy_tags(&to->metadata, from->file->metadata, 1));
     return set_given_tags(&to->metadata, &job->output.settings, NULL);
+}
+
+void copy_loop_count(AVFormatContext *to, const Input *from, Job *job)
+{
+    const char *format = to->oformat->name, *option = strcmp(format, "apng") ? "loop" : "plays";
+    int count = FFMIN(input_plays(from), UINT16_MAX);
+    if (count < 0 || !av_match_name(format, "gif,apng,webp,avif") ||
+        settings_find(&job->output.settings, option, NULL))
+        return;
+    if (count && !strcmp(format, "gif")) /* it counts the repeats, and 0 is taken */
+        count = count == 1 ? -1 : count - 1;
+    av_opt_set_int(to->priv_data, option, count, 0);
 }
 
 int copy_stream_tags(AVStream *to, const AVStream *from, Job *job, const StreamPlace *place,

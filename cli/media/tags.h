@@ -7,6 +7,9 @@
 /* The file's own tags, and its chapters, which move by `offset` as the packets do. */
 int copy_file_tags(AVFormatContext *to, const Input *from, Job *job, Window window, int64_t offset);
 
+/* How often an animation plays, unless the user has said. */
+void copy_loop_count(AVFormatContext *to, const Input *from, Job *job);
+
 /* With `is_encoded`, leaves out the tags that measure the old stream. */
 int copy_stream_tags(AVStream *to, const AVStream *from, Job *job, const StreamPlace *place,
                      int is_encoded);

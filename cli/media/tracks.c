@@ -50,6 +50,7 @@ static int attach_cover(AVStream *to, const AVStream *from)
 static int add_stream(Track *track, Job *job, const StreamPlace *place)
 {
     AVFormatContext *file = track->output->muxer.file;
+    const AVOutputFormat *container = track->output->muxer.container;
     const AVCodecContext *encoder = track->converter.encoder;
     AVStream *to = track->to = avformat_new_stream(file, NULL);
     if (!to || (encoder && avcodec_parameters_from_context(to->codecpar, encoder) < 0))
@@ -57,7 +58,7 @@ static int add_stream(Track *track, Job *job, const StreamPlace *place)
     if (encoder) {
         to->time_base = encoder->time_base;
         to->disposition = track->from->disposition;
-    } else if (is_cover_art(track->from) && !strcmp(file->oformat->name, "matroska")) {
+    } else if (is_cover_art(track->from) && !strcmp(container->name, "matroska")) {
         TRY(attach_cover(to, track->from));
     } else {
         TRY(container_copy_stream(file->oformat, to, track->from));
@@ -73,49 +74,95 @@ static int can_decode(const AVStream *stream)
             (codec->sample_rate > 0 && codec->ch_layout.nb_channels > 0));
 }
 
-/* Leaves *codec NULL if there is nothing to convert to. */
-static void choose_conversion(const Track *track, int was_asked, const AVCodec **codec)
+/* NULL if there is nothing to convert to. */
+static const AVCodec *choose_conversion(const Track *track, int was_asked)
 {
-    const AVOutputFormat *container = track->output->muxer.file->oformat;
+    const Muxer *muxer = &track->output->muxer;
+    if (!can_decode(track->from))
+        return NULL;
+    const AVCodec *faithful =
+        was_asked ? NULL : container_faithful_encoder(muxer->file, muxer->container, track->from);
+    return faithful ? faithful : container_encoder_for(muxer->file, muxer->container, track->from);
+}
+
+static void print_conversion(AVBPrint *text, const AVCodecParameters *from,
+                             const AVCodecContext *to)
+{
+    av_bprintf(text, "converting it to %s", avcodec_get_name(to->codec_id));
+    if (from->codec_type != AVMEDIA_TYPE_AUDIO)
+        return;
+    if (is_lossless(from->codec_id) && !is_lossless(to->codec_id))
+        av_bprintf(text, ", which is lossy");
+    if (from->ch_layout.nb_channels != to->ch_layout.nb_channels)
+        av_bprintf(text, ", mixed from %d to %d channels", from->ch_layout.nb_channels,
+                   to->ch_layout.nb_channels);
+    if (from->sample_rate != to->sample_rate)
+        av_bprintf(text, ", resampled from %d to %d Hz", from->sample_rate, to->sample_rate);
+}
+
+static void tell_fate(const Track *track)
+{
     const AVCodecParameters *from = track->from->codecpar;
     const char *type = av_get_media_type_string(from->codec_type);
-    *codec = can_decode(track->from) ? container_encoder_for(container, track->from) : NULL;
-    if (!*codec || !was_asked)
-        notice("%s cannot hold stream %d (%s, %s): %s%s", container->name, track->from->index,
-               is_cover_art(track->from) ? "cover art"
-               : type                    ? type
-                                         : "unknown type",
-               avcodec_get_name(from->codec_id), *codec ? "converting it to " : "it is left out",
-               *codec ? avcodec_get_name((*codec)->id) : "");
+    AVBPrint fate;
+    av_bprint_init(&fate, 0, AV_BPRINT_SIZE_AUTOMATIC);
+    if (track->converter.encoder)
+        print_conversion(&fate, from, track->converter.encoder);
+    else
+        av_bprintf(&fate, "it is left out");
+    notice("%s cannot hold stream %d (%s, %s): %s", track->output->muxer.container->name,
+           track->from->index,
+           is_cover_art(track->from) ? "cover art"
+           : type                    ? type
+                                     : "unknown type",
+           avcodec_get_name(from->codec_id), fate.str);
+}
+
+/* The demuxer gives the timecode to the video as a tag, from which these muxers make it anew. */
+static int is_kept_as_tag(const Track *track, const Job *job)
+{
+    return track->from->codecpar->codec_tag == MKTAG('t', 'm', 'c', 'd') && !job->drop_metadata &&
+           av_match_name(track->output->muxer.container->name, "mov,mp4,mxf,mxf_d10,dv,gxf");
 }
 
 int track_plan(Track *track, Job *job, const StreamPlace *place, PacketSink converted)
 {
-    const AVFormatContext *file = track->output->muxer.file;
+    const Output *output = track->output;
+    const AVFormatContext *file = output->muxer.file;
+    const AVOutputFormat *container = output->muxer.container;
     Settings *settings = &job->output.settings;
+    if (is_kept_as_tag(track, job))
+        return STATUS_OK;
     const char *name =
-        container_takes_type(file->oformat, place->type) ? asked_codec(settings, place) : NULL;
+        container_takes_type(container, place->type) ? asked_codec(settings, place) : NULL;
+    const int was_named = name && strcmp(name, "copy") != 0;
     const int was_asked = !name && asks_for_conversion(settings, place);
     const AVCodec *codec = NULL;
-    if (name && strcmp(name, "copy") != 0)
+    if (was_named)
         TRY(encoder_find(name, place->type, &codec));
-    else if (!was_asked && container_takes(file, track->from))
+    else if (!was_asked && container_takes(file, container, track->from))
         return add_stream(track, job, place);
     else
-        choose_conversion(track, was_asked, &codec);
-    if (!codec)
+        codec = choose_conversion(track, was_asked);
+    if (!codec) {
+        tell_fate(track);
         return STATUS_OK;
+    }
 
     track->converter = (Converter){
-        .input = track->output->input,
+        .input = output->input,
         .from = track->from,
         .codec = codec,
         .settings = settings,
         .place = *place,
-        .wants_global_header = file->oformat->flags & AVFMT_GLOBALHEADER,
+        .wants_global_header = (file->oformat->flags | container->flags) & AVFMT_GLOBALHEADER,
+        .form = container_audio_form(container),
+        .unbroken_from = has_constant_rate(container) ? output->start : AV_NOPTS_VALUE,
         .sink = converted,
         .opaque = track,
     };
     TRY(converter_open(&track->converter));
+    if (!was_named && !was_asked)
+        tell_fate(track);
     return add_stream(track, job, place);
 }

@@ -20,12 +20,20 @@ static const struct {
     {"mjpeg,mpeg4,mpeg2video,mpeg1video,flv,msmpeg4,wmv2", "", FINE_QUANTISER},
 };
 
-static int sets_quality(const Settings *settings, const StreamPlace *place)
+int ignores_quantiser(const AVCodec *codec)
 {
-    static const char names[] = "b,q,crf,qp,global_quality,quality,lossless,qmin,qmax";
+    return av_match_name(codec->name,
+                         "libx264,libx264rgb,libx265,libvpx,libvpx-vp9,libsvtav1,libaom-av1");
+}
+
+static int sets_quality(const AVCodec *codec, const Settings *settings, const StreamPlace *place)
+{
+    static const char names[] = "b,crf,qp,global_quality,quality,lossless,qmin,qmax";
     for (int i = 0; i < settings->count; i++) {
         const Setting *setting = &settings->items[i];
-        if (av_match_name(setting->name, names) && stream_matches(setting->streams, place))
+        const int is_quantiser = !strcmp(setting->name, "q") && !ignores_quantiser(codec);
+        if ((is_quantiser || av_match_name(setting->name, names)) &&
+            stream_matches(setting->streams, place))
             return 1;
     }
     return 0;
@@ -38,7 +46,7 @@ int tune_encoder(AVCodecContext *codec, Settings *settings, const StreamPlace *p
             continue;
         AVDictionary *options = NULL;
         int result = av_dict_parse_string(&options, tunings[i].speed, "=", ":", 0);
-        if (result >= 0 && !sets_quality(settings, place))
+        if (result >= 0 && !sets_quality(codec->codec, settings, place))
             result = av_dict_parse_string(&options, tunings[i].quality, "=", ":", 0);
         if (result >= 0)
             result = av_opt_set_dict2(codec, &options, AV_OPT_SEARCH_CHILDREN);

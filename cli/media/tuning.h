@@ -8,3 +8,6 @@
 /* Call it before the user's settings are applied. If they choose a quality or a bit rate in any
  * way, only the speed is set. */
 int tune_encoder(AVCodecContext *codec, Settings *settings, const StreamPlace *place);
+
+/* Whether -q means nothing to the encoder, whose quality is set with -crf. */
+int ignores_quantiser(const AVCodec *codec);

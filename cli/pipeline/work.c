@@ -44,7 +44,7 @@ int read_input(Pipeline *pipeline, AVFrame *frame, AVPacket *packet)
     while (pipeline->video_is_wanted && !input->ended)
         TRY(read_packet(pipeline, packet));
     if (!pipeline->decoder.frames && input->damage && !input->stop && !signals_caught())
-        return FAIL("%s: no frame of its video can be decoded", input->name);
+        return input_fail_to_decode(input, pipeline->decoder.stream);
     queue_end(&pipeline->decoded);
 
     /* How much more of the other streams is needed depends on where the video ended. */
@@ -135,7 +135,7 @@ static int end_video(Pipeline *pipeline, AVFrame *frame)
     TRY(encoder_finish(encoder, is_out_of_time));
     pipeline->summary.bytes_out = encoder->bytes;
     if (is_out_of_time())
-        pipeline->summary.frames_out -= encoder->pending_count;
+        pipeline->summary.frames_out -= encoder->clock.pending_count;
     const int is_cut =
         signals_caught() || job->shortest || encoder->frames + encoder->dropped >= job->max_frames;
     return output_end_video(&pipeline->output, is_cut ? encoder->end : INT64_MAX);

@@ -250,7 +250,7 @@ static int read_wanted(Reader *reader)
     if (is_stopped(reader))
         return STATUS_OK; /* the writer takes the queue's end for the segment's */
     if (!pipeline->decoder.frames)
-        return FAIL("%s: no frame of its video can be decoded", pipeline->input.name);
+        return input_fail_to_decode(&pipeline->input, pipeline->decoder.stream);
     queue_end(&pipeline->decoded);
     return STATUS_OK;
 }

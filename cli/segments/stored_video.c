@@ -19,8 +19,6 @@ static const struct {
 } fields[] = {
     FIELD(width),
     FIELD(height),
-    FIELD(time_base.num),
-    FIELD(time_base.den),
     FIELD(framerate.num),
     FIELD(framerate.den),
     FIELD(sample_aspect_ratio.num),
@@ -41,11 +39,12 @@ static const struct {
 
 enum { TIME_PTS, TIME_DTS, TIME_DURATION, TIME_FLAGS, TIME_NUMBERS };
 
-static int store_fields(RecordWriter *writer, const AVCodecContext *codec)
+static int store_fields(RecordWriter *writer, const AVCodecContext *codec, AVRational base)
 {
     json_t *root =
-        json_pack("{ss ss sI}", "codec", avcodec_get_name(codec->codec_id), "pix_fmt",
-                  av_get_pix_fmt_name(codec->pix_fmt), "bit_rate", (json_int_t)codec->bit_rate);
+        json_pack("{ss ss sI si si}", "codec", avcodec_get_name(codec->codec_id), "pix_fmt",
+                  av_get_pix_fmt_name(codec->pix_fmt), "bit_rate", (json_int_t)codec->bit_rate,
+                  "time_base.num", base.num, "time_base.den", base.den);
     int failed = 0;
     for (int i = 0; i < COUNT(fields); i++) {
         int value;
@@ -68,9 +67,10 @@ static int store_side_data(RecordWriter *writer, RecordKind kind, enum AVPacketS
     return data && name ? records_add(writer, kind, name, data, size) : STATUS_OK;
 }
 
-int store_description(RecordWriter *writer, const AVCodecContext *codec, const AVStream *stream)
+int store_description(RecordWriter *writer, const Encoder *encoder, const AVStream *stream)
 {
-    TRY(store_fields(writer, codec));
+    const AVCodecContext *codec = encoder->codec;
+    TRY(store_fields(writer, codec, encoder->clock.stream_base));
     if (codec->extradata_size)
         TRY(records_add(writer, RECORD_HEADERS, NULL, codec->extradata, codec->extradata_size));
     for (int type = 0; type < AV_PKT_DATA_NB; type++) {
@@ -113,7 +113,9 @@ static int read_fields(AVCodecContext *codec, json_t *root)
 {
     const char *name, *format;
     json_int_t bit_rate;
-    if (json_unpack(root, "{ss ss sI}", "codec", &name, "pix_fmt", &format, "bit_rate", &bit_rate))
+    if (json_unpack(root, "{ss ss sI si si}", "codec", &name, "pix_fmt", &format, "bit_rate",
+                    &bit_rate, "time_base.num", &codec->time_base.num, "time_base.den",
+                    &codec->time_base.den))
         return 0;
     for (int i = 0; i < COUNT(fields); i++) {
         int value;

@@ -5,10 +5,11 @@
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
 
+#include "media/encoder.h"
 #include "segments/records.h"
 
-/* `stream` is what encoder_describe made of `codec`. Comes before the packets. */
-int store_description(RecordWriter *writer, const AVCodecContext *codec, const AVStream *stream);
+/* `stream` is what encoder_describe made of `encoder`. Comes before the packets. */
+int store_description(RecordWriter *writer, const Encoder *encoder, const AVStream *stream);
 
 int store_packet(RecordWriter *writer, const AVCodecContext *codec, const AVPacket *packet);
 

@@ -30,14 +30,16 @@ static int open_encoder(Writer *writer, Muxer *trial)
     LongJob *self = writer->self;
     const Pipeline *pipeline = &self->pipeline;
     const Source source = {pipeline->runner.context.matrix, self->matrix_was_guessed, 0};
+    const Told told = writer->encoder.told;
     TRY(encoder_create(&writer->encoder, self->job, pipeline->output.muxer.file->oformat,
                        pipeline->runner.context.threads, take_packet, writer));
+    writer->encoder.told = told;
     /* Its headers tell whether it had threads, and the next segment's machine may differ. */
     if (writer->encoder.codec->codec_id == AV_CODEC_ID_MPEG4)
         writer->encoder.codec->thread_count = 1;
     TRY(encoder_open(&writer->encoder, writer->first, pipeline->rate, source));
     TRY(long_job_try_video(self, trial, &writer->encoder, writer->first));
-    return store_description(&writer->records, writer->encoder.codec, trial->file->streams[0]);
+    return store_description(&writer->records, &writer->encoder, trial->file->streams[0]);
 }
 
 static int encode(Writer *writer, AVFrame *frame)

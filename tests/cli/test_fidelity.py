@@ -168,3 +168,61 @@ def test_size_and_format_change_in_mid_stream(tmp_path, chain):
     result = vinfer("-i", tmp_path / "in.h264", "-vf", chain, tmp_path / "out.mkv")
     assert [frame["width"] for frame in video(tmp_path / "out.mkv")["frames"]] == [96] * 12
     assert "size changes" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["out.tif", "out.jp2"])
+def test_pictures_with_no_tag_for_bt709(tmp_path, name):
+    options = ["-vf", "scale=out_color_matrix=bt709", "-pix_fmt", "yuv420p"]
+    vinfer("-i", make(tmp_path / "in.y4m", *flat("1280x16"), *options), tmp_path / name)
+    assert np.abs(colour_of(tmp_path / name) - (0xD0, 0x40, 0x20)).max() <= 5
+
+
+@pytest.mark.parametrize(
+    ("options", "matrix", "words"),
+    [
+        ("out.avi", "bt709", "converting them to bt709"),
+        ("out.mpg", "bt709", "converting them to bt709"),
+        ("out.y4m", "bt601", "-colorspace bt709 converts"),
+        ("-colorspace bt709 out.y4m", "bt709", ""),
+        ("-c:v mpeg4 out.mp4", "auto", ""),
+    ],
+)
+def test_bt601_grows_to_hd_where_the_codec_has_no_tag(tmp_path, options, matrix, words):
+    source = make(tmp_path / "in.y4m", *flat("640x16"), "-pix_fmt", "yuv420p")
+    said = vinfer("-i", source, "-vf", "sr=model=fast", *options.split(), cwd=tmp_path).stderr
+    out = tmp_path / options.split()[-1]
+    assert words in said if words else "notice" not in said
+    assert np.abs(colour_of(out, matrix) - (0xD0, 0x40, 0x20)).max() <= 5
+    assert matrix != "auto" or video(out)["color_space"] == "smpte170m"
+
+
+def profile_for(space):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    return profile[:16] + space + profile[20:]
+
+
+@pytest.mark.parametrize(
+    ("mode", "space", "name", "is_kept"),
+    [
+        ("CMYK", b"CMYK", "out.png", False),
+        ("CMYK", b"CMYK", "out.jpg", False),
+        ("L", b"GRAY", "out.jpg", False),
+        ("L", b"GRAY", "out.png", True),
+        ("RGB", b"RGB ", "out.tif", False),
+        ("RGB", b"RGB ", "out.webp", False),
+    ],
+)
+def test_a_profile_is_kept_only_where_it_holds(tmp_path, mode, space, name, is_kept):
+    Image.new(mode, (16, 16)).save(tmp_path / "in.jpg", icc_profile=profile_for(space))
+    assert ("ICC profile" in enlarge(tmp_path / "in.jpg", tmp_path / name)) != is_kept
+    assert bool(Image.open(tmp_path / name).info.get("icc_profile")) == is_kept
+
+
+def test_a_change_of_aspect_ratio_draws_a_notice(tmp_path):
+    parts = [
+        make(tmp_path / f"{index}.h264", *pattern(5), "-vf", f"setsar={ratio}")
+        for index, ratio in enumerate(["1", "4/3"])
+    ]
+    (tmp_path / "in.h264").write_bytes(b"".join(part.read_bytes() for part in parts))
+    said = enlarge(tmp_path / "in.h264", tmp_path / "out.mp4")
+    assert said.count("aspect ratio changes from 1.50:1 to 2.00:1") == 1

@@ -1,9 +1,10 @@
 """Everything beside the video comes through."""
 
+import numpy as np
 import pytest
 from media import enlarge, make, packets, pattern, probe, tone
 from pytest import approx
-from support import ffmpeg
+from support import ffmpeg, vinfer
 
 CHAPTERS = ";FFMETADATA1\ntitle=Trip\n[CHAPTER]\nTIMEBASE=1/10\nSTART=1\nEND=4\ntitle=Sea\n"
 
@@ -120,3 +121,116 @@ def test_a_span_clips_chapters_and_subtitles(tmp_path, film):
     assert (float(chapter["start_time"]), float(chapter["end_time"])) == approx((0, 0.16))
     (cue,) = packets(tmp_path / "out.mkv", "s")
     assert float(cue["pts_time"]) == 0 and float(cue["duration_time"]) == approx(0.1, abs=0.01)
+
+
+def noise(seconds=0.4, rate=48000):
+    return ["-f", "lavfi", "-i", f"aevalsrc=random(0)-0.5:d={seconds}:s={rate}"]
+
+
+def sound_of(path):
+    return ffmpeg("-i", path, "-map", "a:0", "-f", "s32le", "-").stdout
+
+
+@pytest.mark.parametrize(
+    ("kind", "size", "audio"),
+    [
+        ("mxf", "48x32", "pcm_s16le -ac 1"),
+        ("mxf", "48x32", "pcm_s24le -ac 2"),
+        ("dv", "720x576", "pcm_s16le -ac 2"),
+        ("m2ts", "48x32", "pcm_bluray -ac 6 -sample_fmt s32"),
+    ],
+)
+def test_pcm_is_copied(tmp_path, kind, size, audio):
+    source = make(tmp_path / f"in.{kind}", *pattern(10, size), *noise(), "-c:a", *audio.split())
+    out = tmp_path / f"out.{kind}"
+    assert "cannot hold" not in vinfer("-i", source, out).stderr
+    assert codecs(out) == codecs(source) and sound_of(out) == sound_of(source)
+
+
+@pytest.mark.parametrize(
+    ("kind", "audio", "name", "codec"),
+    [
+        ("vob", "pcm_dvd -sample_fmt s16", "out.mkv", "flac"),
+        ("m2ts", "pcm_bluray -ac 6 -sample_fmt s32", "out.mkv", "flac"),
+        ("m2ts", "pcm_bluray -sample_fmt s32", "out.mov", "pcm_s24le"),
+        ("mkv", "flac -sample_fmt s32", "out.mxf", "pcm_s24le"),
+        ("mkv", "flac -sample_fmt s16", "out.m2ts", "pcm_bluray"),
+    ],
+)
+def test_lossless_audio_stays_lossless(tmp_path, kind, audio, name, codec):
+    source = make(tmp_path / f"in.{kind}", *pattern(), *noise(), "-c:a", *audio.split())
+    assert f"converting it to {codec}\n" in enlarge(source, tmp_path / name)
+    assert sound_of(tmp_path / name) == sound_of(source)
+
+
+@pytest.mark.parametrize(
+    ("name", "channels", "words"),
+    [
+        ("out.ts", 6, "to ac3, which is lossy\n"),
+        ("out.flv", 2, "mixed from 6 to 2 channels"),
+        ("out.mxf", 6, "resampled from 44100 to 48000 Hz"),
+    ],
+)
+def test_a_conversion_says_what_it_loses(tmp_path, name, channels, words):
+    audio = [*noise(rate=44100), "-ac", 6, "-c:a", "wavpack"]
+    source = make(tmp_path / "in.mkv", *pattern(), *audio)
+    assert words in enlarge(source, tmp_path / name)
+    assert probe(tmp_path / name, "-select_streams", "a")["streams"][0]["channels"] == channels
+
+
+@pytest.mark.parametrize(
+    ("options", "written"),
+    [
+        ("-f segment part%d.mp4", "part0.mp4"),
+        ("-f stream_segment -segment_format matroska part%d.bin", "part0.bin"),
+        ("-f tee [f=mp4]one.bin|two.mkv", "two.mkv"),
+        ("-f fifo out.mkv", "out.mkv"),
+        ("out.m3u8", "out0.ts"),
+        ("-hls_segment_type fmp4 out.m3u8", "out.m3u8"),
+        ("out.mpd", "init-stream1.m4s"),
+    ],
+)
+def test_muxers_that_wrap_another_get_the_audio(tmp_path, options, written):
+    source = make(tmp_path / "in.mp4", *pattern(), *tone(0.4))
+    assert "cannot hold" not in vinfer("-i", source, *options.split(), cwd=tmp_path).stderr
+    assert "aac" in codecs(tmp_path / written)
+
+
+def test_segments_get_audio_that_their_format_holds(tmp_path, film):
+    enlarge(film, tmp_path / "part%d.webm", "-f", "segment")
+    assert codecs(tmp_path / "part0.webm")[:3] == ["vp9", "opus", "opus"]
+
+
+@pytest.mark.parametrize(("name", "options"), [("out.mxf", []), ("out.avi", ["-c:a", "pcm_s16le"])])
+def test_silence_leads_up_to_late_audio_where_there_are_no_timestamps(tmp_path, name, options):
+    source = make(tmp_path / "in.mkv", *pattern(25), "-itsoffset", 0.6, *noise(), "-c:a", "flac")
+    assert "early" not in enlarge(source, tmp_path / name, *options)
+    first = np.flatnonzero(np.frombuffer(sound_of(tmp_path / name), "<i4"))[0]
+    assert first / 48000 == approx(0.6, abs=0.002)
+
+
+def test_late_audio_that_is_copied_there_draws_a_warning(tmp_path):
+    source = make(tmp_path / "in.mkv", *pattern(25), "-itsoffset", 0.6, *noise(), "-c:a", "ac3")
+    assert enlarge(source, tmp_path / "out.avi").count("-c:a ac3 fills the gap") == 1
+    assert "early" not in enlarge(source, tmp_path / "out.mkv")
+
+
+def test_quicktime_tags_and_timecode(tmp_path):
+    tags = ["-metadata", "com.apple.quicktime.make=Apple", "-metadata", "title=Trip"]
+    options = [*tags, "-movflags", "use_metadata_tags", "-timecode", "10:00:00:00"]
+    assert not enlarge(make(tmp_path / "in.mov", *pattern(), *options), tmp_path / "out.mov")
+    found = probe(tmp_path / "out.mov")
+    kept = found["format"]["tags"]
+    assert (kept["com.apple.quicktime.make"], kept["title"]) == ("Apple", "Trip")
+    assert [stream["tags"]["timecode"] for stream in found["streams"]] == ["10:00:00:00"] * 2
+
+
+def test_programs(tmp_path):
+    programs = ["-program", "title=A:st=0:st=1", "-program", "title=B:program_num=7:st=2:st=3"]
+    maps = ["-map", 0, "-map", 1] * 2
+    enlarge(make(tmp_path / "in.ts", *pattern(), *tone(0.4), *maps, *programs), tmp_path / "out.ts")
+    found = [
+        (program["program_num"], program["tags"]["service_name"], len(program["streams"]))
+        for program in probe(tmp_path / "out.ts", "-show_programs")["programs"]
+    ]
+    assert found == [(1, "A", 2), (7, "B", 2)]

@@ -1,10 +1,13 @@
 """Frames keep their times."""
 
+import re
+
 import numpy as np
 import pytest
 from media import enlarge, make, packets, pattern, probe, samples, times, tone, video
+from PIL import Image, ImageSequence
 from pytest import approx
-from support import vinfer
+from support import ffmpeg, vinfer
 
 LOSSLESS = ["-c:v", "ffv1"]
 
@@ -29,10 +32,52 @@ def test_variable_frame_rate(tmp_path, container):
     assert times(tmp_path / f"out.{container}") == approx(times(source), abs=1e-4)
 
 
-def test_the_last_frame_keeps_its_duration(tmp_path):
-    source = make(tmp_path / "in.gif", *pattern(4, rate=10), "-final_delay", 150)
-    vinfer("-i", source, "-vf", "format=yuv420p,sr=model=fast", "-bf", 0, tmp_path / "out.mp4")
-    assert float(probe(tmp_path / "out.mp4")["format"]["duration"]) == approx(1.8, abs=0.01)
+@pytest.fixture(scope="module")
+def pause(tmp_path_factory):
+    """Nine frames of 0.1 s, and one of 1.5 s."""
+    path = tmp_path_factory.mktemp("pause") / "pause.gif"
+    return make(path, *pattern(10, rate=10), "-final_delay", 150)
+
+
+@pytest.mark.parametrize(
+    "options", ["-bf 0 o.mp4", "o.mp4", "-c:v mpeg4 -bf 2 o.mov", "-resume o.mp4", "o.mkv"]
+)
+def test_the_last_frame_keeps_its_duration(tmp_path, pause, options):
+    vinfer("-i", pause, "-vf", "format=yuv420p,sr=model=fast", *options.split(), cwd=tmp_path)
+    out = tmp_path / options.split()[-1]
+    assert float(probe(out)["format"]["duration"]) == approx(2.4, abs=0.01)
+    assert times(out) == approx([n / 10 for n in range(10)], abs=0.001)
+
+
+def test_the_last_frame_of_reordered_mp4_is_read_whole(tmp_path, pause):
+    vinfer("-i", pause, "-x264-params", "b-adapt=0", tmp_path / "one.mp4")
+    vinfer("-i", tmp_path / "one.mp4", tmp_path / "two.mp4")
+    assert float(probe(tmp_path / "two.mp4")["format"]["duration"]) == approx(2.4, abs=0.01)
+
+
+@pytest.mark.parametrize("name", ["out.gif", "out.apng"])
+def test_an_animation_keeps_its_last_delay(tmp_path, pause, name):
+    vinfer("-i", pause, tmp_path / name)
+    frames = ImageSequence.Iterator(Image.open(tmp_path / name))
+    assert [frame.info["duration"] for frame in frames] == [100] * 9 + [1500]
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "expected"),
+    [
+        ("in.gif -loop 3", "out.gif", 3),
+        ("in.gif -loop -1", "out.gif", None),
+        ("in.gif -loop 0", "out.apng", 0),
+        ("in.gif -loop 3", "out.apng", 4),  # GIF counts the repeats, and the others the plays
+        ("in.apng -plays 2", "out.apng", 2),
+        ("in.apng -plays 2", "out.webp", 2),
+        ("in.gif -loop 3", "-loop 0 out.gif", 0),
+    ],
+)
+def test_an_animation_keeps_its_loop_count(tmp_path, source, options, expected):
+    name, *loop = source.split()
+    vinfer("-i", make(tmp_path / name, *pattern(3), *loop), *options.split(), cwd=tmp_path)
+    assert Image.open(tmp_path / options.split()[-1]).info.get("loop") == expected
 
 
 def test_the_end_time_crosses_a_model(tmp_path):
@@ -110,3 +155,56 @@ def test_codecs_with_a_coarse_clock(tmp_path, name, codec):
     enlarge(source, tmp_path / name, "-c:v", codec)
     stream = video(tmp_path / name)
     assert (stream["r_frame_rate"], len(stream["frames"])) == ("30/1", 6)
+
+
+@pytest.mark.parametrize("name", ["out.h264", "out.mp4"])
+def test_codec_headers_state_the_frame_rate(tmp_path, clip, name):
+    enlarge(clip, tmp_path / name)
+    trace = ["-an", "-c", "copy", "-bsf:v", "trace_headers", "-f", "null", "-"]
+    headers = ffmpeg("-v", "info", "-i", tmp_path / name, *trace).stderr
+    assert re.findall(r"(?:num_units_in_tick|time_scale) .* = (\d+)", headers)[:2] == ["1", "50"]
+
+
+@pytest.mark.parametrize("codec", ["mpeg4", "flv", "wmv2", "mjpeg"])
+def test_a_bit_rate_is_met_as_by_ffmpeg(tmp_path, codec):
+    busy = ["-f", "lavfi", "-i", "testsrc2=s=160x96:d=8,noise=alls=12:allf=t"]
+    source = make(tmp_path / "in.mp4", *busy, "-preset", "ultrafast")
+    options = ["-i", source, "-c:v", codec, "-b:v", "300k", "-threads", 1]
+    vinfer(*options, tmp_path / "out.mkv")
+    expected = make(tmp_path / "peer.mkv", *options).stat().st_size
+    assert (tmp_path / "out.mkv").stat().st_size == approx(expected, rel=0.1)
+
+
+@pytest.mark.parametrize("kind", ["h264", "hevc", "m2v"])
+def test_a_rate_given_for_a_bare_stream(tmp_path, kind):
+    source = make(tmp_path / f"in.{kind}", *pattern(6, "64x64"))
+    enlarge(source, tmp_path / "out.mp4", before=["-r", "30000/1001"])
+    assert times(tmp_path / "out.mp4") == approx([n * 1001 / 30000 for n in range(6)], abs=1e-4)
+
+
+@pytest.mark.parametrize("options", ["out.y4m", "out.mxf", "out.h264", "-resume out.mxf"])
+def test_a_gap_that_the_format_closes_draws_a_warning(tmp_path, options):
+    gap = ["-vf", "select=not(between(n\\,5\\,14))", "-fps_mode", "passthrough"]
+    source, out = make(tmp_path / "in.mkv", *pattern(25), *gap), tmp_path / options.split()[-1]
+    assert vinfer("-i", source, *options.split(), cwd=tmp_path).stderr.count("-fps_mode cfr") == 1
+    assert len(video(out)["frames"]) == 15
+    assert "warning" not in vinfer("-y", "-i", source, "-fps_mode", "cfr", out).stderr
+    assert len(video(out)["frames"]) == 25
+
+
+def test_frames_that_the_format_spreads_draw_a_warning(tmp_path):
+    source = make(tmp_path / "in.mkv", *pattern(20))
+    said = vinfer("-i", source, "-vf", "setpts=PTS/2", tmp_path / "out.avi").stderr
+    assert said.count("fall behind") == 1
+
+
+def test_late_video_in_a_format_without_timestamps_draws_a_warning(tmp_path):
+    late = ["-itsoffset", 0.6, *pattern(), *tone(1), "-fps_mode", "passthrough", "-c:a", "flac"]
+    source = make(tmp_path / "in.mkv", *late)
+    assert "starts 0.60 s after the sound" in enlarge(source, tmp_path / "out.mxf")
+    assert "warning" not in enlarge(source, tmp_path / "cut.mxf", before=["-ss", 0.6])
+
+
+def test_ogg_keeps_the_clock_of_its_codec(tmp_path, clip):
+    enlarge(clip, tmp_path / "out.ogv", "-an")
+    assert times(tmp_path / "out.ogv") == approx([n / 25 for n in range(50)], abs=0.001)
