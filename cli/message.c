@@ -97,8 +97,11 @@ void log_library(void *name, VinferLogLevel level, const char *text)
 static int is_chatter(void *context, int level, const char *format)
 {
     const AVClass *class = context ? *(const AVClass **)context : NULL;
-    if (!class)
-        return 0;
+    if (!class) /* MP4's muxer says this as it writes the colour tags that it was asked for */
+        return strstr(format, "no ICC profile found") != NULL;
+    if (!strcmp(class->class_name, "AVFilter") && level > AV_LOG_ERROR &&
+        strstr(class->item_name(context), "palettegen")) /* it reports on every palette */
+        return 1;
     if (class->category == AV_CLASS_CATEGORY_SWSCALER && strstr(format, "deprecated pixel format"))
         return 1;
     if (strstr(format, "Could not find codec parameters")) /* said of every attached font */

@@ -7,6 +7,7 @@
 #include "media/colours.h"
 #include "media/compat.h"
 #include "media/container.h"
+#include "media/half_floats.h"
 #include "message.h"
 
 enum { MAX_FORMATS = 256 };
@@ -245,6 +246,8 @@ static int open_converter(Conformer *conformer, const AVFrame *frame)
 
 int conform(Conformer *conformer, AVFrame *frame)
 {
+    if (is_widening(frame->format, conformer->form.format))
+        TRY(widen_halves(frame, conformer->form.format));
     if (has_form(frame, &conformer->form))
         return STATUS_OK;
     if (!graph_fits(&conformer->graph, frame))

@@ -7,7 +7,7 @@ import pytest
 from media import make, pattern, samples, times, video
 from models import Net
 from PIL import Image
-from support import ROOT, run, vinfer
+from support import ROOT, ffmpeg, run, vinfer
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +94,7 @@ def test_a_gif_gets_its_own_palette(tmp_path):
     source, out = tmp_path / "in.gif", tmp_path / "out.gif"
     first, second = (Image.new("RGB", (16, 16), colour) for colour in ("#357b90", "#90357b"))
     first.save(source, save_all=True, append_images=[second], duration=[100, 300])
-    upscale(source, out)
+    assert not vinfer("upscale", source, out).stderr
     colours = samples(out, "rgb24").reshape(2, -1, 3)
     assert np.abs(colours - [[(0x35, 0x7B, 0x90)], [(0x90, 0x35, 0x7B)]]).max() <= 2
     assert times(out) == times(source)
@@ -135,3 +135,13 @@ def test_demo(tmp_path, clip, monkeypatch):
     assert str(tmp_path / "clip-2x.mkv") in said
     assert video(tmp_path / "clip-2x.mkv")["width"] == 100
     assert (tmp_path / "before-after.png").exists()
+
+
+@pytest.mark.parametrize("depth", ["half", "float"])
+def test_an_exr_keeps_values_beyond_black_and_white(tmp_path, depth):
+    planes = np.float32([2, -0.125, 4]).repeat(8 * 8)
+    planes.tofile(tmp_path / "in.raw")
+    raw = ["-f", "rawvideo", "-pix_fmt", "gbrpf32le", "-s", "8x8", "-i", tmp_path / "in.raw"]
+    upscale(make(tmp_path / "in.exr", *raw, "-format", depth), tmp_path / "out.exr")
+    result = np.frombuffer(ffmpeg("-i", tmp_path / "out.exr", "-f", "rawvideo", "-").stdout, "f4")
+    assert result == pytest.approx(planes.repeat(4), abs=0.01)
