@@ -89,7 +89,8 @@ static void add_line(Caption *caption, BoxDrawing *drawing, VinferAttribute what
     av_bprintf(&line, "%s", tail);
 }
 
-/* Above the box if there is room, else inside it, and never past an edge of the frame. */
+/* Above the box if there is room, else below, else inside it, and never past an edge of the frame.
+ */
 static int draw_caption(const Canvas *canvas, BoxDrawing *drawing, const VinferObject *object,
                         Style style)
 {
@@ -106,9 +107,11 @@ static int draw_caption(const Canvas *canvas, BoxDrawing *drawing, const VinferO
     }
 
     const int height = caption.count * line_height;
-    const int top = object->y >= height
-                        ? object->y - height
-                        : FFMAX(FFMIN(object->y, canvas->frame->height - height), 0);
+    const int lowest = canvas->frame->height - height,
+              below = FFALIGN(object->y + object->height, 2);
+    int top = object->y - height;
+    if (top < 0)
+        top = below <= lowest ? below : FFMAX(FFMIN(object->y, lowest), 0);
     for (int i = 0; i < caption.count; i++) {
         const int width = label_width(caption.lines[i], line_height);
         const int left = FFMAX(FFMIN(object->x, frame_width - width), 0);

@@ -63,6 +63,15 @@ static int open_detector(Filter *filter, VinferError *error)
     return detector_open(&((DetectState *)filter->state)->detector, filter, error);
 }
 
+/* Detectors know things by their shape on screen, not as anamorphic video stores them. */
+static int shown_width(const AVFrame *frame)
+{
+    enum { MOST_STRETCH = 4 };
+    const AVRational aspect = frame->sample_aspect_ratio;
+    const double stretch = aspect.num > 0 && aspect.den > 0 ? av_q2d(aspect) : 1;
+    return (int)fmax(rint(frame->width * av_clipd(stretch, 1.0 / MOST_STRETCH, MOST_STRETCH)), 1);
+}
+
 static int plan(Filter *filter, Task *task, VinferError *error)
 {
     const DetectSettings *settings = filter->settings;
@@ -72,7 +81,7 @@ static int plan(Filter *filter, Task *task, VinferError *error)
         state->planned = 0;
     task->job_count = state->planned++ % settings->every == 0;
     own->placement =
-        detector_place(&state->detector, filter, task->input->width, task->input->height);
+        detector_place(&state->detector, filter, shown_width(task->input), task->input->height);
     return subject_plan(&own->subject, filter, task, own->placement.input_width,
                         own->placement.input_height, error);
 }

@@ -82,6 +82,11 @@ def test_a_model_of_any_size_gets_the_size_that_it_was_trained_at(tmp_path):
     assert detect(model, "input_size=128").objects[0]["box"] == [0, 16, 96, 48]  # 128x64
 
 
+def test_anamorphic_video_is_letterboxed_as_it_is_shown(tmp_path):
+    chain = f"setsar=2,dnn_detect=model={save_kind(tmp_path, 'yolov8')}:precision=exact"
+    assert found(run_chain(chain, source(size="128x128")).objects) == [(1, 0.9, [48, 48, 32, 32])]
+
+
 def test_tensorflow_graphs_get_rgb_bytes(tmp_path):
     graph, real = GraphDef(), np.dtype("float32")
     image = graph.placeholder("image", [1, None, None, 3], "uint8")

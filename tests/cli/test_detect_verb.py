@@ -105,6 +105,13 @@ def test_the_drawing_has_an_outline_and_a_caption(tmp_path, model):
     assert not picture[:50].any()
 
 
+def test_a_caption_with_no_room_above_goes_below(tmp_path):
+    picture = drawn(
+        tmp_path, save_ssd(tmp_path / "top.onnx", (1, 0.9, 0.25, 0, 0.75, 0.25)), "rgb24"
+    )
+    assert not picture[2:30, 66:190].any() and picture[32:46, 64:100].any(axis=2).mean() > 0.5
+
+
 @pytest.mark.parametrize(
     "form", ["yuv420p", "yuv422p10le", "nv12", "yuyv422", "gbrap16be", "rgb565le", "bgra", "pal8"]
 )

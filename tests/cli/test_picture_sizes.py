@@ -141,6 +141,21 @@ def test_fixed_shape_on_other_sizes(tmp_path, form, backend, size):
     assert distance(got[:-4, :-4], net.apply(frames[0])[:-4, :-4]) <= 1
 
 
+@pytest.mark.parametrize("size", [(112, 112), (64, 64), (192, 112), (56, None)])
+@pytest.mark.parametrize("border", [-14, 1])
+def test_a_fixed_size_with_a_border_keeps_its_scale(tmp_path, size, border):
+    nodes = [
+        ("Conv", ["x", "w"], ["deep"]),
+        ("DepthToSpace", ["deep"], ["large"], {"blocksize": 2}),
+        ("Pad", ["large", "pads"], ["y"]),
+    ]
+    constants = {"w": np.ones((4, 1, 1, 1)), "pads": np.array([0, 0, border, border] * 2)}
+    frames = noise(1, 250, 170)
+    expected = evaluate(model(tmp_path, nodes, 1, constants), frames)
+    result = filter_pictures(tmp_path, process(model(tmp_path, nodes, 1, constants, size)), frames)
+    assert distance(result.data, expected) < 1
+
+
 def test_one_fixed_axis(tmp_path):
     net, frames = Net(), noise(1, 100, 31)
     result = filter_pictures(tmp_path, process(net.save(tmp_path, size=(48, None))), frames)
@@ -190,6 +205,12 @@ def test_tiles_that_change_the_result_are_announced_with_the_cure(tmp_path, make
     assert "seams may show" in said
     whole = filter_pictures(tmp_path, process(path, options=said.split()[-1]), frames)
     assert whole.summary["requests"] == 1 and not whole.stderr
+
+
+def test_tiles_are_announced_only_at_sizes_where_they_change_the_result(tmp_path):
+    chain = process(shrunk_and_restored(tmp_path), options="tile=100")
+    assert not filter_pictures(tmp_path, chain, noise(1, 300, 40)).stderr
+    assert "seams may show" in filter_pictures(tmp_path, chain, noise(1, 301, 40)).stderr
 
 
 def test_tiles_that_change_nothing_are_not_announced(tmp_path):

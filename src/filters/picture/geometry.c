@@ -1,9 +1,12 @@
 #include "filters/picture/geometry.h"
 
+#include <math.h>
+
 #include <libavutil/mathematics.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "filters/picture/magnification.h"
 
 /* Outcomes of a trial, besides errors that end the search. */
 enum { REFUSED, TAKEN, TAKEN_IF_ODD };
@@ -60,14 +63,31 @@ static bool is_supported(Scaling scaling)
            scaling.den <= scaling.num * MAX_REDUCTION;
 }
 
-/* One size cannot tell a scale from a shaved border. A simple ratio is taken for a scale. */
-static Scaling guess_scaling(int result, int size)
+/* For an axis that takes one size, which cannot tell a scale from a border that is shaved or added.
+ * Of the simple scales that could give the result, takes the nearest to what the model does. */
+static int find_fixed_scaling(Scaling *scaling, int axis, Runner *runner, const Trial *trial,
+                              VinferError *error)
 {
-    const Scaling ratio = ratio_of(result, size);
-    if (ratio.num == 1 || (ratio.num > ratio.den && ratio.den <= 4))
-        return ratio;
-    const int factor = divide_up(result, size);
-    return (Scaling){factor, 1, factor * size - result};
+    const int size = trial->size[axis], result = trial->result[axis];
+    *scaling = ratio_of(result, size);
+    if (scaling->den == 1)
+        return VINFER_OK;
+    const bool is_simple = scaling->num == 1 || scaling->den <= 4;
+    const Scaling others[] = {
+        {divide_up(result, size), 1, 0},
+        {max_int(result / size, 1), 1, 0},
+        {1, max_int(size / result, 1), 0},
+    };
+    if (!is_simple)
+        *scaling = others[0];
+    double measured;
+    TRY(magnification_measure(&measured, axis, runner, trial->size, &trial->form, error));
+    for (int i = 0; i < COUNT_OF(others) && measured * MAX_REDUCTION > 0.5; i++)
+        if (fabs((double)others[i].num / others[i].den - measured) <
+            fabs((double)scaling->num / scaling->den - measured))
+            *scaling = others[i];
+    scaling->shaved = scaled_position(*scaling, size) - result;
+    return VINFER_OK;
 }
 
 static void accept(Geometry *geometry, const Trial *trial)
@@ -145,8 +165,9 @@ static int find_line(Geometry *geometry, Runner *runner, int base, int start, Vi
         return outcome;
     for (int axis = 0; axis < AXES; axis++) {
         Scaling *scaling = &geometry->scaling[axis];
-        *scaling = geometry->fixed[axis] ? guess_scaling(small.result[axis], small.size[axis])
-                                         : ratio_of(large.result[axis] - small.result[axis], base);
+        *scaling = ratio_of(large.result[axis] - small.result[axis], base);
+        if (geometry->fixed[axis])
+            TRY(find_fixed_scaling(scaling, axis, runner, &small, error));
         if (!is_supported(*scaling))
             return REFUSED;
         scaling->shaved = scaled_position(*scaling, small.size[axis]) - small.result[axis];
@@ -182,16 +203,18 @@ static int find_fixed_size(Geometry *geometry, Runner *runner, const int frame[A
     Trial trial = trial_of(geometry, frame[AXIS_X], frame[AXIS_Y]);
     TRY(runner_try(runner, trial.size[AXIS_X], trial.size[AXIS_Y], &trial.form, error));
     const PictureShape shape = trial.form.shape;
-    const int result[AXES] = {shape.width, shape.height};
+    trial.result[AXIS_X] = shape.width;
+    trial.result[AXIS_Y] = shape.height;
     for (int axis = 0; axis < AXES; axis++) {
         geometry->fixed[axis] = true;
-        geometry->scaling[axis] = guess_scaling(result[axis], trial.size[axis]);
+        TRY(find_fixed_scaling(&geometry->scaling[axis], axis, runner, &trial, error));
         if (!is_supported(geometry->scaling[axis]))
             return unsupported_scale(runner, &trial, error);
     }
     /* A detector's table has the rank of a gray picture, but no such relation to its input. */
     const Scaling x = geometry->scaling[AXIS_X], y = geometry->scaling[AXIS_Y];
-    if ((x.shaved || y.shaved) && x.num * y.den != y.num * x.den)
+    if (((x.shaved || y.shaved) && x.num * y.den != y.num * x.den) || -x.shaved > shape.width / 2 ||
+        -y.shaved > shape.height / 2)
         return VINFER_FAIL(error, VINFER_ERROR_INVALID,
                            "%s: the output is %dx%d for an input of %dx%d, which is not a picture "
                            "of it; choose another with output=, or use dnn_detect or dnn_classify",

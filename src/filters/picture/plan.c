@@ -126,8 +126,8 @@ static void tell_of_border(const Filter *filter, const Scaling *scaling)
     if (scaling[AXIS_X].shaved > 0 || scaling[AXIS_Y].shaved > 0)
         log_message(&filter->log, VINFER_LOG_NOTICE,
                     "%s takes %dx%d pixels off its result; pad the video first to keep its edges",
-                    network_info(filter->network)->path, scaling[AXIS_X].shaved,
-                    scaling[AXIS_Y].shaved);
+                    network_info(filter->network)->path, max_int(scaling[AXIS_X].shaved, 0),
+                    max_int(scaling[AXIS_Y].shaved, 0));
 }
 
 static int fill_plan(Plan *plan, Planner *planner, Filter *filter, Runner *runner,

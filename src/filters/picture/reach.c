@@ -11,6 +11,8 @@
 enum {
     SHORT_STRIP = 256,
     LONG_STRIP = 768,
+    LARGEST_STRIDE = 32,
+    PATCH = 13,
     BAND = 16,            /* the width of the disturbance */
     SAFETY = 2,           /* for effects too faint to see on this picture */
     UNBOUNDED_MARGIN = 48 /* covers the convolutions of a model that also pools globally */
@@ -48,7 +50,10 @@ static void read_strip(void *opaque, int x, int y, int count, float *values, int
         for (int i = 0; i < count; i++) {
             const int along = (strip->axis == AXIS_X ? x + i : y) + strip->shift;
             const int across = strip->axis == AXIS_X ? y : x + i;
-            float pixel = 64 + floorf(noise(along, across, c) / 4 + strip->slope * (float)along);
+            /* The deep levels of a U-Net see only the patches. */
+            const float patch = noise(along / PATCH, across / PATCH, c + 3);
+            float pixel =
+                floorf(noise(along, across, c) / 4 + patch / 2 + strip->slope * (float)along);
             if (strip->band >= 0 && along >= strip->band && along < strip->band + BAND)
                 pixel = noise(along, across / 4, c) < 80 ? 0 : 255;
             values[(ptrdiff_t)c * stride + i] = (pixel - encoding->mean[c]) / encoding->scale[c];
@@ -126,7 +131,7 @@ static int find_period(Strip *strip, Reach *reach, VinferError *error)
         TRY(run_strip(strip, period, -1, error));
         bool alike = true;
         for (int line = middle - moved; line < middle; line++)
-            alike &= !lines_differ(strip, line, line + moved, 2 * visible);
+            alike &= !lines_differ(strip, line, line + moved, 5 * faint);
         if (alike)
             break;
     }
@@ -153,13 +158,13 @@ static int try_tile(Strip strip, const Geometry *geometry, Reach *reach, VinferE
                whole - round_down(whole - max_int(whole / 2, reach->margin + BAND), reach->period));
     if (tile.size[tile.axis] >= whole)
         return VINFER_OK;
-    strip.slope = tile.slope = 128.0f / (float)whole;
+    strip.slope = tile.slope = 64.0f / (float)whole;
     strip.run = tile.plain;
     TRY(run_strip(&strip, 0, -1, error));
     TRY(run_strip(&tile, 0, -1, error));
     const int lines = tile.length - scaled_position(tile.scaling, reach->margin);
     for (int line = 0; line < lines; line++)
-        reach->unbounded |= lines_differ(&tile, line, line, 1);
+        reach->unbounded |= lines_differ(&tile, line, line, 2 * visible);
     return VINFER_OK;
 }
 
@@ -207,16 +212,18 @@ static int measure_strip(Strip strip, const Geometry *geometry, int length, Reac
     return status;
 }
 
-int reach_measure(Reach *reach, int axis, Runner *runner, const Geometry *geometry,
+int reach_measure(Reach *reach, int axis, int length, Runner *runner, const Geometry *geometry,
                   const TransferConfig *encodings, VinferError *error)
 {
     const Strip strip = {.runner = runner, .encodings = encodings, .axis = axis};
     const bool was_exact = runner->exact;
     runner->exact = true;
-    int status = measure_strip(strip, geometry, SHORT_STRIP, reach, error);
+    /* What strides leave over can change how a model resizes, so the strips leave the same. */
+    const int rest = length % LARGEST_STRIDE;
+    int status = measure_strip(strip, geometry, SHORT_STRIP + rest, reach, error);
     if (status >= 0 && !geometry->fixed[axis] &&
         (reach->unbounded || reach->margin > SHORT_STRIP / 4))
-        status = measure_strip(strip, geometry, LONG_STRIP, reach, error);
+        status = measure_strip(strip, geometry, LONG_STRIP + rest, reach, error);
     runner->exact = was_exact;
     TRY(status);
 

@@ -10,5 +10,6 @@ typedef struct Reach {
     bool unbounded; /* no margin is enough, and this one is a compromise */
 } Reach;
 
-int reach_measure(Reach *reach, int axis, Runner *runner, const Geometry *geometry,
+/* For pictures of this `length` along the axis. */
+int reach_measure(Reach *reach, int axis, int length, Runner *runner, const Geometry *geometry,
                   const TransferConfig *encodings, VinferError *error);

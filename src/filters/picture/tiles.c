@@ -81,7 +81,7 @@ static int cut_axis(Plan *plan, Planner *planner, Filter *filter, Runner *runner
     const Geometry *geometry = &planner->geometry;
     Reach *reach = &planner->reach[axis];
     if (!reach->period) {
-        TRY(reach_measure(reach, axis, runner, geometry, &plan->transfer.config, error));
+        TRY(reach_measure(reach, axis, length, runner, geometry, &plan->transfer.config, error));
         log_message(&filter->log, VINFER_LOG_VERBOSE,
                     "%s, tiles need a margin of %d and start at multiples of %d",
                     axis == AXIS_X ? "across" : "down", reach->margin, reach->period);
