@@ -11,6 +11,8 @@
 /* These hash or drop packets, whatever is in them. */
 #define TAKE_ANYTHING "null,crc,framecrc,md5,framemd5,hash,framehash,streamhash"
 
+enum { MOST_CHANNELS = 8 }; /* of FLAC and Blu-ray, and with a usual layout */
+
 static int is_one_of(const AVOutputFormat *container, const char *names)
 {
     return av_match_name(container->name, names);
@@ -130,6 +132,10 @@ int container_copy_stream(const AVOutputFormat *container, AVStream *to, const A
     if (!container->codec_tag ||
         av_codec_get_id(container->codec_tag, codec->codec_tag) != codec->codec_id)
         codec->codec_tag = 0;
+    /* MP4 has no way to leave the channels of PCM unnamed. */
+    if (is_one_of(container, "mp4") && codec->ch_layout.order == AV_CHANNEL_ORDER_UNSPEC &&
+        codec->ch_layout.nb_channels)
+        av_channel_layout_default(&codec->ch_layout, codec->ch_layout.nb_channels);
     to->time_base = from->time_base;
     to->avg_frame_rate = from->avg_frame_rate;
     to->sample_aspect_ratio = from->sample_aspect_ratio;
@@ -173,7 +179,10 @@ int container_takes(const AVFormatContext *file, const AVOutputFormat *container
                (is_one_of(container, "mp4,ipod") && codec->width &&
                 av_match_name(avcodec_get_name(codec->codec_id), "mjpeg,png,bmp"));
     const char *name = avcodec_get_name(codec->codec_id);
-    if (is_bluray(file) && av_match_name(name, "pcm_bluray,hdmv_pgs_subtitle"))
+    /* The muxer writes other audio as private data there. */
+    if (is_bluray(file) && codec->codec_type == AVMEDIA_TYPE_AUDIO)
+        return av_match_name(name, "pcm_bluray,ac3,eac3,dts,truehd");
+    if (is_bluray(file) && codec->codec_id == AV_CODEC_ID_HDMV_PGS_SUBTITLE)
         return 1;
     for (int i = 0; i < COUNT(fixed_audio); i++) {
         const AudioForm form = fixed_audio[i].form;
@@ -181,6 +190,10 @@ int container_takes(const AVFormatContext *file, const AVOutputFormat *container
             return av_match_name(name, fixed_audio[i].codecs) && codec->sample_rate == form.rate &&
                    (!form.channels || codec->ch_layout.nb_channels == form.channels);
     }
+    if (is_one_of(container, "mp4") && av_strstart(name, "pcm_", NULL) &&
+        codec->ch_layout.order == AV_CHANNEL_ORDER_UNSPEC &&
+        codec->ch_layout.nb_channels > MOST_CHANNELS)
+        return 0;
     const int listed = codec->codec_id ? lists_codec(container, codec->codec_id) : 0;
     if (!listed || container->flags & AVFMT_NOFILE)
         return listed > 0;
@@ -220,7 +233,6 @@ int is_lossless(enum AVCodecID codec)
 const AVCodec *container_faithful_encoder(const AVFormatContext *file,
                                           const AVOutputFormat *container, const AVStream *stream)
 {
-    enum { MOST_CHANNELS = 8 }; /* of FLAC and Blu-ray */
     const AVCodecParameters *from = stream->codecpar;
     const int channels = from->ch_layout.nb_channels;
     if (from->codec_type != AVMEDIA_TYPE_AUDIO)
@@ -234,7 +246,7 @@ const AVCodec *container_faithful_encoder(const AVFormatContext *file,
         if (is_bluray(file) && channels <= MOST_CHANNELS)
             return avcodec_find_encoder(AV_CODEC_ID_PCM_BLURAY);
     }
-    return channels > 2 && is_one_of(container, "mpegts,mpeg,vob,dvd,avi,asf")
+    return is_bluray(file) || (channels > 2 && is_one_of(container, "mpegts,mpeg,vob,dvd,avi,asf"))
                ? avcodec_find_encoder(AV_CODEC_ID_AC3)
                : NULL;
 }

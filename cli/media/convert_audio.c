@@ -103,8 +103,12 @@ int audio_open(Converter *converter)
         forms.layouts = layouts;
     }
     TRY(try_forms(converter, &forms, &result));
-    if (result < 0 && !channels) { /* Opus, for one, takes only the usual order of channels */
-        av_channel_layout_default(&layouts[0], frame->ch_layout.nb_channels);
+    /* Opus, for one, lists no layouts, but takes only one for each number of channels. */
+    const AVChannelLayout *usual;
+    for (void *place = NULL; result < 0 && (usual = av_channel_layout_standard(&place));) {
+        if (usual->nb_channels != (channels ? channels : frame->ch_layout.nb_channels))
+            continue;
+        layouts[0] = *usual;
         forms.layouts = layouts;
         TRY(try_forms(converter, &forms, &result));
     }

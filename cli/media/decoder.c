@@ -100,7 +100,7 @@ static void set_time(Decoder *decoder, AVFrame *frame)
 static void extend_last_frame(const Decoder *decoder, AVFrame *frame)
 {
     const Input *input = decoder->input;
-    const AVStream *stream = decoder->stream;
+    AVStream *stream = decoder->stream;
     if (!decoder->is_draining || frame->pts != decoder->latest_pts || decoder->retimes ||
         input->damage || input->stop || signals_caught() ||
         !av_match_name("mov", input->file->iformat->name) || stream->start_time == AV_NOPTS_VALUE ||
@@ -108,7 +108,10 @@ static void extend_last_frame(const Decoder *decoder, AVFrame *frame)
         return;
     const int64_t end = av_sat_sub64(av_sat_add64(stream->start_time, stream->duration),
                                      time_to_ticks(input->origin, stream->time_base));
-    const int64_t rest = av_sat_sub64(end, frame->pts);
+    /* The duration of fragments counts from 0, and not from the first of them. */
+    const AVIndexEntry *first = avformat_index_get_entry(stream, 0);
+    const int64_t skipped = first ? FFMAX(first->timestamp, 0) : 0;
+    const int64_t rest = av_sat_sub64(av_sat_sub64(end, skipped), frame->pts);
     if (rest / 2 >= frame_duration(frame)) /* less may be the rounding of an edit list */
         frame_set_duration(frame, rest);
 }

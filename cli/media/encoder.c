@@ -281,8 +281,8 @@ static void tell_of_delay(Encoder *encoder, int64_t ticks)
         return;
     warning("%s counts frames, and the video has more than %.4g a second, so it will fall behind; "
             "-fps_mode cfr drops frames to keep time, and -r sets another rate",
-            has_constant_rate(encoder->container) ? encoder->container->name
-                                                  : encoder->codec->codec->name,
+            encoder_limits(encoder->codec->codec).frame_rates ? encoder->codec->codec->name
+                                                              : encoder->container->name,
             av_q2d(encoder->codec->framerate));
     encoder->told.delay = 1;
 }

@@ -45,8 +45,10 @@ AVPacket *ending_finish(Ending *ending, AVFormatContext *file, const AVStream *v
     /* An MP4 track lasts from its first decoding time to the end of its last packet, which, when
      * frames are reordered, need not hold the last frame. No packet may end after that frame. */
     const int64_t end = av_sat_add64(ending->pts, ending->duration);
+    if (av_sat_add64(last->dts, last->duration) >= av_sat_sub64(end, ending->delay))
+        return last;
     last->dts = FFMAX(last->dts, av_sat_sub64(last->pts, ending->delay));
-    last->duration = FFMAX(av_sat_sub64(end, av_sat_add64(last->dts, ending->delay)), 1);
+    last->duration = av_sat_sub64(end, av_sat_add64(last->dts, ending->delay));
     return last;
 }
 

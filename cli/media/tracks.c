@@ -93,6 +93,8 @@ static void print_conversion(AVBPrint *text, const AVCodecParameters *from,
         return;
     if (is_lossless(from->codec_id) && !is_lossless(to->codec_id))
         av_bprintf(text, ", which is lossy");
+    else if (av_strstart(avcodec_get_name(from->codec_id), "pcm_f", NULL))
+        av_bprintf(text, ", which clips floats at full scale");
     if (from->ch_layout.nb_channels != to->ch_layout.nb_channels)
         av_bprintf(text, ", mixed from %d to %d channels", from->ch_layout.nb_channels,
                    to->ch_layout.nb_channels);

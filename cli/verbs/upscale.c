@@ -91,23 +91,27 @@ static int add_palette(Job *job)
                                     "[frames][palette]paletteuse=new=1");
 }
 
+static int marks_fields(const ChainEntry *entry)
+{
+    if (!strcmp(entry->name, "setparams"))
+        return entry->arguments && strstr(entry->arguments, "field_mode");
+    return av_match_name(entry->name, "setfield,idet,fieldmatch");
+}
+
 /* A chain of the user's that deals with the fields needs them as they came. */
 static void place_deinterlacer(Job *job)
 {
     static const char removers[] = "bwdif,yadif,w3fdif,estdif,nnedi,kerndeint,mcdeint,pullup,"
                                    "detelecine,separatefields,field,fieldhint";
-    static const char markers[] = "setfield,setparams,idet,fieldmatch";
+    int has_labels = 0;
     job->deinterlace = 1;
     for (int i = 0; i < job->chain.count; i++) {
         const ChainEntry *entry = &job->chain.entries[i];
         job->deinterlace &= !av_match_name(entry->name, removers);
-        if (av_match_name(entry->name, markers))
-            job->deinterlace_at = i + 1;
+        has_labels |= entry->inputs || entry->outputs; /* such a graph cannot be cut */
+        if (marks_fields(entry))
+            job->deinterlace_at = has_labels ? job->chain.count : i + 1;
     }
-    /* A graph with labels cannot be cut. */
-    for (int i = 0; i < job->chain.count && job->deinterlace_at; i++)
-        if (job->chain.entries[i].inputs || job->chain.entries[i].outputs)
-            job->deinterlace_at = job->chain.count;
 }
 
 static int describe(Job *job, Passes *passes, Comparison *comparison)

@@ -163,6 +163,19 @@ def test_lossless_audio_stays_lossless(tmp_path, kind, audio, name, codec):
     assert sound_of(tmp_path / name) == sound_of(source)
 
 
+@pytest.mark.parametrize("channels", [3, 4])
+@pytest.mark.parametrize("name", ["out.mp4", "out.webm"])
+def test_channels_with_no_names_are_kept(tmp_path, channels, name):
+    source = make(tmp_path / "in.mkv", *pattern(), *noise(), "-ac", channels, "-c:a", "pcm_s16le")
+    enlarge(source, tmp_path / name)
+    assert probe(tmp_path / name, "-select_streams", "a")["streams"][0]["channels"] == channels
+
+
+def test_m2ts_gets_only_the_audio_that_it_can_name(tmp_path):
+    source = make(tmp_path / "in.mp4", *pattern(), *noise())
+    assert "converting it to ac3" in enlarge(source, tmp_path / "out.m2ts")
+
+
 @pytest.mark.parametrize(
     ("name", "channels", "words"),
     [

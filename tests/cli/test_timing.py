@@ -55,6 +55,26 @@ def test_the_last_frame_of_reordered_mp4_is_read_whole(tmp_path, pause):
     assert float(probe(tmp_path / "two.mp4")["format"]["duration"]) == approx(2.4, abs=0.01)
 
 
+def test_a_fragment_from_the_middle_of_a_stream_keeps_its_length(tmp_path):
+    pieces = ["-g", 25, "-hls_time", 1, "-hls_list_size", 0, "-hls_segment_type", "fmp4"]
+    make(tmp_path / "list.m3u8", *pattern(75), *pieces)
+    piece = b"".join((tmp_path / name).read_bytes() for name in ("init.mp4", "list2.m4s"))
+    (tmp_path / "in.mp4").write_bytes(piece)
+    vinfer("-i", tmp_path / "in.mp4", tmp_path / "out.mp4")
+    assert float(video(tmp_path / "out.mp4")["duration"]) == approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_reordered_frames_of_uneven_times_end_where_they_did(tmp_path, seed):
+    uneven = f"settb=1/1000,setpts='N*40+gt(N,{seed})*{200 - 20 * seed}+mod(N*{seed}*7,13)'"
+    timing = ["-vf", uneven, "-fps_mode", "passthrough", "-enc_time_base", "1/1000"]
+    source = make(tmp_path / "in.mkv", *pattern(6 + seed), *timing, "-c:v", "ffv1")
+    vinfer("-i", source, tmp_path / "out.mp4")
+    length = float(probe(tmp_path / "out.mp4")["format"]["duration"])
+    assert times(tmp_path / "out.mp4") == times(source)
+    assert length == approx(times(source)[-1] + 0.04, abs=0.002)
+
+
 @pytest.mark.parametrize("name", ["out.gif", "out.apng"])
 def test_an_animation_keeps_its_last_delay(tmp_path, pause, name):
     vinfer("-i", pause, tmp_path / name)

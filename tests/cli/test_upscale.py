@@ -63,18 +63,19 @@ def interlaced(folder):
 
 
 @pytest.mark.parametrize(
-    ("chain", "added"),
+    "chain",
     [
-        ("bwdif=1", ""),
-        ("setfield=prog", ""),
-        ("setfield=bff,hflip", "bwdif=0,"),
-        ("[in]setfield=bff[a];[a]null", "bwdif=0,"),
+        "bwdif=1",
+        "setfield=prog",
+        "setparams=field_mode=prog",
+        "{}scale=48:16,setparams=range=tv",
+        "setfield=bff,{}split[a][b];[a][b]vstack",
+        "[in]setfield=bff[a];[a]null,{}null",
     ],
 )
-def test_a_chain_that_deals_with_fields_gets_them_as_they_came(tmp_path, chain, added):
-    source = interlaced(tmp_path)
-    upscale(source, tmp_path / "verb.mkv", "-vf", chain, "-c:v", "ffv1")
-    whole = chain.replace("bff,", f"bff,{added}") if "hflip" in chain else f"{chain},{added}null"
+def test_the_deinterlacer_takes_its_place_in_the_users_chain(tmp_path, chain):
+    source, whole = interlaced(tmp_path), chain.format("bwdif=0,")
+    upscale(source, tmp_path / "verb.mkv", "-vf", chain.format(""), "-c:v", "ffv1")
     vinfer("-i", source, "-vf", f"{whole},sr", "-c:v", "ffv1", tmp_path / "form.mkv")
     assert np.array_equal(*(samples(tmp_path / name, "gray") for name in ("verb.mkv", "form.mkv")))
 
