@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from backends import require
 from detectors import save_model, table
 from models import Net, noise
 from pictures import distance, evaluate, filter_pictures, filter_raw, model, pointwise
@@ -219,6 +220,7 @@ def test_tiles_that_change_nothing_are_not_announced(tmp_path):
 
 
 def test_auto_leaves_the_engine_at_a_size_that_it_would_have_to_pad(tmp_path):
+    require("onnx")
     path = shrunk_and_restored(tmp_path)
     for size, is_native in {(50, 30): True, (51, 30): False}.items():
         frames = noise(1, *size)
