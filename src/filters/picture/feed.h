@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/network.h"
+#include "picture/scaling.h"
 
 /* What a network gives for one input. */
 typedef struct OutputForm {
@@ -9,6 +10,11 @@ typedef struct OutputForm {
     VinferType type;
     Layout layout;
 } OutputForm;
+
+static inline int output_length(const OutputForm *form, int axis)
+{
+    return axis == AXIS_X ? form->shape.width : form->shape.height;
+}
 
 /* Tries one size on a blank picture. `form->layout` is kept if it is known, since a tiny output
  * does not show it. */

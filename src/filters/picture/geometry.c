@@ -14,7 +14,7 @@ enum { REFUSED, TAKEN, TAKEN_IF_ODD };
 enum { LARGEST_MULTIPLE = 128 };
 
 typedef struct Trial {
-    int size[AXES], result[AXES];
+    int size[AXES];
     OutputForm form;
 } Trial;
 
@@ -35,11 +35,9 @@ static int attempt(Runner *runner, Trial *trial, VinferError *error)
         runner_try(runner, trial->size[AXIS_X], trial->size[AXIS_Y], &trial->form, error);
     if (status < 0)
         return status == VINFER_ERROR_MEMORY ? status : REFUSED;
-    trial->result[AXIS_X] = trial->form.shape.width;
-    trial->result[AXIS_Y] = trial->form.shape.height;
     /* Larger trials of such a model would take gigabytes, and end the same way. */
-    if (trial->result[AXIS_X] / trial->size[AXIS_X] > MAX_SCALING_TERM &&
-        trial->result[AXIS_Y] / trial->size[AXIS_Y] > MAX_SCALING_TERM)
+    if (output_length(&trial->form, AXIS_X) / trial->size[AXIS_X] > MAX_SCALING_TERM &&
+        output_length(&trial->form, AXIS_Y) / trial->size[AXIS_Y] > MAX_SCALING_TERM)
         return unsupported_scale(runner, trial, error);
     return TAKEN;
 }
@@ -68,7 +66,7 @@ static bool is_supported(Scaling scaling)
 static int find_fixed_scaling(Scaling *scaling, int axis, Runner *runner, const Trial *trial,
                               VinferError *error)
 {
-    const int size = trial->size[axis], result = trial->result[axis];
+    const int size = trial->size[axis], result = output_length(&trial->form, axis);
     *scaling = ratio_of(result, size);
     if (scaling->den == 1)
         return VINFER_OK;
@@ -82,7 +80,8 @@ static int find_fixed_scaling(Scaling *scaling, int axis, Runner *runner, const 
         *scaling = others[0];
     double measured;
     TRY(magnification_measure(&measured, axis, runner, trial->size, &trial->form, error));
-    for (int i = 0; i < COUNT_OF(others) && measured * MAX_REDUCTION > 0.5; i++)
+    const bool bar_shows = measured * MAX_REDUCTION > 0.5;
+    for (int i = 0; bar_shows && i < COUNT_OF(others); i++)
         if (fabs((double)others[i].num / others[i].den - measured) <
             fabs((double)scaling->num / scaling->den - measured))
             *scaling = others[i];
@@ -100,7 +99,8 @@ static void accept(Geometry *geometry, const Trial *trial)
 static bool predicts(const Geometry *geometry, const Trial *trial)
 {
     for (int axis = 0; axis < AXES; axis++)
-        if (scaled_size(geometry->scaling[axis], trial->size[axis]) != trial->result[axis])
+        if (scaled_size(geometry->scaling[axis], trial->size[axis]) !=
+            output_length(&trial->form, axis))
             return false;
     return true;
 }
@@ -119,7 +119,7 @@ static int find_whole_factor(Geometry *geometry, Runner *runner, VinferError *er
     int outcome = attempt(runner, &trial, error);
     if (outcome != TAKEN)
         return outcome;
-    const Scaling scaling = {trial.result[AXIS_X] / trial.size[AXIS_X], 1, 0};
+    const Scaling scaling = {output_length(&trial.form, AXIS_X) / trial.size[AXIS_X], 1, 0};
     geometry->scaling[AXIS_X] = geometry->scaling[AXIS_Y] = scaling;
     if (!is_supported(scaling) || !predicts(geometry, &trial))
         return REFUSED;
@@ -165,12 +165,15 @@ static int find_line(Geometry *geometry, Runner *runner, int base, int start, Vi
         return outcome;
     for (int axis = 0; axis < AXES; axis++) {
         Scaling *scaling = &geometry->scaling[axis];
-        *scaling = ratio_of(large.result[axis] - small.result[axis], base);
         if (geometry->fixed[axis])
             TRY(find_fixed_scaling(scaling, axis, runner, &small, error));
+        else
+            *scaling =
+                ratio_of(output_length(&large.form, axis) - output_length(&small.form, axis), base);
         if (!is_supported(*scaling))
             return REFUSED;
-        scaling->shaved = scaled_position(*scaling, small.size[axis]) - small.result[axis];
+        scaling->shaved =
+            scaled_position(*scaling, small.size[axis]) - output_length(&small.form, axis);
     }
     /* A stride that does not divide the base looks like a fraction, but not for long. */
     if (geometry->scaling[AXIS_X].den > 1 || geometry->scaling[AXIS_Y].den > 1)
@@ -203,8 +206,6 @@ static int find_fixed_size(Geometry *geometry, Runner *runner, const int frame[A
     Trial trial = trial_of(geometry, frame[AXIS_X], frame[AXIS_Y]);
     TRY(runner_try(runner, trial.size[AXIS_X], trial.size[AXIS_Y], &trial.form, error));
     const PictureShape shape = trial.form.shape;
-    trial.result[AXIS_X] = shape.width;
-    trial.result[AXIS_Y] = shape.height;
     for (int axis = 0; axis < AXES; axis++) {
         geometry->fixed[axis] = true;
         TRY(find_fixed_scaling(&geometry->scaling[axis], axis, runner, &trial, error));

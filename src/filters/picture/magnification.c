@@ -66,7 +66,7 @@ int magnification_measure(double *magnification, int axis, Runner *runner, const
                           const OutputForm *form, VinferError *error)
 {
     const Probe probe = {.runner = runner, .size = size, .form = form, .axis = axis};
-    const int length = axis == AXIS_X ? form->shape.width : form->shape.height;
+    const int length = output_length(form, axis);
     const int move = max_int(round_down(size[axis] / 4, USUAL_STRIDE),
                              min_int(size[axis] / 4 + 1, USUAL_STRIDE));
     const int first = max_int(size[axis] - move - BAR_WIDTH, 0) / 2;
