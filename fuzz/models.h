@@ -1,8 +1,8 @@
 /* What the targets for model files share. */
 #pragma once
 
-#include "engine/import/model.h"
 #include "fuzz.h"
+#include "model/model.h"
 
 /* An IR's weights follow its XML, after a zero byte. */
 VinferModelConfig fuzz_config(VinferFormat format, const uint8_t *data, size_t size);

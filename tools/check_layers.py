@@ -10,17 +10,16 @@ ROOT = Path(__file__).resolve().parent.parent
 # What each folder of src/ may include besides itself. The longest match applies.
 MAY_USE = {
     "base": [],
-    "schedule": ["base"],
+    "stream": ["base"],
     "picture": ["base"],
     "detect": ["base"],
-    "engine": ["base"],
-    "engine/graph": ["base"],
-    "engine/import": ["base", "engine/graph"],
-    "engine/kernels": ["base", "engine/graph"],
-    "engine/plan": ["base", "engine/graph", "engine/kernels"],
-    "engine/run": ["base", "engine/graph", "engine/kernels", "engine/plan"],
-    "backend": ["base", "engine"],
-    "filters": ["base", "schedule", "picture", "detect", "backend"],
+    "model": ["base"],
+    "model/graph": ["base"],
+    "execute": ["base", "model"],
+    "execute/cpu/kernels": ["base", "model/graph"],
+    "execute/cpu/plan": ["base", "model/graph", "execute/cpu/kernels"],
+    "execute/cpu/run": ["base", "model/graph", "execute/cpu/kernels", "execute/cpu/plan"],
+    "filters": ["base", "stream", "picture", "detect", "execute"],
 }
 
 

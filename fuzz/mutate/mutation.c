@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "engine/import/lower/step.h"
 #include "fuzz.h"
+#include "model/lower/step.h"
 
 /* Absent from the programs that only replay, which never mutate. */
 __attribute__((weak)) size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);

@@ -1,8 +1,8 @@
 /* Plans and runs a tiny picture on the native backend. The input is a byte each for the format, the
  * height, the width and the settings, and then a model. */
-#include "backend/native.h"
 #include "base/numbers.h"
 #include "base/options/options.h"
+#include "execute/cpu/native.h"
 #include "models.h"
 #include "mutate/mutation.h"
 

@@ -3,8 +3,8 @@
 
 #include <libavutil/frame.h>
 
-#include "backend/network.h"
-#include "schedule/job.h"
+#include "execute/network.h"
+#include "stream/job.h"
 
 /* What a filter's callbacks see of their filter. */
 typedef struct Filter {

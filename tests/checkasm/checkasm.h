@@ -3,7 +3,7 @@
 #pragma once
 
 #include "../unit/random.h"
-#include "engine/kernels/kernels.h"
+#include "execute/cpu/kernels/kernels.h"
 
 /* Each gives NULL, or what went wrong. */
 typedef const char *(*Check)(const Kernels *kernels, uint64_t *seed);

@@ -5,7 +5,7 @@
 
 #include "base/numbers.h"
 #include "checkasm.h"
-#include "engine/program.h"
+#include "execute/cpu/program.h"
 
 typedef struct Run {
     const Node *in, *out; /* shapes */

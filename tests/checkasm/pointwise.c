@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "checkasm.h"
-#include "engine/kernels/winograd.h"
+#include "execute/cpu/kernels/winograd.h"
 
 enum {
     CHANNELS = 4,

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/model_file.h"
 #include "base/error.h"
-#include "engine/program.h"
+#include "execute/cpu/program.h"
+#include "execute/model_file.h"
 
 typedef struct Planes {
     int channels, height, width;

@@ -1,6 +1,6 @@
 /* The shape of lowered graphs. That they compute the right picture is tested against the runtimes,
  * in cli/test_native_networks.py. */
-#include "engine/import/lower/value.h"
+#include "model/lower/value.h"
 #include "unit.h"
 
 typedef struct Fixture {

@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "schedule/scheduler.h"
+#include "stream/scheduler.h"
 
 enum { MAX_TASKS = 400, GIB = 1 << 30 };
 

@@ -4,9 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "backend/items.h"
 #include "base/numbers.h"
 #include "base/tensor.h"
+#include "execute/items.h"
 
 static uint16_t to_half(float value)
 {

@@ -3,11 +3,11 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "backend/registry.h"
 #include "base/error.h"
 #include "base/nearest.h"
 #include "base/numbers.h"
 #include "base/options/options.h"
+#include "execute/registry.h"
 
 static const FilterClass *const classes[] = {
     &dnn_processing_filter, &sr_filter, &derain_filter, &dnn_detect_filter, &dnn_classify_filter,

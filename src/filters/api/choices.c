@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/registry.h"
 #include "base/error.h"
 #include "base/nearest.h"
 #include "base/options/number.h"
 #include "base/options/options.h"
 #include "base/options/pairs.h"
+#include "execute/registry.h"
 #include "filters/api/catalog.h"
 
 struct BackendChoices {

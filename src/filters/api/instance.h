@@ -2,7 +2,7 @@
 #pragma once
 
 #include "filters/api/choices.h"
-#include "schedule/scheduler.h"
+#include "stream/scheduler.h"
 
 struct VinferFilter {
     Filter filter;

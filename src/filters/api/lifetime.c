@@ -3,9 +3,9 @@
 #include <libavutil/version.h>
 #include <stdlib.h>
 
-#include "backend/model_file.h"
 #include "base/error.h"
 #include "base/options/options.h"
+#include "execute/model_file.h"
 #include "filters/api/catalog.h"
 #include "filters/api/instance.h"
 

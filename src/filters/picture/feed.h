@@ -1,7 +1,7 @@
 /* Running pictures through a network: row by row where it can, else through tensors. */
 #pragma once
 
-#include "backend/network.h"
+#include "execute/network.h"
 #include "picture/scaling.h"
 
 /* What a network gives for one input. */

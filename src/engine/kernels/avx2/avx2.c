@@ -1,7 +1,0 @@
-#include "engine/kernels/avx2/primitives.h"
-
-#include "engine/kernels/vector/table.h"
-
-/* The additions can use a port that multiplications cannot. */
-const Kernels kernels_avx2 = {VECTOR_KERNELS, INT16_KERNELS, .name = "avx2", .int16_cost = 0.7f,
-                              .spill_cost = 0.15f};

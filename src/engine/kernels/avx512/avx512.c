@@ -1,7 +1,0 @@
-#include "engine/kernels/avx512/primitives.h"
-
-#include "engine/kernels/vector/table.h"
-
-/* Without VNNI, int16 saves no arithmetic: only loads, and half the weights' room in the cache. */
-const Kernels kernels_avx512 = {VECTOR_KERNELS, INT16_KERNELS, .name = "avx512", .int16_cost = 0.8f,
-                                .spill_cost = 0.3f};

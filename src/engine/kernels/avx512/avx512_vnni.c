@@ -1,6 +1,0 @@
-#include "engine/kernels/avx512/primitives.h"
-
-#include "engine/kernels/vector/table.h"
-
-const Kernels kernels_avx512_vnni = {VECTOR_KERNELS, INT16_KERNELS, .name = "avx512",
-                                     .int16_cost = 0.5f, .spill_cost = 0.1f};

@@ -1,6 +1,0 @@
-#include "engine/kernels/neon/primitives.h"
-
-#include "engine/kernels/vector/table.h"
-
-/* No int16: a widening multiply-add fills four lanes, as an f32 one does. */
-const Kernels kernels_neon = {VECTOR_KERNELS, .name = "neon", .spill_cost = 0.15f};

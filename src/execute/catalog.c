@@ -1,0 +1,42 @@
+/* The public calls that list the backends. */
+#include <string.h>
+
+#include "base/error.h"
+#include "execute/format.h"
+#include "execute/registry.h"
+
+/* The native engine and the project's modules, installed or not, then modules from elsewhere. */
+const char *vinfer_backend_name(int index)
+{
+    if (index <= 0)
+        return index ? NULL : backend_at(0)->name;
+    for (const KnownModule *known = known_modules; known->name; known++)
+        if (--index == 0)
+            return known->name;
+    for (int i = 1; backend_at(i); i++)
+        if (!known_module(backend_at(i)->name) && --index == 0)
+            return backend_at(i)->name;
+    return NULL;
+}
+
+int vinfer_backend_reads(const char *name, const char *format)
+{
+    const VinferBackend *backend;
+    const KnownModule *known = known_module(name);
+    const unsigned formats = backend_find(&backend, name, NULL) >= 0 ? backend->formats
+                             : known                                 ? known->formats
+                                                                     : 0;
+    for (unsigned bit = 1; bit <= VINFER_FORMAT_OTHER; bit <<= 1)
+        if (formats & bit && !strcmp(format_name(bit), format))
+            return 1;
+    return 0;
+}
+
+int vinfer_backend_probe(const char *name, VinferRuntimeInfo *info, VinferError *error)
+{
+    const VinferBackend *backend;
+    VinferError spare;
+    *info = (VinferRuntimeInfo){0};
+    TRY(backend_find(&backend, name, error));
+    return backend_probe(backend, info, error ? error : &spare);
+}

@@ -1,0 +1,319 @@
+/* Every kernel in plain C: the definition that the vector kernels are tested against. */
+#include <math.h>
+#include <string.h>
+
+#include "execute/cpu/kernels/winograd.h"
+
+static float prelu(float x, float slope)
+{
+    return x < 0 ? x * slope : x;
+}
+
+static float clip(float x, float low, float high)
+{
+    x = x < low ? low : x;
+    return x > high ? high : x;
+}
+
+static float finished(Finish finish, int channel, float x)
+{
+    if (finish.function == FUNCTION_TANH)
+        return tanhf(x);
+    if (finish.function != FUNCTION_NONE && finish.slopes)
+        x = prelu(x, finish.slopes[channel]);
+    return finish.function == FUNCTION_CLIP ? clip(x, finish.low, finish.high) : x;
+}
+
+/* Of the channels that start at `at`. */
+static int16_t packed_value(const float *at, ptrdiff_t stride, int channel)
+{
+    int16_t pair[2];
+    memcpy(pair, at + channel / 2 * stride, sizeof pair);
+    return pair[channel % 2];
+}
+
+static void store_packed(float *at, ptrdiff_t stride, int channel, int16_t value)
+{
+    memcpy((char *)(at + channel / 2 * stride) + channel % 2 * sizeof value, &value, sizeof value);
+}
+
+static void store_finished(float *at, ptrdiff_t stride, int channel, Finish finish, float x)
+{
+    x = finished(finish, channel, x);
+    if (finish.packing)
+        store_packed(at, stride, channel, (int16_t)(isnan(x) ? 0 : lrintf(x * finish.packing)));
+    else
+        at[channel * stride] = x;
+}
+
+static void multiply_f32(const Product *product)
+{
+    const Matrices *matrices = product->matrices;
+    for (int m = 0; m < matrices->count; m++) {
+        for (int n = 0; n < matrices->outputs; n++) {
+            const size_t start = matrices_index(matrices, matrices->depth, m, n, 0);
+            const size_t stride = matrices_index(matrices, matrices->depth, m, n, 1) - start;
+            for (int run = 0; run < product->runs; run++) {
+                const ptrdiff_t at = m * RUN + run * product->run_stride;
+                float sums[RUN];
+                for (int lane = 0; lane < RUN; lane++)
+                    sums[lane] = matrices->bias[m * matrices->outputs + n];
+                for (int k = 0; k < matrices->depth; k++)
+                    for (int lane = 0; lane < RUN; lane++)
+                        sums[lane] +=
+                            matrices->weights[start + k * stride] * product->rows[k][at + lane];
+                for (int lane = 0; lane < RUN; lane++)
+                    store_finished(product->to.data + at + lane, product->to.stride, n,
+                                   product->finish, sums[lane]);
+            }
+        }
+    }
+}
+
+/* The largest power of two that keeps the lane's norm safely under 2^15. */
+static float lane_scale(const Product *product, ptrdiff_t at)
+{
+    float squares = 0x1p-100f;
+    for (int k = 0; k < product->matrices->depth; k++)
+        squares += product->rows[k][at] * product->rows[k][at];
+    squares *= 1.01f;
+    return isfinite(squares) ? exp2f(14 - floorf(logbf(squares) / 2)) : NAN;
+}
+
+/* Puts a lane's rows in the scratch, as int16. Gives what they were multiplied by. */
+static float gather_lane(const Product *product, ptrdiff_t at)
+{
+    int16_t *values = product->scratch;
+    const bool is_packed = product->matrices->form == FORM_PACKED;
+    const float scale = is_packed ? 1 : lane_scale(product, at);
+    for (int k = 0; k < product->matrices->depth; k++)
+        values[k] = is_packed ? packed_value(product->rows[k / 2] + at, 0, k)
+                              : (int16_t)(isnan(scale) ? 0 : lrintf(product->rows[k][at] * scale));
+    return scale;
+}
+
+static void multiply_pairs(const Product *product)
+{
+    const Matrices *matrices = product->matrices;
+    const int pair_count = (matrices->depth + 1) / 2;
+    const int16_t *values = product->scratch;
+    for (int m = 0; m < matrices->count; m++) {
+        for (int lane = 0; lane < product->runs * RUN; lane++) {
+            const ptrdiff_t at = m * RUN + lane / RUN * product->run_stride + lane % RUN;
+            const float scale = gather_lane(product, at);
+            for (int n = 0; n < matrices->outputs; n++) {
+                int32_t sum = 0;
+                for (int k = 0; k < matrices->depth; k++) {
+                    const WeightPair pair =
+                        matrices->pairs[matrices_index(matrices, pair_count, m, n, k / 2)];
+                    sum += (k % 2 ? pair.odd : pair.even) * values[k];
+                }
+                const int index = m * matrices->outputs + n;
+                store_finished(product->to.data + at, product->to.stride, n, product->finish,
+                               (float)sum / scale * matrices->units[index] + matrices->bias[index]);
+            }
+        }
+    }
+}
+
+typedef float Square[TILE_INPUT][TILE_INPUT][RUN];
+
+/* to = transpose(matrix * from), for a matrix of `rows` rows and `columns` columns of `from`. */
+static void transform(Square to, Square from, const float (*matrix)[TILE_INPUT], int rows,
+                      int columns)
+{
+    for (int i = 0; i < rows; i++) {
+        for (int j = 0; j < columns; j++) {
+            float sums[RUN] = {0};
+            for (int k = 0; k < TILE_INPUT; k++)
+                for (int lane = 0; lane < RUN; lane++)
+                    sums[lane] += matrix[i][k] * from[k][j][lane];
+            memcpy(to[j][i], sums, sizeof sums);
+        }
+    }
+}
+
+static float *tile_point(const Tiles *tiles, int channel, int run, int i, int j)
+{
+    return tiles->data + (channel * tiles->runs + run) * TILE_STRIDE + (i * TILE_INPUT + j) * RUN;
+}
+
+static float *window_pixel(const TileWindow *window, int channel, int run, int i, int j)
+{
+    return window->rows[i] + window->columns[j] + channel * window->stride + run * RUN;
+}
+
+static void enter_tiles(const Tiles *to, const TileWindow *from)
+{
+    for (int c = 0; c < to->channels; c++) {
+        for (int run = 0; run < to->runs; run++) {
+            Square square, half;
+            for (int i = 0; i < TILE_INPUT; i++)
+                for (int j = 0; j < TILE_INPUT; j++)
+                    memcpy(square[i][j], window_pixel(from, c, run, i, j), sizeof square[i][j]);
+            transform(half, square, winograd_enter, TILE_INPUT, TILE_INPUT);
+            transform(square, half, winograd_enter, TILE_INPUT, TILE_INPUT);
+            for (int i = 0; i < TILE_INPUT; i++)
+                for (int j = 0; j < TILE_INPUT; j++)
+                    memcpy(tile_point(to, c, run, i, j), square[i][j], sizeof square[i][j]);
+        }
+    }
+}
+
+static int times_fraction(int x, int fraction)
+{
+    return (x * fraction + (1 << 14)) >> 15;
+}
+
+/* In place, on values `stride` apart. */
+static void enter_packed_line(int *line, int stride)
+{
+    int d[TILE_INPUT];
+    for (int i = 0; i < TILE_INPUT; i++)
+        d[i] = line[i * stride];
+    const int even_a = d[4] - 2 * d[2], odd_b = 2 * d[3] - d[1];
+    const int odd_a = times_fraction(d[3] - 2 * d[1], WINOGRAD_A_FRACTION);
+    const int even_b = times_fraction(2 * d[4] - d[2], WINOGRAD_A_FRACTION);
+    const int points[TILE_INPUT] = {
+        d[0] + even_a - times_fraction(d[2], WINOGRAD_HALF_FRACTION),
+        even_a + odd_a,
+        even_a - odd_a,
+        even_b + odd_b,
+        even_b - odd_b,
+        d[5] - odd_b + times_fraction(d[3], -WINOGRAD_HALF_FRACTION),
+    };
+    for (int i = 0; i < TILE_INPUT; i++)
+        line[i * stride] = points[i];
+}
+
+static void enter_packed(const Tiles *to, const TileWindow *from)
+{
+    for (int c = 0; c < 2 * to->channels; c++) {
+        for (int lane = 0; lane < to->runs * RUN; lane++) {
+            int tile[TILE_POINTS];
+            for (int p = 0; p < TILE_POINTS; p++)
+                tile[p] =
+                    packed_value(window_pixel(from, 0, 0, p / TILE_INPUT, p % TILE_INPUT) + lane,
+                                 from->stride, c);
+            for (int i = 0; i < TILE_INPUT; i++)
+                enter_packed_line(tile + i * TILE_INPUT, 1);
+            for (int j = 0; j < TILE_INPUT; j++)
+                enter_packed_line(tile + j, TILE_INPUT);
+            for (int p = 0; p < TILE_POINTS; p++)
+                store_packed(tile_point(to, c / 2, lane / RUN, 0, p) + lane % RUN, 0, c, tile[p]);
+        }
+    }
+}
+
+static void leave_tiles(const TileWindow *to, const Tiles *from, Finish finish)
+{
+    for (int c = 0; c < from->channels; c++) {
+        for (int run = 0; run < from->runs; run++) {
+            Square square, half;
+            for (int i = 0; i < TILE_INPUT; i++)
+                for (int j = 0; j < TILE_INPUT; j++)
+                    memcpy(square[i][j], tile_point(from, c, run, i, j), sizeof square[i][j]);
+            transform(half, square, winograd_leave, TILE, TILE_INPUT);
+            transform(square, half, winograd_leave, TILE, TILE);
+            for (int i = 0; i < TILE; i++)
+                for (int j = 0; j < TILE; j++)
+                    for (int lane = 0; lane < RUN; lane++)
+                        store_finished(window_pixel(to, 0, run, i, j) + lane, to->stride, c, finish,
+                                       square[i][j][lane]);
+        }
+    }
+}
+
+static float apply(const Activation *activation, int channel, float x)
+{
+    if (activation->scale)
+        x *= activation->scale[channel];
+    if (activation->bias)
+        x += activation->bias[channel];
+    switch (activation->function) {
+    case FUNCTION_NONE:
+        break;
+    case FUNCTION_PRELU:
+        return prelu(x, activation->slopes[channel]);
+    case FUNCTION_CLIP:
+        return clip(x, activation->low, activation->high);
+    case FUNCTION_TANH:
+        return tanhf(x);
+    case FUNCTION_SIGMOID:
+        return 1 / (1 + expf(-x));
+    case FUNCTION_SILU:
+        return x / (1 + expf(-x));
+    case FUNCTION_ELU:
+        return x < 0 ? activation->slopes[channel] * expm1f(x) : x;
+    case FUNCTION_GELU:
+        return x / 2 * (1 + erff(x * (float)M_SQRT1_2));
+    }
+    return x;
+}
+
+static void activate(Target to, Source from, int channels, int runs, const Activation *activation,
+                     bool rough)
+{
+    (void)rough;
+    for (int c = 0; c < channels; c++)
+        for (int i = 0; i < runs * RUN; i++)
+            to.data[c * to.stride + i] = apply(activation, c, from.data[c * from.stride + i]);
+}
+
+static float operate(Binary binary, float left, float right)
+{
+    switch (binary) {
+    case BINARY_ADD:
+        return left + right;
+    case BINARY_SUBTRACT:
+        return left - right;
+    case BINARY_MULTIPLY:
+        return left * right;
+    case BINARY_DIVIDE:
+        return left / right;
+    case BINARY_MIN:
+        return left < right || isnan(left) ? left : right;
+    case BINARY_MAX:
+        return left > right || isnan(left) ? left : right;
+    }
+    return NAN;
+}
+
+static void combine(Target to, Source left, Source right, int channels, int runs, Binary binary)
+{
+    for (int c = 0; c < channels; c++)
+        for (int i = 0; i < runs * RUN; i++)
+            to.data[c * to.stride + i] =
+                operate(binary, left.data[c * left.stride + i], right.data[c * right.stride + i]);
+}
+
+static void interleave(float *to, ptrdiff_t stride, const float *const from[PHASES], int runs)
+{
+    for (int i = 0; i < runs * RUN; i++)
+        for (int s = 0; s < PHASES; s++)
+            to[i * stride + s] = from[s][i];
+}
+
+static void deinterleave(float *const to[PHASES], const float *from, ptrdiff_t stride, int runs)
+{
+    for (int i = 0; i < runs * RUN; i++)
+        for (int s = 0; s < PHASES; s++)
+            to[s][i] = from[i * stride + s];
+}
+
+const Kernels kernels_c = {
+    .name = "c",
+    .panel = 4,
+    .block_runs = 1,
+    .int16_cost = INFINITY,
+    .multiply[FORM_F32] = multiply_f32,
+    .multiply[FORM_INT16] = multiply_pairs,
+    .multiply[FORM_PACKED] = multiply_pairs,
+    .enter_packed = enter_packed,
+    .enter_tiles = enter_tiles,
+    .leave_tiles = leave_tiles,
+    .activate = activate,
+    .combine = combine,
+    .interleave = interleave,
+    .deinterleave = deinterleave,
+};

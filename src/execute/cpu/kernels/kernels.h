@@ -1,0 +1,119 @@
+/* The engine's inner loops: one table for each instruction set, all with the same contracts.
+ *
+ * Lanes hold pixels, never channels, so no channel count wastes any and no kernel shuffles. Lanes
+ * are independent: whatever lies in an unused one, NaN included, reaches no other. Lengths count
+ * runs of RUN floats, and strides count floats. Only sources may be unaligned.
+ *
+ * A packed picture has half as many channels: in place of a float, channel c holds channels 2c and
+ * 2c + 1 as two int16, each from -PACKED_LEVELS to PACKED_LEVELS. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "execute/cpu/kernels/matrices.h"
+#include "model/graph/graph.h"
+
+enum {
+    RUN = 16,
+    PHASES = 4,     /* a row is stored as its columns 0, 4, 8...; then 1, 5, 9...; and so on */
+    TILE = 4,       /* Winograd F(4x4, 3x3): a lane makes TILE x TILE pixels... */
+    TILE_INPUT = 6, /* ...from this many squared */
+    TILE_POINTS = TILE_INPUT * TILE_INPUT,
+    /* With room for one point more: each product then writes over the point before its own, which
+     * has been read and is still in the nearest cache. */
+    TILE_STRIDE = (TILE_POINTS + 1) * RUN,
+    QUANTISED_RUNS = 3,   /* the most that FORM_INT16 holds in its scratch at once */
+    PACKED_LEVELS = 1249, /* enter_packed multiplies this by up to (3 + 3 / sqrt(2))^2 */
+};
+
+/* The same stretch of several channels. */
+typedef struct Source {
+    const float *data;
+    ptrdiff_t stride;
+} Source;
+
+typedef struct Target {
+    float *data;
+    ptrdiff_t stride;
+} Target;
+
+/* An activation that a convolution applies while its results are still in registers. */
+typedef struct Finish {
+    /* FUNCTION_NONE, FUNCTION_PRELU, FUNCTION_TANH in its rough form, or FUNCTION_CLIP, which comes
+     * after a PReLU if there are slopes. */
+    Function function;
+    const float *slopes;
+    float low, high;
+    /* If not 0, the results are multiplied by this, rounded and packed. For an even number of
+     * channels, and only a clip, or tanh with PACKED_LEVELS. */
+    float packing;
+} Finish;
+
+/* For each matrix m: to[n] = bias[m][n] + sum over k of weights[m][n][k] * rows[k], with `to` and
+ * every row moved on by m runs. A product may overwrite the rows of the one before it. */
+typedef struct Product {
+    const Matrices *matrices;
+    const float *const *rows;
+    Target to;
+    Finish finish;
+    int runs;
+    ptrdiff_t run_stride; /* in `to` and in the rows */
+    void *scratch;        /* FORM_INT16: aligned, with QUANTISED_RUNS runs for each pair of rows */
+} Product;
+
+/* Point p of run r of channel c is at data + (c * runs + r) * TILE_STRIDE + p * RUN. The transforms
+ * then go through memory in order. */
+typedef struct Tiles {
+    float *data;
+    int channels, runs;
+} Tiles;
+
+/* The pixel at row i, column j of channel c's tiles is at rows[i] + columns[j] + c * stride. */
+typedef struct TileWindow {
+    float *rows[TILE_INPUT];
+    ptrdiff_t columns[TILE_INPUT];
+    ptrdiff_t stride;
+} TileWindow;
+
+typedef struct Kernels {
+    const char *name;
+    int panel;      /* as in Matrices */
+    int block_runs; /* a product takes this many runs for each pass over the weights */
+    /* What an int16 multiply-add costs here, with an f32 one as 1. */
+    float int16_cost;
+    /* How much slower the CPUs that use this table run when no row stays in their second cache. */
+    float spill_cost;
+
+    /* By the matrices' form. Where int16 could never be faster, only FORM_F32 is here.
+     *
+     * FORM_INT16 rounds each lane's rows under a scale of that lane's own, so the result is good to
+     * about 14 bits of |weights| * |rows|, on any input. FORM_PACKED takes packed rows of any int16
+     * values, and no Finish. */
+    void (*multiply[FORMS])(const Product *product);
+
+    void (*enter_tiles)(const Tiles *to, const TileWindow *from);
+    /* From a packed picture to packed tiles, with each point larger by winograd_packed_gain.
+     * Here only with FORM_PACKED. */
+    void (*enter_packed)(const Tiles *to, const TileWindow *from);
+    /* Writes the window's first TILE rows and columns. */
+    void (*leave_tiles)(const TileWindow *to, const Tiles *from, Finish finish);
+
+    /* `rough` allows tanh and sigmoid an absolute error of 2e-4. May work in place. */
+    void (*activate)(Target to, Source from, int channels, int runs, const Activation *activation,
+                     bool rough);
+    void (*combine)(Target to, Source left, Source right, int channels, int runs, Binary binary);
+
+    /* to[i * stride + s] = from[s][i] for s < PHASES, and its inverse. The interleaved side need
+     * not be aligned. */
+    void (*interleave)(float *to, ptrdiff_t stride, const float *const from[PHASES], int runs);
+    void (*deinterleave)(float *const to[PHASES], const float *from, ptrdiff_t stride, int runs);
+} Kernels;
+
+extern const Kernels kernels_c, kernels_avx2, kernels_avx512, kernels_avx512_vnni, kernels_neon;
+
+/* The tables that this CPU can run, fastest first, by index from 0; NULL past the last. */
+const Kernels *kernels_at(int index);
+
+/* Makes the calling thread treat denormals as zero: they would slow it a hundredfold. */
+void kernels_flush_denormals(void);

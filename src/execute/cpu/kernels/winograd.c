@@ -1,0 +1,80 @@
+#include "execute/cpu/kernels/winograd.h"
+
+#define A WINOGRAD_A
+#define B WINOGRAD_B
+
+/* clang-format off */
+
+/* Row j holds the coefficients of the product of (x - p) over the finite points but the j-th. */
+const float winograd_enter[TILE_INPUT][TILE_INPUT] = {
+    {1,  0, -2.5f,  0,    1, 0},
+    {0, -B, -2,     A,    1, 0},
+    {0,  B, -2,    -A,    1, 0},
+    {0, -A, -0.5f,  B,    1, 0},
+    {0,  A, -0.5f, -B,    1, 0},
+    {0,  1,  0,    -2.5f, 0, 1},
+};
+
+/* Column j holds the powers of point j, scaled so that each middle row needs one multiplication. */
+const float winograd_leave[TILE][TILE_INPUT] = {
+    {1, B,     B,    0.5f, 0.5f, 0},
+    {0, 1,    -1,    A,   -A,    0},
+    {0, A,     A,    1,    1,    0},
+    {0, 0.5f, -0.5f, B,   -B,    1},
+};
+
+/* The powers of point j, over that scale and over the point's distances from the others. */
+static const float winograd_weights[TILE_INPUT][3] = {
+    { 1,         0,         0},
+    {-A / 1.5f, -1 / 3.0f, -A / 3},
+    {-A / 1.5f,  1 / 3.0f, -A / 3},
+    { 1 / 3.0f,  B / 3,     2 / 3.0f},
+    { 1 / 3.0f, -B / 3,     2 / 3.0f},
+    { 0,         0,         1},
+};
+
+/* clang-format on */
+
+const float winograd_packed_gain[TILE_INPUT] = {1, 1, 1, B, B, 1};
+
+/* winograd_leave turns these into ones, so the bias can ride in the products at no cost. */
+static const float winograd_ones[TILE_INPUT] = {-1, (B + 1) / 2, (B - 1) / 2, 0, 0, 0.5f};
+
+static float weigh(int point, const float *taps, int stride)
+{
+    const float *powers = winograd_weights[point];
+    return powers[0] * taps[0] + powers[1] * taps[stride] + powers[2] * taps[2 * stride];
+}
+
+void winograd_pack(Matrices *matrices, const float *weights, const float *bias)
+{
+    const size_t matrix_size = (size_t)matrices->outputs * matrices->depth;
+    for (int output = 0; output < matrices->outputs; output++) {
+        for (int input = 0; input < matrices->depth; input++, weights += 9) {
+            float *to =
+                matrices->weights + matrices_index(matrices, matrices->depth, 0, output, input);
+            for (int i = 0; i < TILE_INPUT; i++) {
+                const float row[3] = {weigh(i, weights, 3), weigh(i, weights + 1, 3),
+                                      weigh(i, weights + 2, 3)};
+                for (int j = 0; j < TILE_INPUT; j++, to += matrix_size)
+                    *to = weigh(j, row, 1);
+            }
+        }
+        for (int point = 0; bias && point < TILE_POINTS; point++)
+            matrices->bias[point * matrices->outputs + output] = bias[output] *
+                                                                 winograd_ones[point / TILE_INPUT] *
+                                                                 winograd_ones[point % TILE_INPUT];
+    }
+}
+
+bool winograd_quantise(Matrices *to, const Matrices *from, float packing)
+{
+    if (!matrices_quantise(to, from, FORM_PACKED))
+        return false;
+    for (int point = 0; point < TILE_POINTS; point++)
+        for (int output = 0; output < to->outputs; output++)
+            to->units[point * to->outputs + output] /= packing *
+                                                       winograd_packed_gain[point / TILE_INPUT] *
+                                                       winograd_packed_gain[point % TILE_INPUT];
+    return true;
+}

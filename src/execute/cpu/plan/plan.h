@@ -1,0 +1,131 @@
+/* A plan: a graph, turned into steps that each make rows of one picture from rows of others.
+ *
+ * The picture is cut into strips of columns. Within a strip, rows stream down through all the steps
+ * while they are still in the cache. A pixel's bits depend on the strips, which follow from the
+ * graph alone, and never on the row at which streaming began. */
+#pragma once
+
+#include "execute/cpu/kernels/kernels.h"
+#include "execute/cpu/plan/span.h"
+#include "model/graph/graph.h"
+
+enum { RUN_COLUMNS = RUN * PHASES, MAX_STEPS = 8192 };
+
+typedef enum StepKind {
+    STEP_READ,
+    STEP_DIRECT,
+    STEP_WINOGRAD,
+    STEP_ACTIVATE, /* also a copy, shifted by the axes */
+    STEP_COMBINE,
+    STEP_SELECT,
+    STEP_DEPTH_TO_SPACE,
+    STEP_SPACE_TO_DEPTH,
+    STEP_WRITE, /* the last; a depth-to-space, if only of block 1 */
+} StepKind;
+
+typedef struct Step {
+    StepKind kind;
+    const Node *node; /* NULL for a copy and for STEP_WRITE */
+    int channels;
+    Axis rows, columns;
+    int *inputs, input_count;   /* earlier steps */
+    int *readers, reader_count; /* later steps */
+
+    /* What readers find beyond the edges. All those that look there agree on it. */
+    PadMode border;
+    bool border_is_read;
+
+    const Activation *activation; /* applied last; may be NULL */
+    const Activation *clip;       /* convolutions: after a plain PReLU, or with no activation */
+    Matrices *matrices;           /* convolutions: one for each group */
+    int group_count;
+    bool rough;    /* its activation may be approximated */
+    float packing; /* as in Finish; its readers are then all Winograd steps, in FORM_PACKED */
+
+    /* Column i of a strip, in channel c of a row, is at
+     * c * channel_stride + (i & 3) * phase_stride + (i >> 2), for negative i too. */
+    ptrdiff_t phase_stride, channel_stride;
+    int lead;      /* floats of a row's buffer before column 0 */
+    int row_class; /* index into Plan.row_sizes */
+} Step;
+
+/* The columns of one step in one strip. */
+typedef struct Slice {
+    Span made;     /* computed; made.begin is the strip's column 0 */
+    Span read;     /* what readers use, which may pass the picture's edges */
+    int tiles_end; /* whole Winograd tiles reach this far; zeros stand beyond `read` */
+} Slice;
+
+typedef struct Plan {
+    Graph *graph;
+    const Kernels *kernels;
+    Step *steps;
+    int step_count;
+
+    Slice *slices; /* [strip][step] */
+    int strip_count;
+
+    size_t *row_sizes; /* in floats; steps with rows of one size share their buffers */
+    int row_class_count;
+    bool uses_int16;
+} Plan;
+
+static inline bool activation_is_plain(const Activation *activation, Function function)
+{
+    return activation && activation->function == function && !activation->scale &&
+           !activation->bias;
+}
+
+/* As many as its rows hold. */
+static inline int stored_channels(const Step *step)
+{
+    return step->packing ? step->channels / 2 : step->channels;
+}
+
+static inline int runs_of(Span columns)
+{
+    return divide_up(span_length(columns), RUN_COLUMNS);
+}
+
+static inline const Slice *plan_strip(const Plan *plan, int strip)
+{
+    return plan->slices + (size_t)strip * plan->step_count;
+}
+
+static inline const Step *plan_output(const Plan *plan)
+{
+    return &plan->steps[plan->step_count - 1];
+}
+
+static inline ptrdiff_t column_offset(const Step *step, int column)
+{
+    return (column & (PHASES - 1)) * step->phase_stride + (column >> 2);
+}
+
+/* The rows of `input`, padding included, that count for any of a step's. Others read as zero. */
+static inline Span step_input_range(const Step *step)
+{
+    return axis_inputs(&step->rows, (Span){0, step->rows.size});
+}
+
+/* The rows that `input` must have made, for a step to make `rows`. */
+static inline Span step_input_rows(const Step *step, const Step *input, Span rows)
+{
+    const Span inside = {max_int(rows.begin, 0), min_int(rows.end, step->rows.size)};
+    return fold_span(axis_inputs(&step->rows, inside), input->rows.size, input->border);
+}
+
+/* The parts of building a plan, in order. On failure, plan_free releases what they made. */
+int plan_steps(Plan *plan, VinferError *error);
+int plan_strips(Plan *plan, VinferError *error);
+int plan_weights(Plan *plan, VinferError *error);
+void plan_free(Plan *plan);
+
+/* Fills one slice for each step, for a strip that writes these columns. */
+void plan_slices(const Plan *plan, Span columns, Slice *slices);
+
+/* Fills, for each step, the rows that it must make for the plan to write `rows`. */
+void plan_rows(const Plan *plan, Span rows, Span *made);
+
+/* Estimated vector instructions for one run of one phase of one row. */
+double step_cost(const Plan *plan, const Step *step);

@@ -1,0 +1,41 @@
+/* Which rows or columns depend on which. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/numbers.h"
+#include "model/graph/graph.h"
+
+typedef struct Span {
+    int begin, end; /* half-open */
+} Span;
+
+/* How a step's rows, or its columns, relate to those of its inputs. */
+typedef struct Axis {
+    int size;
+    int up, down; /* size grows by `up` or shrinks by `down` */
+    int before;   /* position i starts at the inputs' i - before... */
+    int reach;    /* ...and takes this many more */
+    int group;    /* positions are made this many at a time... */
+    int anchor;   /* ...and one group starts here */
+} Axis;
+
+static inline int span_length(Span span)
+{
+    return span.end - span.begin;
+}
+
+/* An empty span adds nothing. */
+Span span_union(Span a, Span b);
+
+/* Widens a span to whole groups, which may pass the edges. */
+Span axis_groups(const Axis *axis, Span span);
+
+/* The inputs' positions that go into a span, padding included. */
+Span axis_inputs(const Axis *axis, Span span);
+
+/* The position inside a picture of `size` that stands for `position`; -1 for a zero. */
+int fold_position(int position, int size, PadMode mode);
+
+/* The least span inside the picture that holds all that a span folds to. Never empty. */
+Span fold_span(Span span, int size, PadMode mode);

@@ -1,0 +1,368 @@
+/* Each kind of step, as calls to the kernels. */
+#include <string.h>
+
+#include "execute/cpu/run/state.h"
+
+/* One step at one row of the current strip. */
+typedef struct Work {
+    const Stream *stream;
+    const Kernels *kernels;
+    const Step *step;
+    const Slice *slice;
+    int runs, y;
+    float *const *rows;
+} Work;
+
+/* One of its inputs. */
+typedef struct Operand {
+    const Step *step;
+    float *const *rows;
+    int shift; /* the column of this input at which the step's column 0 starts */
+} Operand;
+
+static Operand operand(const Work *work, int input)
+{
+    const int index = work->step->inputs[input];
+    const int start = axis_inputs(&work->step->columns, work->slice->made).begin;
+    return (Operand){&work->stream->plan->steps[index], work->stream->windows[index].rows,
+                     start - work->stream->slices[index].made.begin};
+}
+
+static float *operand_row(const Work *work, const Operand *input, int y)
+{
+    y = fold_position(y, input->step->rows.size, input->step->border);
+    return y < 0 ? work->stream->zeros : input->rows[y];
+}
+
+static Source operand_phase(const Operand *input, const float *row, int column)
+{
+    return (Source){row + column_offset(input->step, input->shift + column),
+                    input->step->channel_stride};
+}
+
+static Target own_phase(const Work *work, float *row, int phase)
+{
+    return (Target){row + phase * work->step->phase_stride, work->step->channel_stride};
+}
+
+static void activate_in_place(const Work *work, Target target, int runs)
+{
+    const Step *step = work->step;
+    work->kernels->activate(target, (Source){target.data, target.stride}, step->channels, runs,
+                            step->activation, step->rough);
+}
+
+static void multiply(const Work *work, Product product)
+{
+    product.rows = work->stream->taps;
+    product.scratch = work->stream->quantised;
+    work->kernels->multiply[product.matrices->form](&product);
+}
+
+/* ---- Convolution ---- */
+
+/* The step's activation from channel `first` on, if the kernels can apply it themselves. */
+static Finish finish_of(const Step *step, int first)
+{
+    Finish finish = {.function = FUNCTION_NONE, .packing = step->packing};
+    if (activation_is_plain(step->activation, FUNCTION_TANH) && step->rough)
+        finish.function = FUNCTION_TANH;
+    if (activation_is_plain(step->activation, FUNCTION_PRELU)) {
+        finish.function = FUNCTION_PRELU;
+        finish.slopes = step->activation->slopes + first;
+    }
+    if (step->clip) {
+        finish.function = FUNCTION_CLIP;
+        finish.low = step->clip->low;
+        finish.high = step->clip->high;
+    }
+    return finish;
+}
+
+static bool activates_afterwards(const Step *step)
+{
+    return step->activation && finish_of(step, 0).function == FUNCTION_NONE;
+}
+
+static void point_at_taps(const Work *work, const Operand *input, int group, int phase)
+{
+    const Conv *conv = &work->step->node->conv;
+    const int depth = work->step->matrices->depth, area = conv->kernel_height * conv->kernel_width;
+    const ptrdiff_t stride = input->step->channel_stride;
+    const float **taps = work->stream->taps;
+    for (int i = 0; i < conv->kernel_height; i++) {
+        const float *row =
+            operand_row(work, input, work->y - work->step->rows.before + i * conv->dilation_y);
+        row += group * (depth / area) * stride;
+        for (int j = 0; j < conv->kernel_width; j++)
+            taps[i * conv->kernel_width + j] =
+                operand_phase(input, row, phase + j * conv->dilation_x).data;
+    }
+    for (int tap = area; tap < depth; tap++)
+        taps[tap] = taps[tap - area] + stride;
+}
+
+static void convolve_directly(const Work *work)
+{
+    const Step *step = work->step;
+    const Operand input = operand(work, 0);
+    for (int phase = 0; phase < PHASES; phase++) {
+        const Target target = own_phase(work, work->rows[work->y], phase);
+        for (int group = 0; group < step->group_count; group++) {
+            const Matrices *matrices = &step->matrices[group];
+            point_at_taps(work, &input, group, phase);
+            multiply(work, (Product){.matrices = matrices,
+                                     .finish = finish_of(step, group * matrices->outputs),
+                                     .runs = work->runs,
+                                     .run_stride = RUN,
+                                     .to = {target.data + group * matrices->outputs * target.stride,
+                                            target.stride}});
+        }
+        if (activates_afterwards(step))
+            activate_in_place(work, target, work->runs);
+    }
+}
+
+static void convolve_tiles(const Work *work)
+{
+    const Step *step = work->step;
+    const Operand input = operand(work, 0);
+
+    TileWindow from = {.stride = input.step->channel_stride}, to = {.stride = step->channel_stride};
+    const Span range = step_input_range(step);
+    for (int i = 0; i < TILE_INPUT; i++) {
+        const int y = work->y - step->rows.before + i;
+        from.rows[i] =
+            y >= range.begin && y < range.end ? operand_row(work, &input, y) : work->stream->zeros;
+    }
+    for (int i = 0; i < TILE; i++) {
+        const int y = work->y + i;
+        to.rows[i] = y >= 0 && y < step->rows.size ? work->rows[y] : work->stream->discarded;
+    }
+
+    float *buffer = work->stream->tiles;
+    for (int done = 0, most = work->kernels->block_runs; done < work->runs;) {
+        const int runs = divide_up(work->runs - done, divide_up(work->runs - done, most));
+        for (int j = 0; j < TILE_INPUT; j++) {
+            from.columns[j] = column_offset(input.step, input.shift + j) + done * RUN;
+            to.columns[j] = column_offset(step, j) + done * RUN;
+        }
+        const Tiles inputs = {buffer + RUN, stored_channels(input.step), runs};
+        const Tiles outputs = {buffer, step->channels, runs};
+        for (int c = 0; c < inputs.channels; c++)
+            work->stream->taps[c] = inputs.data + c * runs * TILE_STRIDE;
+
+        (input.step->packing ? work->kernels->enter_packed : work->kernels->enter_tiles)(&inputs,
+                                                                                         &from);
+        multiply(work, (Product){.matrices = step->matrices,
+                                 .to = {outputs.data, runs * TILE_STRIDE},
+                                 .run_stride = TILE_STRIDE,
+                                 .runs = runs});
+        work->kernels->leave_tiles(&to, &outputs, finish_of(step, 0));
+        for (int pixel = 0; activates_afterwards(step) && pixel < TILE * TILE; pixel++)
+            activate_in_place(
+                work, (Target){to.rows[pixel / TILE] + to.columns[pixel % TILE], to.stride}, runs);
+        done += runs;
+    }
+}
+
+/* ---- Pointwise steps ---- */
+
+static const Activation identity = {.function = FUNCTION_NONE};
+
+static void activate(const Work *work)
+{
+    const Step *step = work->step;
+    const Operand input = operand(work, 0);
+    const float *row = operand_row(work, &input, work->y - step->rows.before);
+    for (int phase = 0; phase < PHASES; phase++)
+        work->kernels->activate(own_phase(work, work->rows[work->y], phase),
+                                operand_phase(&input, row, phase), step->channels, work->runs,
+                                step->activation ? step->activation : &identity, step->rough);
+}
+
+static void combine(const Work *work)
+{
+    const Operand left = operand(work, 0), right = operand(work, 1);
+    for (int phase = 0; phase < PHASES; phase++)
+        work->kernels->combine(own_phase(work, work->rows[work->y], phase),
+                               operand_phase(&left, left.rows[work->y], phase),
+                               operand_phase(&right, right.rows[work->y], phase),
+                               work->step->channels, work->runs, work->step->node->binary);
+}
+
+static void select_channels(const Work *work)
+{
+    const int channels = work->step->channels;
+    const ChannelSource *sources = work->step->node->sources;
+    for (int first = 0, count; first < channels; first += count) {
+        /* Channels that step evenly through one input, if only on the spot, take one copy. */
+        const ChannelSource *source = &sources[first];
+        const int pace = first + 1 < channels ? source[1].channel - source->channel : 0;
+        for (count = 1; first + count < channels && source[count].input == source->input &&
+                        source[count].channel == source->channel + count * pace;)
+            count++;
+
+        const Operand input = operand(work, source->input);
+        for (int phase = 0; phase < PHASES; phase++) {
+            const Target to = own_phase(work, work->rows[work->y], phase);
+            const Source from = operand_phase(&input, input.rows[work->y], phase);
+            work->kernels->activate(
+                (Target){to.data + first * to.stride, to.stride},
+                (Source){from.data + source->channel * from.stride, pace * from.stride}, count,
+                work->runs, &identity, false);
+        }
+    }
+}
+
+/* ---- Steps that go through the natural order ---- */
+
+/* Room for one channel, with whole runs at any offset. */
+static int natural_stride(const Step *step, const Slice *slice)
+{
+    return (runs_of(slice->made) + step->columns.up + 1) * RUN_COLUMNS * step->columns.down;
+}
+
+/* Interleaves `block` channels of `row`, from `channel` on, into one that is `block` times as wide.
+ */
+static void gather(const Work *work, float *to, const Operand *input, const float *row, int channel,
+                   int block)
+{
+    const int runs = runs_of(axis_inputs(&work->step->columns, work->slice->made));
+    for (int first = 0; first < PHASES * block; first += PHASES) {
+        const float *from[PHASES];
+        for (int s = 0; s < PHASES; s++) {
+            const Source source = operand_phase(input, row, (first + s) / block);
+            from[s] = source.data + (channel + (first + s) % block) * source.stride;
+        }
+        work->kernels->interleave(to + first, PHASES * block, from, runs);
+    }
+}
+
+/* The inverse, into the step's own row. */
+static void scatter(const Work *work, const float *from, int channel, int block)
+{
+    for (int first = 0; first < PHASES * block; first += PHASES) {
+        float *to[PHASES];
+        for (int s = 0; s < PHASES; s++) {
+            const Target target = own_phase(work, work->rows[work->y], (first + s) / block);
+            to[s] = target.data + (channel + (first + s) % block) * target.stride;
+        }
+        work->kernels->deinterleave(to, from + first, PHASES * block, work->runs);
+    }
+}
+
+static void read_input(const Work *work)
+{
+    const RowJob *job = work->stream->job;
+    const int stride = natural_stride(work->step, work->slice);
+    job->read(job->opaque, work->slice->made.begin, work->y, span_length(work->slice->made),
+              work->stream->natural, stride);
+    for (int c = 0; c < work->step->channels; c++)
+        scatter(work, work->stream->natural + (ptrdiff_t)c * stride, c, 1);
+}
+
+static void depth_to_space(const Work *work)
+{
+    const Operand input = operand(work, 0);
+    const Span columns = work->slice->made;
+    const int block = work->step->columns.up, stride = natural_stride(work->step, work->slice);
+    const float *start = work->stream->natural + columns.begin % block;
+    for (int c = 0; c < work->step->channels; c++)
+        gather(work, work->stream->natural + (ptrdiff_t)c * stride, &input,
+               input.rows[work->y / block], (c * block + work->y % block) * block, block);
+
+    const RowJob *job = work->stream->job;
+    if (work->step->kind == STEP_WRITE)
+        job->write(job->opaque, columns.begin, work->y, span_length(columns), start, stride);
+    else
+        for (int c = 0; c < work->step->channels; c++)
+            scatter(work, start + (ptrdiff_t)c * stride, c, 1);
+}
+
+static void space_to_depth(const Work *work)
+{
+    const Operand input = operand(work, 0);
+    const int block = work->step->columns.down;
+    for (int c = 0; c < input.step->channels; c++) {
+        for (int i = 0; i < block; i++) {
+            gather(work, work->stream->natural, &input, input.rows[work->y * block + i], c, 1);
+            scatter(work, work->stream->natural, (c * block + i) * block, block);
+        }
+    }
+}
+
+/* ---- Edges ---- */
+
+static void fill_columns(const Work *work, Span columns, bool folded)
+{
+    const Step *step = work->step;
+    const int origin = work->slice->made.begin, channels = stored_channels(step);
+    const ptrdiff_t stride = step->channel_stride;
+    const Span rows = {max_int(work->y, 0), min_int(work->y + step->rows.group, step->rows.size)};
+    for (int x = columns.begin; x < columns.end; x++) {
+        const int source = folded ? fold_position(x, step->columns.size, step->border) : -1;
+        for (int y = rows.begin; y < rows.end; y++) {
+            float *to = work->rows[y] + column_offset(step, x - origin);
+            const float *from = source < 0 ? work->stream->zeros
+                                           : work->rows[y] + column_offset(step, source - origin);
+            const ptrdiff_t from_stride = source < 0 ? 0 : stride;
+            for (int c = 0; c < channels; c++)
+                memcpy(to + c * stride, from + c * from_stride, sizeof *to);
+        }
+    }
+}
+
+/* Every input of a Winograd tile sways the rounding of all its pixels, so the unused end of the
+ * last tile must not hold whatever was there before. */
+static void fill_edges(const Work *work)
+{
+    const Span read = work->slice->read;
+    fill_columns(work, (Span){read.begin, min_int(read.end, 0)}, true);
+    fill_columns(work, (Span){max_int(read.begin, work->step->columns.size), read.end}, true);
+    fill_columns(work, (Span){read.end, work->slice->tiles_end}, false);
+}
+
+void compute_rows(const Stream *stream, int index, int y)
+{
+    static void (*const kinds[])(const Work *) = {
+        [STEP_READ] = read_input,
+        [STEP_DIRECT] = convolve_directly,
+        [STEP_WINOGRAD] = convolve_tiles,
+        [STEP_ACTIVATE] = activate,
+        [STEP_COMBINE] = combine,
+        [STEP_SELECT] = select_channels,
+        [STEP_DEPTH_TO_SPACE] = depth_to_space,
+        [STEP_SPACE_TO_DEPTH] = space_to_depth,
+        [STEP_WRITE] = depth_to_space,
+    };
+    const Slice *slice = &stream->slices[index];
+    const Work work = {stream,
+                       stream->plan->kernels,
+                       &stream->plan->steps[index],
+                       slice,
+                       runs_of(slice->made),
+                       y,
+                       stream->windows[index].rows};
+    kinds[work.step->kind](&work);
+    fill_edges(&work);
+}
+
+static void raise_to(size_t *size, size_t least)
+{
+    *size = *size > least ? *size : least;
+}
+
+void compute_needs(const Plan *plan, const Slice *slices, int index, ScratchSizes *sizes)
+{
+    const Step *step = &plan->steps[index];
+    if (step->matrices)
+        raise_to(&sizes->taps, step->matrices->depth);
+    if (step->kind == STEP_WINOGRAD)
+        raise_to(&sizes->tiles, max_int(step->channels, plan->steps[step->inputs[0]].channels) *
+                                    (size_t)plan->kernels->block_runs * TILE_STRIDE);
+    if (step->kind == STEP_READ || step->kind == STEP_DEPTH_TO_SPACE || step->kind == STEP_WRITE)
+        raise_to(&sizes->natural, (size_t)step->channels * natural_stride(step, &slices[index]));
+    if (step->kind == STEP_SPACE_TO_DEPTH)
+        raise_to(&sizes->natural, natural_stride(step, &slices[index]));
+}

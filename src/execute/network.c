@@ -1,0 +1,231 @@
+/* Opens a network on the backend that was named, or on the fastest that runs it. */
+#include "execute/network.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "execute/cpu/native.h"
+#include "execute/internal.h"
+#include "execute/registry.h"
+
+/* A search among the backends for one that runs the model. */
+typedef struct Search {
+    Network *network;
+    const char *skipped;  /* a backend that has already refused */
+    VinferError refusals; /* a line for each backend that has refused since */
+    VinferError *error;
+} Search;
+
+static int try_backend(Search *search, const char *name)
+{
+    if (search->skipped && !strcmp(name, search->skipped))
+        return VINFER_ERROR_UNSUPPORTED;
+    const VinferBackend *backend;
+    int status = backend_find(&backend, name, search->error);
+    if (status >= 0)
+        status = network_attach(search->network, backend, search->error);
+    /* OpenVINO compiles at the first run: too late to turn to ONNX Runtime. */
+    if (status >= 0 && !strcmp(name, "openvino") &&
+        search->network->info.format == VINFER_FORMAT_ONNX &&
+        (status = network_check_compiles(search->network, search->error)) < 0)
+        network_detach(search->network);
+    if (status == VINFER_ERROR_UNSUPPORTED) {
+        error_append(&search->refusals, "\n  %s: %.600s", name, search->error->message);
+        log_message(search->network->config.log, VINFER_LOG_VERBOSE, "not using %s: %s", name,
+                    search->error->message);
+    }
+    return status;
+}
+
+/* No module is loaded unless the native engine passes. */
+static int search_backends(Search *search)
+{
+    const Network *network = search->network;
+    const VinferFormat format = network->file.source.format;
+    int status = VINFER_ERROR_UNSUPPORTED;
+    if (network->config.picture && native_backend.formats & format) {
+        if (network_device(network->config.settings))
+            error_append(&search->refusals, "\n  native: its only device is cpu");
+        else
+            status = try_backend(search, native_backend.name);
+    }
+    for (const KnownModule *known = known_modules;
+         known->name && status == VINFER_ERROR_UNSUPPORTED; known++)
+        if (known->formats & format)
+            status = try_backend(search, known->name);
+    for (int i = 0; status == VINFER_ERROR_UNSUPPORTED && backend_at(i); i++) {
+        const VinferBackend *backend = backend_at(i);
+        if (backend != &native_backend && backend->formats & format && !known_module(backend->name))
+            status = try_backend(search, backend->name);
+    }
+    return status;
+}
+
+static int attach_fastest(Network *network, VinferError *error)
+{
+    if (network->file.advice)
+        return model_file_refuse(&network->file, error);
+    Search search = {.network = network, .error = error};
+    const int status = search_backends(&search);
+    if (status != VINFER_ERROR_UNSUPPORTED)
+        return status;
+    if (network->file.source.format == VINFER_FORMAT_OTHER)
+        return model_file_refuse(&network->file, error);
+    return VINFER_FAIL(error, status, "no backend can run %s:%.1900s", network->file.source.path,
+                       search.refusals.message);
+}
+
+/* A backend that was named is never swapped, but its refusal tells which one would do. */
+static void suggest_other(Network *network, const char *refuser, VinferError *error)
+{
+    VinferError ignored;
+    Search search = {.network = network, .skipped = refuser, .error = &ignored};
+    if (search_backends(&search) >= 0)
+        error_append(error, "\ndnn_backend=%s can run it; so can auto, the default",
+                     network->backend->name);
+    else if (search.refusals.message[0])
+        error_append(error, "\nnor can another backend:%s", search.refusals.message);
+    network_detach(network);
+}
+
+static int attach_named(Network *network, const char *name, VinferError *error)
+{
+    const VinferBackend *backend;
+    int status = backend_find(&backend, name, error);
+    if (status >= 0) {
+        if (network->file.source.format == VINFER_FORMAT_OTHER &&
+            !(backend->formats & VINFER_FORMAT_OTHER))
+            return model_file_refuse(&network->file, error);
+        status = network_attach(network, backend, error);
+    }
+    if (status == VINFER_ERROR_UNSUPPORTED) {
+        error_prepend(error, "%s cannot run %s: ", name, network->file.source.path);
+        suggest_other(network, name, error);
+    }
+    return status;
+}
+
+static int open_network(Network *network, VinferError *error)
+{
+    const NetworkConfig *config = &network->config;
+    const char *path = config->settings->model;
+    if (!path || !*path) {
+        if (!config->model.data)
+            return VINFER_FAIL(error, VINFER_ERROR_USAGE, "no model is named; add model=FILE");
+        path = config->nickname;
+    }
+    TRY(network_parse_outputs(network, error));
+    TRY(model_file_open(&network->file, path, config->model, config->weights, error));
+    TRY(config->backend ? attach_named(network, config->backend, error)
+                        : attach_fastest(network, error));
+    log_message(config->log, VINFER_LOG_VERBOSE, "%s runs on %s, device %s", path,
+                network->info.backend, network->info.device);
+    return VINFER_OK;
+}
+
+int network_open(Network **network, const NetworkConfig *config, VinferError *error)
+{
+    if (!(*network = calloc(1, sizeof **network)))
+        return OUT_OF_MEMORY(error);
+    (*network)->config = *config;
+    VinferError spare;
+    const int status = open_network(*network, error ? error : &spare);
+    if (status < 0)
+        network_close(network);
+    return status;
+}
+
+static int leave_native(Network *network, VinferError *error)
+{
+    const int contexts = atomic_load(&network->contexts);
+    Search search = {.network = network, .skipped = native_backend.name, .error = error};
+    network_detach(network);
+    const int status = search_backends(&search);
+    TRY(status == VINFER_ERROR_UNSUPPORTED ? network_attach(network, &native_backend, error)
+                                           : status);
+    network_limit_contexts(network, contexts);
+    return VINFER_OK;
+}
+
+int network_suit_size(Network *network, int width, int height, bool may_change, VinferError *error)
+{
+    const NetworkInfo *info = &network->info;
+    if (!info->streams_rows || (info->width > 0 && info->height > 0))
+        return VINFER_OK;
+    PictureShape shape;
+    VinferError refusal, spare;
+    const int status = native_measure(network->model, width, height, &shape, &refusal);
+    if (status == VINFER_ERROR_MEMORY)
+        return OUT_OF_MEMORY(error);
+    if (status != VINFER_ERROR_UNSUPPORTED)
+        return VINFER_OK;
+    if (may_change && !network->config.backend)
+        TRY(leave_native(network, error ? error : &spare));
+    if (info->streams_rows)
+        log_message(network->config.log, VINFER_LOG_WARNING,
+                    "%s: at %dx%d, %.600s. Padding the frame can change the whole result; "
+                    "dnn_backend=openvino or another runtime takes it as it is",
+                    info->path, width, height, refusal.message);
+    else
+        log_message(network->config.log, VINFER_LOG_VERBOSE, "%s runs on %s: at %dx%d, %.600s",
+                    info->path, info->backend, width, height, refusal.message);
+    return VINFER_OK;
+}
+
+void network_close(Network **network)
+{
+    if (!*network)
+        return;
+    network_detach(*network);
+    model_file_close(&(*network)->file);
+    free((*network)->output_text);
+    free(*network);
+    *network = NULL;
+}
+
+const NetworkInfo *network_info(const Network *network)
+{
+    return &network->info;
+}
+
+void network_limit_contexts(Network *network, int count)
+{
+    atomic_store(&network->contexts, clamp_int(count, 1, network->info.contexts));
+}
+
+const char *network_metadata(const Network *network, const char *key)
+{
+    return network->file.model ? model_metadata(network->file.model, key) : NULL;
+}
+
+/* The number that ends its name. */
+static long precision_bits(const char *precision)
+{
+    return strtol(precision + strcspn(precision, "0123456789"), NULL, 10);
+}
+
+void network_note_precision(Network *network, const char *precision)
+{
+    const char *narrowest = atomic_load(&network->precision);
+    while (precision && (!narrowest || precision_bits(precision) < precision_bits(narrowest)))
+        if (atomic_compare_exchange_weak(&network->precision, &narrowest, precision))
+            return;
+}
+
+void network_report(Network *network, VinferStats *stats)
+{
+    const char *precision = atomic_load(&network->precision);
+    stats->backend = network->info.backend;
+    stats->device = network->info.device;
+    stats->precision = precision ? precision : "f32";
+    stats->isa = network->backend == &native_backend ? native_isa(network->model) : NULL;
+}
+
+int network_measure_rows(Network *network, int width, int height, PictureShape *output,
+                         VinferError *error)
+{
+    VinferError spare;
+    return native_measure(network->model, width, height, output, error ? error : &spare);
+}
