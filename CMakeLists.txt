@@ -52,6 +52,8 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(AVUTIL REQUIRED IMPORTED_TARGET libavutil>=57.28)
 pkg_check_modules(SWSCALE REQUIRED IMPORTED_TARGET libswscale)
 pkg_check_modules(EXPAT REQUIRED IMPORTED_TARGET expat)
+pkg_check_modules(LABELS REQUIRED IMPORTED_TARGET libutf8proc yaml-0.1)
+find_package(Iconv REQUIRED)
 
 add_subdirectory(src)
 add_subdirectory(modules)

@@ -8,6 +8,8 @@ dependencies:
   - libtorch=2.10.0=cpu*
   - libtensorflow=2.19.1=cpu*
   - expat=2
+  - libutf8proc=2
+  - yaml=0.2
   - jansson=2
   - cmocka=2
   - pkg-config
