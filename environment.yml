@@ -11,5 +11,10 @@ dependencies:
   - libutf8proc=2
   - yaml=0.2
   - jansson=2
+  - libheif=1=gpl*
+  - libavif=1
+  - libwebp-base=1
+  - libtiff=4
+  - libexif=0.6
   - cmocka=2
   - pkg-config
