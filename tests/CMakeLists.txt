@@ -17,8 +17,15 @@ add_executable(run_engine networks/run_engine.c)
 target_link_libraries(run_engine PRIVATE vinfer_internal)
 set_target_properties(run_engine PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
 
+add_executable(run_module modules/run_module.c)
+target_include_directories(run_module PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(run_module PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(run_module PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
+
 # Tests reach it through VINFER_MODULE_PATH.
 add_library(vinfer-faulty MODULE modules/faulty.c)
 target_include_directories(vinfer-faulty PRIVATE ${PROJECT_SOURCE_DIR}/include)
+# It is written for ABI 1, and so leaves out the fields that came later.
+target_compile_options(vinfer-faulty PRIVATE -Wno-missing-field-initializers)
 set_target_properties(vinfer-faulty PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-modules)

@@ -2,7 +2,11 @@
  *
  * A module is a shared object named vinfer-NAME.so that exports `vinfer_module`. It does not link
  * libvinfer, and has no queue: batching, concurrency and order are the library's. Loading it must
- * be cheap, since listing options loads every module; the runtime is loaded by probe or open. */
+ * be cheap, since listing options loads every module; the runtime is loaded by probe or open.
+ *
+ * ABI 2 added the `inputs` lists, at the end of their structs. The library still loads modules of
+ * ABI 1, and always fills `input` with the first input, so a module for models of one input may
+ * ignore the lists. */
 #ifndef VINFER_MODULE_H
 #define VINFER_MODULE_H
 
@@ -15,7 +19,7 @@
 extern "C" {
 #endif
 
-#define VINFER_MODULE_ABI 1
+#define VINFER_MODULE_ABI 2
 #define VINFER_MAX_RANK 8
 #define VINFER_DYNAMIC (-1) /* a rank or dimension that the model leaves open */
 
@@ -60,7 +64,7 @@ typedef struct VinferModelConfig {
     int in_memory;    /* `path` is not a file, and the model has no folder */
     VinferFormat format;
     VinferBinary data, weights; /* the file's content, and an IR's .bin */
-    const char *input;          /* NULL: the model's only one. TensorFlow graphs always get names */
+    const char *input;          /* the first of `inputs`; NULL if there are none */
     const char *const *outputs; /* none: all of the model's */
     int output_count;
     const char *device; /* NULL: the CPU */
@@ -69,6 +73,11 @@ typedef struct VinferModelConfig {
     int contexts;         /* the most that will run at once */
     const void *settings; /* the values of the backend's own option group */
     int external_data;    /* it names further files, which were found to be in its own folder */
+
+    /* Every input that the model needs, in the order wanted. None: all of the model's, in its own
+     * order. TensorFlow graphs always get names, for their outputs too. */
+    const char *const *inputs;
+    int input_count;
 } VinferModelConfig;
 
 /* As the model declares them. Owned by the model. */
@@ -76,10 +85,12 @@ typedef struct VinferModelInfo {
     VinferTensor input;
     const VinferTensor *outputs;
     int output_count;
+    const VinferTensor *inputs;
+    int input_count; /* left at 0: the model has the one `input` */
 } VinferModelInfo;
 
 typedef struct VinferRun {
-    VinferTensor input; /* the first dimension is the batch */
+    VinferTensor input; /* the first of `inputs` */
     int exact;          /* no arithmetic narrower than f32 */
     int contexts;       /* how many may be running at once, now that memory is counted */
     int may_pad;        /* the outputs of a larger batch would do: see padded_batch */
@@ -88,6 +99,11 @@ typedef struct VinferRun {
     const VinferTensor *outputs; /* in the order of VinferModelInfo */
     const char *precision;       /* static; NULL means "f32" */
     int padded_batch;            /* if the backend added inputs of its own: how many ran in all */
+
+    /* Set by the library, in the order of VinferModelInfo. An input may have any type and any rank,
+     * 0 too. Only pictures have a batch, as their first dimension. */
+    const VinferTensor *inputs;
+    int input_count;
 } VinferRun;
 
 /* Calls return a VinferStatus, and are never given a NULL error. */
@@ -110,8 +126,11 @@ typedef struct VinferBackend {
     int (*open_context)(void **context, void *model, VinferError *error);
     void (*close_context)(void *context);
 
-    /* Reshapes the model to the input if need be. A failure leaves the context usable: the library
-     * finds by trial which shapes and batch sizes a model takes. */
+    /* Reshapes the model to the inputs if need be. The library finds by trial which shapes and
+     * batch sizes a model takes, so the status must say whose fault a failure is:
+     *   VINFER_ERROR_INVALID   the model refuses these shapes; the context stays usable
+     *   VINFER_ERROR_MEMORY    the host's or the device's memory is exhausted
+     *   VINFER_ERROR_RUNTIME   the runtime itself failed, as when a device is lost */
     int (*run)(void *context, VinferRun *run, VinferError *error);
 } VinferBackend;
 

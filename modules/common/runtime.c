@@ -62,14 +62,6 @@ VinferType type_with_code(const int codes[TYPE_COUNT], int code)
     return VINFER_TYPE_OTHER;
 }
 
-size_t input_bytes(const VinferTensor *input)
-{
-    size_t size = vinfer_type_size(input->type);
-    for (int axis = 0; axis < input->rank; axis++)
-        size *= input->shape[axis];
-    return size;
-}
-
 void list_add(char *list, size_t size, const char *format, ...)
 {
     size_t used = strlen(list);
@@ -114,14 +106,6 @@ int fail_on_name(const char *role, const char *name, VinferError *error)
                        name);
 }
 
-int fail_on_inputs(size_t count, VinferError *error)
-{
-    return VINFER_FAIL(error, VINFER_ERROR_INVALID,
-                       "it needs %zu inputs, but a filter gives one picture; export it with the "
-                       "others as constants",
-                       count);
-}
-
 int fail_on_rank(const char *name, VinferError *error)
 {
     return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED, "'%s' has more than %d dimensions", name,
@@ -149,4 +133,30 @@ int fail_with_message(int status, const char *message, VinferError *error)
     }
     error->message[used - (used && error->message[used - 1] == ' ')] = 0;
     return status;
+}
+
+static bool mentions(const char *message, const char *const *phrases)
+{
+    for (; *phrases; phrases++)
+        if (strstr(message, *phrases))
+            return true;
+    return false;
+}
+
+int status_of_failed_run(const char *message, int otherwise)
+{
+    static const char *const memory[] = {
+        "bad_alloc",        "out of memory",        "Failed to allocate", "allocate memory",
+        "Available memory", "ALLOC_FAILED",         "ALLOCATION_FAILURE", "OUT_OF_RESOURCES",
+        "OUT_OF_MEMORY",    "OUT_OF_DEVICE_MEMORY", "OUT_OF_HOST_MEMORY", NULL};
+    /* These are about the arguments, though they name a driver. */
+    static const char *const refusal[] = {"BAD_PARAM", "STATUS_NOT_SUPPORTED", NULL};
+    static const char *const device[] = {
+        "CUDA error",  "CUDA failure",    "CUDNN_STATUS", "CUBLAS_STATUS", "HIP error",
+        "HIP failure", "ZE_RESULT_ERROR", "DEVICE_LOST",  " CL_",          "UR_RESULT_ERROR",
+        NULL};
+    if (mentions(message, memory))
+        return VINFER_ERROR_MEMORY;
+    return mentions(message, device) && !mentions(message, refusal) ? VINFER_ERROR_RUNTIME
+                                                                    : otherwise;
 }

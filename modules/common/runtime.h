@@ -39,8 +39,6 @@ enum { TYPE_COUNT = VINFER_TYPE_STRING + 1 };
 /* `codes` holds a runtime's number for each type, or 0. */
 VinferType type_with_code(const int codes[TYPE_COUNT], int code);
 
-size_t input_bytes(const VinferTensor *input);
-
 /* Adds to a list that is joined by ", ". */
 __attribute__((format(printf, 3, 4))) void list_add(char *list, size_t size, const char *format,
                                                     ...);
@@ -51,8 +49,12 @@ bool parse_gpu(const VinferModelConfig *config, int *index);
 /* These describe the failure, and give its status. */
 int fail_on_device(const VinferModelConfig *config, const char *devices, VinferError *error);
 int fail_on_name(const char *role, const char *name, VinferError *error);
-int fail_on_inputs(size_t count, VinferError *error);
 int fail_on_rank(const char *name, VinferError *error);
 
 /* A runtime's message on one line, without the places in its source code. */
 int fail_with_message(int status, const char *message, VinferError *error);
+
+/* The status of a run that failed with `message`. Runtimes give one code for most failures, so the
+ * words of their allocators and device drivers are what tells those from a refused shape. Gives
+ * `otherwise` for any other message. */
+int status_of_failed_run(const char *message, int otherwise);

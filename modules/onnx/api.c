@@ -58,6 +58,17 @@ int ort_check(OrtStatus *result, int status, VinferError *error)
     return status;
 }
 
+int ort_check_run(OrtStatus *result, VinferError *error)
+{
+    if (!result)
+        return VINFER_OK;
+    const OrtErrorCode code = ort->GetErrorCode(result);
+    const bool own = code == ORT_EP_FAIL || code == ORT_ENGINE_ERROR;
+    const int status = status_of_failed_run(ort->GetErrorMessage(result),
+                                            own ? VINFER_ERROR_RUNTIME : VINFER_ERROR_INVALID);
+    return ort_check(result, status, error);
+}
+
 /* Lists the providers, and gives the full name of the one called `wanted`, or "". */
 static void find_provider(const char *wanted, char provider[64], char *list, size_t size)
 {

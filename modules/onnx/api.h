@@ -3,7 +3,7 @@
 
 #include <onnxruntime_c_api.h>
 
-#include "common/runtime.h"
+#include "common/ports.h"
 
 /* Valid once ort_load has succeeded. */
 extern const OrtApi *ort;
@@ -14,6 +14,9 @@ int ort_load(VinferError *error);
 
 /* Takes what a call gave: VINFER_OK, or `status` with the runtime's message. */
 int ort_check(OrtStatus *result, int status, VinferError *error);
+
+/* The same for Run, with the status that module.h asks for. */
+int ort_check_run(OrtStatus *result, VinferError *error);
 
 /* The execution providers of this build, by their short names. */
 void ort_list_devices(char *list, size_t size);

@@ -14,15 +14,13 @@ typedef struct Model {
     OrtSession *session;
     OrtMemoryInfo *memory;
     const char *precision;
-    VinferTensor input, *outputs; /* these own their names */
-    const char **output_names;
-    int output_count;
+    Ports inputs, outputs;
 } Model;
 
 typedef struct Context {
     const Model *model;
-    OrtValue **values;
-    VinferTensor outputs[];
+    Ports outputs;
+    OrtValue *values[]; /* the inputs, then the outputs */
 } Context;
 
 static const VinferOption options[] = {
@@ -57,19 +55,19 @@ static int describe_shape(VinferTensor *tensor, const OrtTensorTypeAndShapeInfo 
     return VINFER_OK;
 }
 
-static int describe_port(VinferTensor *tensor, const OrtSession *session, bool output, size_t index,
-                         VinferError *error)
+static int describe_port(Ports *ports, int place, const OrtSession *session, bool output,
+                         size_t index, VinferError *error)
 {
+    VinferTensor *tensor = &ports->tensors[place];
     OrtAllocator *allocator;
     char *name;
     CHECK(ort->GetAllocatorWithDefaultOptions(&allocator));
     CHECK((output ? ort->SessionGetOutputName : ort->SessionGetInputName)(session, index, allocator,
                                                                           &name));
-    free((char *)tensor->name);
-    *tensor = (VinferTensor){.name = strdup(name)};
+    *tensor = (VinferTensor){0};
+    const int named = ports_name(ports, place, name, error);
     allocator->Free(allocator, name);
-    if (!tensor->name)
-        return OUT_OF_MEMORY(error);
+    TRY(named);
 
     OrtTypeInfo *type;
     const OrtTensorTypeAndShapeInfo *shape = NULL; /* stays so for a sequence or a map */
@@ -85,41 +83,41 @@ static int describe_port(VinferTensor *tensor, const OrtSession *session, bool o
     return status;
 }
 
-static int find_output(VinferTensor *tensor, const OrtSession *session, size_t total,
-                       const char *name, VinferError *error)
+static int find_port(Ports *ports, int place, const OrtSession *session, bool output, size_t total,
+                     const char *name, VinferError *error)
 {
     for (size_t i = 0; i < total; i++) {
-        TRY(describe_port(tensor, session, true, i, error));
-        if (!strcmp(tensor->name, name))
+        TRY(describe_port(ports, place, session, output, i, error));
+        if (!strcmp(ports->names[place], name))
             return VINFER_OK;
     }
-    return fail_on_name("output", name, error);
+    return fail_on_name(output ? "output" : "input", name, error);
+}
+
+/* Describes the ports that `names` lists, or with no names all `total` of them. */
+static int describe_ports(Ports *ports, const OrtSession *session, bool output, size_t total,
+                          const char *const *names, int name_count, VinferError *error)
+{
+    TRY(ports_reserve(ports, name_count ? (size_t)name_count : total, error));
+    for (int i = 0; i < ports->count; i++)
+        TRY(name_count ? find_port(ports, i, session, output, total, names[i], error)
+                       : describe_port(ports, i, session, output, i, error));
+    return VINFER_OK;
 }
 
 static int describe_model(Model *model, const VinferModelConfig *config, VinferError *error)
 {
-    size_t total;
-    CHECK(ort->SessionGetInputCount(model->session, &total));
-    if (total != 1)
-        return fail_on_inputs(total, error);
-    TRY(describe_port(&model->input, model->session, false, 0, error));
-
-    CHECK(ort->SessionGetOutputCount(model->session, &total));
-    const int count = config->output_count ? config->output_count : (int)total;
-    model->outputs = calloc(count + 1, sizeof *model->outputs);
-    model->output_names = (const char **)calloc(count + 1, sizeof *model->output_names);
-    if (!model->outputs || !model->output_names)
-        return OUT_OF_MEMORY(error);
-    model->output_count = count;
-    for (int i = 0; i < count; i++) {
-        VinferTensor *output = &model->outputs[i];
-        TRY(config->output_count
-                ? find_output(output, model->session, total, config->outputs[i], error)
-                : describe_port(output, model->session, true, i, error));
-        model->output_names[i] = output->name;
-    }
+    size_t inputs, outputs;
+    CHECK(ort->SessionGetInputCount(model->session, &inputs));
+    CHECK(ort->SessionGetOutputCount(model->session, &outputs));
+    TRY(check_input_count(config, inputs, error));
+    TRY(describe_ports(&model->inputs, model->session, false, inputs, config->inputs,
+                       config->input_count, error));
+    TRY(describe_ports(&model->outputs, model->session, true, outputs, config->outputs,
+                       config->output_count, error));
     /* On the CPU, the runtime computes an f16 model in f32. */
-    model->precision = config->device && model->input.type == VINFER_TYPE_F16 ? "f16" : "f32";
+    const bool halves = model->inputs.tensors[0].type == VINFER_TYPE_F16;
+    model->precision = config->device && halves ? "f16" : "f32";
     return VINFER_OK;
 }
 
@@ -159,11 +157,8 @@ static void close_model(void *opaque)
     Model *model = opaque;
     ort->ReleaseSession(model->session);
     ort->ReleaseMemoryInfo(model->memory);
-    for (int i = 0; i < model->output_count; i++)
-        free((char *)model->outputs[i].name);
-    free((char *)model->input.name);
-    free(model->outputs);
-    free((void *)model->output_names);
+    ports_free(&model->inputs);
+    ports_free(&model->outputs);
     free(model);
 }
 
@@ -179,27 +174,14 @@ static int open_model(void **opaque, const VinferModelConfig *config, VinferMode
         close_model(model);
         return status;
     }
-    *info = (VinferModelInfo){model->input, model->outputs, model->output_count};
+    *info = ports_info(&model->inputs, &model->outputs);
     *opaque = model;
-    return VINFER_OK;
-}
-
-static int open_context(void **opaque, void *model, VinferError *error)
-{
-    const int count = ((Model *)model)->output_count;
-    Context *context = calloc(1, sizeof *context + count * sizeof *context->outputs);
-    if (!context || !(context->values = (OrtValue **)calloc(count, sizeof *context->values))) {
-        free(context);
-        return OUT_OF_MEMORY(error);
-    }
-    context->model = model;
-    *opaque = context;
     return VINFER_OK;
 }
 
 static void release_values(Context *context)
 {
-    for (int i = 0; i < context->model->output_count; i++) {
+    for (int i = 0; i < context->model->inputs.count + context->model->outputs.count; i++) {
         ort->ReleaseValue(context->values[i]);
         context->values[i] = NULL;
     }
@@ -209,8 +191,24 @@ static void close_context(void *opaque)
 {
     Context *context = opaque;
     release_values(context);
-    free((void *)context->values);
+    ports_free(&context->outputs);
     free(context);
+}
+
+static int open_context(void **opaque, void *opaque_model, VinferError *error)
+{
+    const Model *model = opaque_model;
+    const int count = model->inputs.count + model->outputs.count;
+    Context *context = calloc(1, sizeof *context + count * sizeof *context->values);
+    if (!context)
+        return OUT_OF_MEMORY(error);
+    context->model = model;
+    const int status = ports_copy(&context->outputs, &model->outputs, error);
+    if (status < 0)
+        close_context(context);
+    else
+        *opaque = context;
+    return status;
 }
 
 static int view_output(VinferTensor *output, OrtValue *value, VinferError *error)
@@ -229,22 +227,22 @@ static int run_model(void *opaque, VinferRun *run, VinferError *error)
 {
     Context *context = opaque;
     const Model *model = context->model;
-    const VinferTensor *input = &run->input;
+    OrtValue **inputs = context->values, **outputs = inputs + model->inputs.count;
+    TRY(check_run_inputs(run, &model->inputs, error));
     release_values(context);
-    OrtValue *value;
-    CHECK(ort->CreateTensorWithDataAsOrtValue(model->memory, input->data, input_bytes(input),
-                                              input->shape, input->rank, ort_type_code(input->type),
-                                              &value));
-    OrtStatus *result =
-        ort->Run(model->session, NULL, &model->input.name, (const OrtValue *const *)&value, 1,
-                 model->output_names, model->output_count, context->values);
-    ort->ReleaseValue(value);
-    CHECK(result);
-    for (int i = 0; i < model->output_count; i++) {
-        context->outputs[i] = model->outputs[i];
-        TRY(view_output(&context->outputs[i], context->values[i], error));
+    for (int i = 0; i < model->inputs.count; i++) {
+        const VinferTensor *input = &run->inputs[i];
+        CHECK(ort->CreateTensorWithDataAsOrtValue(model->memory, input->data, input_bytes(input),
+                                                  input->shape, input->rank,
+                                                  ort_type_code(input->type), &inputs[i]));
     }
-    run->outputs = context->outputs;
+    TRY(ort_check_run(ort->Run(model->session, NULL, model->inputs.names,
+                               (const OrtValue *const *)inputs, model->inputs.count,
+                               model->outputs.names, model->outputs.count, outputs),
+                      error));
+    for (int i = 0; i < model->outputs.count; i++)
+        TRY(view_output(&context->outputs.tensors[i], outputs[i], error));
+    run->outputs = context->outputs.tensors;
     run->precision = model->precision;
     return VINFER_OK;
 }

@@ -2,7 +2,7 @@
  * here because packages of the runtime often come without headers; checked against 2025.4.1. */
 #pragma once
 
-#include "common/runtime.h"
+#include "common/ports.h"
 
 typedef struct ov_core OvCore;
 typedef struct ov_model OvModel;
@@ -59,7 +59,8 @@ typedef struct OvDevices {
     F(int, model_const_input_by_name, (const OvModel *, const char *, OvPort **))              \
     F(int, model_const_output_by_index, (const OvModel *, size_t, OvPort **))                  \
     F(int, model_const_output_by_name, (const OvModel *, const char *, OvPort **))             \
-    F(int, model_reshape_single_input, (const OvModel *, OvPartialShape))                      \
+    F(int, model_reshape_by_port_indexes,                                                      \
+      (const OvModel *, const size_t *, const OvPartialShape *, size_t))                       \
     F(int, port_get_any_name, (const OvPort *, char **))                                       \
     F(int, port_get_partial_shape, (const OvPort *, OvPartialShape *))                         \
     F(int, port_get_element_type, (const OvPort *, int *))                                     \
@@ -84,7 +85,7 @@ typedef struct OvDevices {
     F(int, compiled_model_get_property, (const OvCompiled *, const char *, char **))           \
     F(int, compiled_model_create_infer_request, (const OvCompiled *, OvRequest **))            \
     F(void, compiled_model_free, (OvCompiled *))                                               \
-    F(int, infer_request_set_input_tensor, (OvRequest *, const OvTensor *))                    \
+    F(int, infer_request_set_input_tensor_by_index, (OvRequest *, size_t, const OvTensor *))   \
     F(int, infer_request_get_output_tensor_by_index, (const OvRequest *, size_t, OvTensor **)) \
     F(int, infer_request_infer, (OvRequest *))                                                 \
     F(int, infer_request_start_async, (OvRequest *))                                           \
@@ -112,6 +113,13 @@ static inline int ov_fail(int status, VinferError *error)
 {
     ov_describe_failure(error);
     return status;
+}
+
+/* The same while reshaping, compiling or running, where memory or the device may be at fault. */
+static inline int ov_fail_in_run(int otherwise, VinferError *error)
+{
+    ov_describe_failure(error);
+    return status_of_failed_run(error->message, otherwise);
 }
 
 /* Between OpenVINO's element types and vinfer's. */

@@ -11,10 +11,9 @@ typedef struct Settings {
 
 enum { MAX_PROPERTIES = 11 };
 
-/* The model compiled for one input. */
+/* The model compiled for inputs of certain shapes. */
 typedef struct Variant {
     struct Variant *next; /* used less recently */
-    int64_t shape[4];
     int exact;
     OvCompiled *compiled;
     int streams;
@@ -23,6 +22,8 @@ typedef struct Variant {
     /* Under the model's lock. */
     int users;
     double compile_seconds, run_seconds, padding_seconds;
+
+    VinferTensor inputs[]; /* their types and shapes */
 } Variant;
 
 typedef struct Model {
@@ -35,9 +36,8 @@ typedef struct Model {
 
     OvCore *core;
     OvTensor *weights;
-    VinferTensor input, *outputs;
-    size_t *output_ports;
-    int output_count;
+    Ports inputs, outputs;
+    size_t *input_ports, *output_ports; /* OpenVINO's number for each */
 
     pthread_mutex_t lock;
     OvModel *graph; /* has the shape that was last compiled */
@@ -50,6 +50,12 @@ typedef struct Model {
 int model_read(Model *model, VinferError *error);
 
 /* variants.c */
+
+/* The first dimension of the first input. */
+static inline int64_t batch_of(const VinferTensor *inputs)
+{
+    return inputs->rank ? inputs->shape[0] : 1;
+}
 
 /* Whether it is made for this run, in all but the batch size. */
 bool variant_suits(const Variant *variant, const Model *model, const VinferRun *run);

@@ -5,13 +5,18 @@
 
 #include "openvino/model.h"
 
+/* How one input reaches the request. */
+typedef struct Binding {
+    const void *data; /* the request reads straight from here */
+    void *padded;     /* a whole input of the variant, once a short batch has needed it */
+} Binding;
+
 typedef struct Context {
     Model *model;
     Variant *variant;
     OvRequest *request;
-    const void *bound; /* the request reads its input straight from here */
-    void *padded;      /* a whole input of the variant, once a short batch has needed it */
-    VinferTensor outputs[];
+    Ports outputs;
+    Binding bindings[];
 } Context;
 
 static const VinferOption options[] = {
@@ -127,10 +132,9 @@ static void close_model(void *opaque)
     ov.model_free(model->graph);
     ov.tensor_free(model->weights);
     ov.core_free(model->core);
-    for (int i = 0; i < model->output_count; i++)
-        free((char *)model->outputs[i].name);
-    free((char *)model->input.name);
-    free(model->outputs);
+    ports_free(&model->inputs);
+    ports_free(&model->outputs);
+    free(model->input_ports);
     free(model->output_ports);
     free(model->property_text);
     pthread_mutex_destroy(&model->lock);
@@ -164,90 +168,99 @@ static int open_model(void **opaque, const VinferModelConfig *config, VinferMode
         close_model(model);
         return status;
     }
-    *info = (VinferModelInfo){model->input, model->outputs, model->output_count};
+    *info = ports_info(&model->inputs, &model->outputs);
     *opaque = model;
-    return VINFER_OK;
-}
-
-static int open_context(void **opaque, void *model, VinferError *error)
-{
-    const int count = ((Model *)model)->output_count;
-    Context *context = calloc(1, sizeof *context + count * sizeof *context->outputs);
-    if (!context)
-        return OUT_OF_MEMORY(error);
-    context->model = model;
-    *opaque = context;
     return VINFER_OK;
 }
 
 static void drop_request(Context *context)
 {
     ov.infer_request_free(context->request);
-    free(context->padded);
+    context->request = NULL;
+    for (int i = 0; i < context->model->inputs.count; i++) {
+        free(context->bindings[i].padded);
+        context->bindings[i] = (Binding){0};
+    }
     if (context->variant)
         variant_release(context->model, context->variant);
-    *context = (Context){.model = context->model};
+    context->variant = NULL;
 }
 
-static void close_context(void *context)
+static void close_context(void *opaque)
 {
+    Context *context = opaque;
     drop_request(context);
+    ports_free(&context->outputs);
     free(context);
+}
+
+static int open_context(void **opaque, void *opaque_model, VinferError *error)
+{
+    Model *model = opaque_model;
+    Context *context = calloc(1, sizeof *context + model->inputs.count * sizeof *context->bindings);
+    if (!context)
+        return OUT_OF_MEMORY(error);
+    context->model = model;
+    const int status = ports_copy(&context->outputs, &model->outputs, error);
+    if (status < 0)
+        close_context(context);
+    else
+        *opaque = context;
+    return status;
 }
 
 static int choose_request(Context *context, const VinferRun *run, VinferError *error)
 {
     Variant *variant = context->variant;
-    if (variant && variant->shape[0] == run->input.shape[0] &&
+    if (variant && batch_of(variant->inputs) == batch_of(run->inputs) &&
         variant_suits(variant, context->model, run))
         return VINFER_OK;
     drop_request(context); /* first, so that its memory can go before more is taken */
     TRY(variant_acquire(&context->variant, context->model, run, error));
     if (!ov.compiled_model_create_infer_request(context->variant->compiled, &context->request))
         return VINFER_OK;
+    const int status = ov_fail_in_run(VINFER_ERROR_RUNTIME, error);
     drop_request(context);
-    return ov_fail(VINFER_ERROR_RUNTIME, error);
+    return status;
 }
 
-static int bind_input(Context *context, VinferRun *run, VinferError *error)
+static int bind_input(Context *context, VinferRun *run, int index, VinferError *error)
 {
-    int64_t *shape = context->variant->shape;
-    void *data = run->input.data;
-    if (shape[0] > run->input.shape[0]) {
-        const size_t size = input_bytes(&run->input) / run->input.shape[0];
-        if (!context->padded && !(context->padded = calloc(shape[0], size)))
+    VinferTensor *compiled = &context->variant->inputs[index];
+    Binding *binding = &context->bindings[index];
+    void *data = run->inputs[index].data;
+    const size_t size = input_bytes(&run->inputs[index]);
+    if (input_bytes(compiled) > size) {
+        if (!binding->padded && !(binding->padded = calloc(input_bytes(compiled), 1)))
             return OUT_OF_MEMORY(error);
-        data = memcpy(context->padded, data, run->input.shape[0] * size);
-        run->padded_batch = (int)shape[0];
+        data = memcpy(binding->padded, data, size);
+        run->padded_batch = (int)compiled->shape[0];
     }
-    if (data == context->bound)
+    if (data == binding->data)
         return VINFER_OK;
     OvTensor *tensor = NULL;
-    const bool failed = ov.tensor_create_from_host_ptr(ov_type_code(run->input.type),
-                                                       (OvShape){4, shape}, data, &tensor) ||
-                        ov.infer_request_set_input_tensor(context->request, tensor);
+    const bool failed =
+        ov.tensor_create_from_host_ptr(ov_type_code(compiled->type),
+                                       (OvShape){compiled->rank, compiled->shape}, data, &tensor) ||
+        ov.infer_request_set_input_tensor_by_index(context->request,
+                                                   context->model->input_ports[index], tensor);
     ov.tensor_free(tensor);
-    context->bound = failed ? NULL : data;
+    binding->data = failed ? NULL : data;
     return failed ? ov_fail(VINFER_ERROR_RUNTIME, error) : VINFER_OK;
 }
 
 /* The request keeps the data until it runs again. */
 static int view_output(Context *context, int index, VinferError *error)
 {
-    VinferTensor *output = &context->outputs[index];
-    *output = context->model->outputs[index];
+    VinferTensor *output = &context->outputs.tensors[index];
     OvTensor *tensor = NULL;
     OvShape shape = {0};
-    int status = VINFER_OK;
-    if (ov.infer_request_get_output_tensor_by_index(context->request,
+    const bool failed =
+        ov.infer_request_get_output_tensor_by_index(context->request,
                                                     context->model->output_ports[index], &tensor) ||
-        ov.tensor_data(tensor, &output->data) || ov.tensor_get_shape(tensor, &shape))
-        status = ov_fail(VINFER_ERROR_RUNTIME, error);
-    else if (shape.rank > VINFER_MAX_RANK)
-        status = fail_on_rank(output->name, error);
-    output->rank = status < 0 ? 0 : (int)shape.rank;
-    for (int axis = 0; axis < output->rank; axis++)
-        output->shape[axis] = shape.dims[axis];
+        ov.tensor_data(tensor, &output->data) || ov.tensor_get_shape(tensor, &shape);
+    const int status = failed ? ov_fail(VINFER_ERROR_RUNTIME, error)
+                              : tensor_set_shape(output, shape.rank, shape.dims, error);
     ov.shape_free(&shape);
     ov.tensor_free(tensor);
     return status;
@@ -256,20 +269,23 @@ static int view_output(Context *context, int index, VinferError *error)
 static int run_model(void *opaque, VinferRun *run, VinferError *error)
 {
     Context *context = opaque;
+    TRY(check_run_inputs(run, &context->model->inputs, error));
     TRY(choose_request(context, run, error));
-    TRY(bind_input(context, run, error));
+    for (int i = 0; i < context->model->inputs.count; i++)
+        TRY(bind_input(context, run, i, error));
 
     /* A synchronous call is tied to one stream by its thread; a started one takes any free one. */
     const double start = seconds_now();
     if (context->variant->streams == 1 ? ov.infer_request_infer(context->request)
                                        : ov.infer_request_start_async(context->request) ||
                                              ov.infer_request_wait(context->request))
-        return ov_fail(VINFER_ERROR_RUNTIME, error);
+        /* Shapes that depend on values are checked only now. */
+        return ov_fail_in_run(VINFER_ERROR_INVALID, error);
     variant_note_run(context->model, context->variant, seconds_now() - start);
 
-    for (int i = 0; i < context->model->output_count; i++)
+    for (int i = 0; i < context->outputs.count; i++)
         TRY(view_output(context, i, error));
-    run->outputs = context->outputs;
+    run->outputs = context->outputs.tensors;
     run->precision = context->variant->precision;
     return VINFER_OK;
 }

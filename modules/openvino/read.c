@@ -47,16 +47,18 @@ static int read_graph(Model *model, VinferError *error)
                : VINFER_OK;
 }
 
-/* Frees the port. The tensor owns its name. */
-static int describe_port(VinferTensor *tensor, OvPort *port, const char *name, VinferError *error)
+/* Frees the port. */
+static int describe_port(Ports *ports, int place, OvPort *port, const char *name,
+                         VinferError *error)
 {
+    VinferTensor *tensor = &ports->tensors[place];
     char *own_name = NULL;
     int code = 0, status = VINFER_OK;
     OvPartialShape shape = {0};
     if (!name && !ov.port_get_any_name(port, &own_name))
         name = own_name;
-    if (!(tensor->name = strdup(name ? name : "")))
-        status = OUT_OF_MEMORY(error);
+    if (ports_name(ports, place, name ? name : "", error) < 0)
+        status = VINFER_ERROR_MEMORY;
     else if (ov.port_get_element_type(port, &code) || ov.port_get_partial_shape(port, &shape))
         status = ov_fail(VINFER_ERROR_RUNTIME, error);
     else if (shape.rank.max > VINFER_MAX_RANK)
@@ -75,33 +77,25 @@ static int describe_port(VinferTensor *tensor, OvPort *port, const char *name, V
     return status;
 }
 
-typedef int (*FindPort)(const OvModel *, const char *, OvPort **);
+/* The calls that reach a model's inputs, or those that reach its outputs. */
+typedef struct Side {
+    const char *role;
+    int (*count)(const OvModel *, size_t *);
+    int (*by_index)(const OvModel *, size_t, OvPort **);
+    int (*by_name)(const OvModel *, const char *, OvPort **);
+} Side;
 
 /* A TensorFlow node stands for its first tensor. */
-static OvPort *find_port(const Model *model, FindPort find, const char *name)
+static OvPort *find_port(const OvModel *graph, const Side *side, const char *name)
 {
     char first[1024];
     (void)snprintf(first, sizeof first, "%s:0", name);
     OvPort *port = NULL;
-    return !find(model->graph, name, &port) || !find(model->graph, first, &port) ? port : NULL;
-}
-
-static int describe_input(Model *model, VinferError *error)
-{
-    const char *name = model->config->input;
-    size_t count = 0;
-    OvPort *port = NULL;
-    if (ov.model_inputs_size(model->graph, &count) || count != 1)
-        return fail_on_inputs(count, error);
-    if (name && !(port = find_port(model, ov.model_const_input_by_name, name)))
-        return fail_on_name("input", name, error);
-    if (!name && ov.model_const_input_by_index(model->graph, 0, &port))
-        return ov_fail(VINFER_ERROR_RUNTIME, error);
-    return describe_port(&model->input, port, name, error);
+    return !side->by_name(graph, name, &port) || !side->by_name(graph, first, &port) ? port : NULL;
 }
 
 /* Ports do not tell their index, but each has one name that it gives first. */
-static size_t output_index(const Model *model, const OvPort *port, size_t count)
+static size_t port_index(const OvModel *graph, const Side *side, const OvPort *port, size_t count)
 {
     char *wanted = NULL;
     size_t found = count;
@@ -109,8 +103,8 @@ static size_t output_index(const Model *model, const OvPort *port, size_t count)
     for (size_t i = 0; wanted && i < count && found == count; i++) {
         OvPort *other = NULL;
         char *name = NULL;
-        if (!ov.model_const_output_by_index(model->graph, i, &other) &&
-            !ov.port_get_any_name(other, &name) && !strcmp(name, wanted))
+        if (!side->by_index(graph, i, &other) && !ov.port_get_any_name(other, &name) &&
+            !strcmp(name, wanted))
             found = i;
         ov.free(name);
         ov.output_const_port_free(other);
@@ -119,35 +113,51 @@ static size_t output_index(const Model *model, const OvPort *port, size_t count)
     return found;
 }
 
-static int describe_outputs(Model *model, VinferError *error)
+/* Describes the ports that `names` lists, or with no names all of them. */
+static int describe_side(Ports *ports, size_t **indices, const OvModel *graph, const Side *side,
+                         const char *const *names, int name_count, VinferError *error)
 {
-    const VinferModelConfig *config = model->config;
     size_t total = 0;
-    if (ov.model_outputs_size(model->graph, &total))
+    if (side->count(graph, &total))
         return ov_fail(VINFER_ERROR_RUNTIME, error);
-    const size_t count = config->output_count ? (size_t)config->output_count : total;
-    model->outputs = calloc(count + 1, sizeof *model->outputs);
-    model->output_ports = calloc(count + 1, sizeof *model->output_ports);
-    if (!model->outputs || !model->output_ports)
+    TRY(ports_reserve(ports, name_count ? (size_t)name_count : total, error));
+    if (!(*indices = calloc(ports->count + 1, sizeof **indices)))
         return OUT_OF_MEMORY(error);
-    for (size_t i = 0; i < count; i++) {
-        const char *name = config->output_count ? config->outputs[i] : NULL;
+    for (int i = 0; i < ports->count; i++) {
+        const char *name = name_count ? names[i] : NULL;
         OvPort *port = NULL;
-        if (name && !(port = find_port(model, ov.model_const_output_by_name, name)))
-            return fail_on_name("output", name, error);
-        if (!name && ov.model_const_output_by_index(model->graph, i, &port))
+        if (name && !(port = find_port(graph, side, name)))
+            return fail_on_name(side->role, name, error);
+        if (!name && side->by_index(graph, i, &port))
             return ov_fail(VINFER_ERROR_RUNTIME, error);
-        model->output_ports[i] = name ? output_index(model, port, total) : i;
-        TRY(describe_port(&model->outputs[model->output_count++], port, name, error));
+        (*indices)[i] = name ? port_index(graph, side, port, total) : (size_t)i;
+        TRY(describe_port(ports, i, port, name, error));
     }
     return VINFER_OK;
 }
 
-static bool widen_input(OvProcessor *processor)
+static int describe_model(Model *model, VinferError *error)
+{
+    const VinferModelConfig *config = model->config;
+    const Side inputs = {"input", ov.model_inputs_size, ov.model_const_input_by_index,
+                         ov.model_const_input_by_name};
+    const Side outputs = {"output", ov.model_outputs_size, ov.model_const_output_by_index,
+                          ov.model_const_output_by_name};
+    size_t count = 0;
+    if (inputs.count(model->graph, &count))
+        return ov_fail(VINFER_ERROR_RUNTIME, error);
+    TRY(check_input_count(config, count, error));
+    TRY(describe_side(&model->inputs, &model->input_ports, model->graph, &inputs, config->inputs,
+                      config->input_count, error));
+    return describe_side(&model->outputs, &model->output_ports, model->graph, &outputs,
+                         config->outputs, config->output_count, error);
+}
+
+static bool widen_input(OvProcessor *processor, size_t port)
 {
     void *input = NULL, *tensor = NULL;
     const bool failed =
-        ov.preprocess_prepostprocessor_get_input_info_by_index(processor, 0, &input) ||
+        ov.preprocess_prepostprocessor_get_input_info_by_index(processor, port, &input) ||
         ov.preprocess_input_info_get_tensor_info(input, &tensor) ||
         ov.preprocess_input_tensor_info_set_element_type(tensor, ov_type_code(VINFER_TYPE_F32));
     ov.preprocess_input_tensor_info_free(tensor);
@@ -173,16 +183,18 @@ static int widen_halves(Model *model, VinferError *error)
 {
     OvProcessor *processor = NULL;
     OvModel *widened = NULL;
-    bool needed = model->input.type == VINFER_TYPE_F16;
+    bool needed = false;
     bool good = !ov.preprocess_prepostprocessor_create(model->graph, &processor);
-    if (good && needed) {
-        good = widen_input(processor);
-        model->input.type = VINFER_TYPE_F32;
-    }
-    for (int i = 0; good && i < model->output_count; i++)
-        if (model->outputs[i].type == VINFER_TYPE_F16) {
+    for (int i = 0; good && i < model->inputs.count; i++)
+        if (model->inputs.tensors[i].type == VINFER_TYPE_F16) {
+            good = widen_input(processor, model->input_ports[i]);
+            model->inputs.tensors[i].type = VINFER_TYPE_F32;
+            needed = true;
+        }
+    for (int i = 0; good && i < model->outputs.count; i++)
+        if (model->outputs.tensors[i].type == VINFER_TYPE_F16) {
             good = widen_output(processor, model->output_ports[i]);
-            model->outputs[i].type = VINFER_TYPE_F32;
+            model->outputs.tensors[i].type = VINFER_TYPE_F32;
             needed = true;
         }
     if (good && needed && (good = !ov.preprocess_prepostprocessor_build(processor, &widened))) {
@@ -196,7 +208,6 @@ static int widen_halves(Model *model, VinferError *error)
 int model_read(Model *model, VinferError *error)
 {
     TRY(read_graph(model, error));
-    TRY(describe_input(model, error));
-    TRY(describe_outputs(model, error));
+    TRY(describe_model(model, error));
     return widen_halves(model, error);
 }

@@ -21,25 +21,66 @@ double seconds_now(void)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-/* The channels are the smaller of the second and last dimensions. */
-static int64_t pixels_of(const int64_t shape[4])
+/* Of the first input. Its channels are the smaller of the last dimension and the third from last.
+ */
+static int64_t pixels_of(const VinferTensor *input)
 {
-    return shape[0] * shape[2] * (shape[1] > shape[3] ? shape[1] : shape[3]);
+    int64_t count = 1;
+    for (int axis = 0; axis < input->rank; axis++)
+        count *= input->shape[axis];
+    if (input->rank < 3 || !count)
+        return count;
+    const int64_t *last = input->shape + input->rank - 3;
+    return count / (last[0] < last[2] ? last[0] : last[2]);
 }
 
 /* One for each request in flight, with the threads divided among them. */
-static int streams_for(const Model *model, const int64_t shape[4], int contexts)
+static int streams_for(const Model *model, const VinferTensor *inputs, int contexts)
 {
-    if (model->on_cpu && pixels_of(shape) > MAX_PIXELS_FOR_STREAMS)
+    if (model->on_cpu && pixels_of(inputs) > MAX_PIXELS_FOR_STREAMS)
         return 1;
     return model->on_cpu && contexts > model->config->threads ? model->config->threads : contexts;
 }
 
 bool variant_suits(const Variant *variant, const Model *model, const VinferRun *run)
 {
+    for (int i = 0; i < model->inputs.count; i++) {
+        const VinferTensor *compiled = &variant->inputs[i], *given = &run->inputs[i];
+        const int batched = batch_of(compiled) == batch_of(variant->inputs) &&
+                            batch_of(given) == batch_of(run->inputs);
+        if (compiled->rank != given->rank)
+            return false;
+        for (int axis = batched; axis < given->rank; axis++)
+            if (compiled->shape[axis] != given->shape[axis])
+                return false;
+    }
     return variant->exact == run->exact &&
-           !memcmp(variant->shape + 1, run->input.shape + 1, 3 * sizeof *variant->shape) &&
-           variant->streams == streams_for(model, variant->shape, run->contexts);
+           variant->streams == streams_for(model, variant->inputs, run->contexts);
+}
+
+/* Scalars are left as the model declares them: the C interface takes a rank of 0 for an open one.
+ */
+static int reshape(const Model *model, const VinferTensor *inputs, VinferError *error)
+{
+    const int total = model->inputs.count;
+    size_t count = 0, *ports = calloc(total, sizeof *ports);
+    OvPartialShape *shapes = calloc(total, sizeof *shapes);
+    OvDimension(*sizes)[VINFER_MAX_RANK] = calloc(total, sizeof *sizes);
+    int status = ports && shapes && sizes ? VINFER_OK : OUT_OF_MEMORY(error);
+    for (int i = 0; i < total && status >= 0; i++) {
+        for (int axis = 0; axis < inputs[i].rank; axis++)
+            sizes[i][axis] = (OvDimension){inputs[i].shape[axis], inputs[i].shape[axis]};
+        ports[count] = model->input_ports[i];
+        shapes[count] = (OvPartialShape){{inputs[i].rank, inputs[i].rank}, sizes[i]};
+        count += inputs[i].rank > 0;
+    }
+    if (status >= 0 && count &&
+        ov.model_reshape_by_port_indexes(model->graph, ports, shapes, count))
+        status = ov_fail_in_run(VINFER_ERROR_INVALID, error);
+    free(ports);
+    free(shapes);
+    free(sizes);
+    return status;
 }
 
 static const char *precision_of(const OvCompiled *compiled)
@@ -57,11 +98,7 @@ static const char *precision_of(const OvCompiled *compiled)
 static int compile(const Model *model, Variant *variant, VinferError *error)
 {
     const VinferModelConfig *config = model->config;
-    OvDimension sizes[4];
-    for (int axis = 0; axis < 4; axis++)
-        sizes[axis] = (OvDimension){variant->shape[axis], variant->shape[axis]};
-    if (ov.model_reshape_single_input(model->graph, (OvPartialShape){{4, 4}, sizes}))
-        return ov_fail(VINFER_ERROR_INVALID, error);
+    TRY(reshape(model, variant->inputs, error));
 
     char streams[16], threads[16];
     (void)snprintf(streams, sizeof streams, "%d", variant->streams);
@@ -88,7 +125,7 @@ static int compile(const Model *model, Variant *variant, VinferError *error)
     if (ov.core_compile_model(model->core, model->graph, model->device, next - pairs,
                               &variant->compiled, EIGHT(pairs), EIGHT(pairs + 8), EIGHT(pairs + 16),
                               EIGHT(pairs + 24)))
-        return ov_fail(VINFER_ERROR_UNSUPPORTED, error);
+        return ov_fail_in_run(VINFER_ERROR_UNSUPPORTED, error);
     variant->precision = precision_of(variant->compiled);
     return VINFER_OK;
 }
@@ -107,9 +144,9 @@ static void drop_idle(Model *model)
     int64_t pixels = 0;
     for (Variant **link = &model->variants; *link;) {
         if (!(*link)->users) {
-            pixels += pixels_of((*link)->shape);
+            pixels += pixels_of((*link)->inputs);
             if (++count > MAX_IDLE_VARIANTS || pixels > MAX_IDLE_PIXELS) {
-                pixels -= pixels_of((*link)->shape);
+                pixels -= pixels_of((*link)->inputs);
                 free_first(link);
                 continue;
             }
@@ -122,19 +159,19 @@ static void drop_idle(Model *model)
  * time lost to padding would have paid for compiling. */
 static Variant **find_variant(Model *model, const VinferRun *run)
 {
-    const int64_t *shape = run->input.shape;
+    const int64_t batch = batch_of(run->inputs);
     Variant **best = NULL;
     for (Variant **link = &model->variants; *link; link = &(*link)->next) {
         const Variant *variant = *link;
-        if (variant_suits(variant, model, run) && variant->shape[0] >= shape[0] &&
-            (!best || variant->shape[0] < (*best)->shape[0]))
+        if (variant_suits(variant, model, run) && batch_of(variant->inputs) >= batch &&
+            (!best || batch_of(variant->inputs) < batch_of((*best)->inputs)))
             best = link;
     }
-    if (!best || (*best)->shape[0] == shape[0])
+    if (!best || batch_of((*best)->inputs) == batch)
         return best;
     Variant *larger = *best;
     larger->padding_seconds +=
-        larger->run_seconds * (1 - (double)shape[0] / (double)larger->shape[0]);
+        larger->run_seconds * (1 - (double)batch / (double)batch_of(larger->inputs));
     if (run->may_pad && larger->padding_seconds <= larger->compile_seconds)
         return best;
     larger->padding_seconds = 0;
@@ -144,12 +181,12 @@ static Variant **find_variant(Model *model, const VinferRun *run)
 static int add_variant(Variant **variant, Model *model, const VinferRun *run, VinferError *error)
 {
     drop_idle(model);
-    Variant *added = calloc(1, sizeof *added);
+    Variant *added = calloc(1, sizeof *added + model->inputs.count * sizeof *added->inputs);
     if (!added)
         return OUT_OF_MEMORY(error);
-    memcpy(added->shape, run->input.shape, sizeof added->shape);
+    memcpy(added->inputs, run->inputs, model->inputs.count * sizeof *added->inputs);
     added->exact = run->exact;
-    added->streams = streams_for(model, added->shape, run->contexts);
+    added->streams = streams_for(model, added->inputs, run->contexts);
     const double start = seconds_now();
     const int status = compile(model, added, error);
     added->compile_seconds = seconds_now() - start;

@@ -64,6 +64,20 @@ int tf_check(const TF_Status *result, int status, VinferError *error)
                                        : fail_with_message(status, tf.Message(result), error);
 }
 
+int tf_check_run(const TF_Status *result, VinferError *error)
+{
+    switch (tf.GetCode(result)) {
+    case TF_INVALID_ARGUMENT:
+    case TF_OUT_OF_RANGE:
+    case TF_UNIMPLEMENTED: /* a kernel's word for sizes that it does not take */
+        return tf_check(result, VINFER_ERROR_INVALID, error);
+    case TF_RESOURCE_EXHAUSTED:
+        return tf_check(result, VINFER_ERROR_MEMORY, error);
+    default:
+        return tf_check(result, VINFER_ERROR_RUNTIME, error);
+    }
+}
+
 #define CODE(ours, theirs) [VINFER_TYPE_##ours] = TF_##theirs
 static const int type_codes[TYPE_COUNT] = {
     CODE(F32, FLOAT), CODE(F16, HALF),      CODE(F64, DOUBLE), CODE(U8, UINT8),

@@ -3,7 +3,7 @@
 
 #include <tensorflow/c/c_api.h>
 
-#include "common/runtime.h"
+#include "common/ports.h"
 
 /* Each is TF_NAME. */
 // clang-format off
@@ -31,6 +31,9 @@ int tf_load(VinferError *error);
 
 /* VINFER_OK, or `status` with the message of the call that set `result`. */
 int tf_check(const TF_Status *result, int status, VinferError *error);
+
+/* The same for SessionRun, with the status that module.h asks for. */
+int tf_check_run(const TF_Status *result, VinferError *error);
 
 TF_DataType tf_type_code(VinferType type);
 VinferType tf_type_from_code(TF_DataType code);

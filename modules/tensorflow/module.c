@@ -13,16 +13,15 @@ typedef struct Model {
     TF_Status *result; /* for opening and closing */
     TF_Graph *graph;
     TF_Session *session;
-    VinferTensor input, *outputs;
-    TF_Output input_port, *output_ports;
-    int output_count;
+    Ports inputs, outputs;
+    TF_Output *ends; /* in the graph: those of the inputs, then of the outputs */
 } Model;
 
 typedef struct Context {
     const Model *model;
     TF_Status *result;
-    TF_Tensor **values;
-    VinferTensor outputs[];
+    Ports outputs;
+    TF_Tensor *values[]; /* the inputs, then the outputs */
 } Context;
 
 static const VinferOption options[] = {
@@ -52,8 +51,9 @@ static void close_model(void *opaque)
     }
     tf.DeleteGraph(model->graph);
     tf.DeleteStatus(model->result);
-    free(model->outputs);
-    free(model->output_ports);
+    ports_free(&model->inputs);
+    ports_free(&model->outputs);
+    free(model->ends);
     free(model);
 }
 
@@ -165,8 +165,7 @@ static int find_tensor(VinferTensor *tensor, TF_Output *port, const Model *model
     if (!port->oper || port->index < 0 || port->index >= tf.OperationNumOutputs(port->oper))
         return fail_on_name(role, name, error);
 
-    *tensor =
-        (VinferTensor){.name = name, .type = tf_type_from_code(tf.OperationOutputType(*port))};
+    tensor->type = tf_type_from_code(tf.OperationOutputType(*port));
     tensor->rank = tf.GraphGetTensorNumDims(model->graph, *port, model->result);
     if (tensor->rank > VINFER_MAX_RANK)
         return fail_on_rank(name, error);
@@ -175,19 +174,28 @@ static int find_tensor(VinferTensor *tensor, TF_Output *port, const Model *model
     return tf_check(model->result, VINFER_ERROR_RUNTIME, error);
 }
 
+static int find_tensors(Ports *ports, TF_Output *ends, const Model *model, const char *role,
+                        const char *const *names, int count, VinferError *error)
+{
+    TRY(ports_reserve(ports, count, error));
+    for (int i = 0; i < count; i++) {
+        TRY(ports_name(ports, i, names[i], error));
+        TRY(find_tensor(&ports->tensors[i], &ends[i], model, role, names[i], error));
+    }
+    return VINFER_OK;
+}
+
 static int prepare(Model *model, const VinferModelConfig *config, VinferError *error)
 {
     TRY(create_session(model, config, error));
     TRY(import_graph(model, config, error));
-    TRY(find_tensor(&model->input, &model->input_port, model, "input", config->input, error));
-    model->output_count = config->output_count;
-    model->outputs = calloc(model->output_count, sizeof *model->outputs);
-    model->output_ports = calloc(model->output_count, sizeof *model->output_ports);
-    if (!model->outputs || !model->output_ports)
+    const int input_count = config->input_count ? config->input_count : 1;
+    if (!(model->ends = calloc(input_count + config->output_count, sizeof *model->ends)))
         return OUT_OF_MEMORY(error);
-    for (int i = 0; i < model->output_count; i++)
-        TRY(find_tensor(&model->outputs[i], &model->output_ports[i], model, "output",
-                        config->outputs[i], error));
+    TRY(find_tensors(&model->inputs, model->ends, model, "input",
+                     config->input_count ? config->inputs : &config->input, input_count, error));
+    TRY(find_tensors(&model->outputs, model->ends + input_count, model, "output", config->outputs,
+                     config->output_count, error));
 
     /* A graph that still has variables gives them their values in a node of this name. */
     const TF_Operation *init = tf.GraphOperationByName(model->graph, "init");
@@ -209,28 +217,14 @@ static int open_model(void **opaque, const VinferModelConfig *config, VinferMode
         close_model(model);
         return status;
     }
-    *info = (VinferModelInfo){model->input, model->outputs, model->output_count};
+    *info = ports_info(&model->inputs, &model->outputs);
     *opaque = model;
-    return VINFER_OK;
-}
-
-static int open_context(void **opaque, void *model, VinferError *error)
-{
-    const int count = ((Model *)model)->output_count;
-    Context *context = calloc(1, sizeof *context + count * sizeof *context->outputs);
-    if (!context || !(context->values = (TF_Tensor **)calloc(count, sizeof *context->values))) {
-        free(context);
-        return OUT_OF_MEMORY(error);
-    }
-    context->model = model;
-    context->result = tf.NewStatus();
-    *opaque = context;
     return VINFER_OK;
 }
 
 static void release_values(Context *context)
 {
-    for (int i = 0; i < context->model->output_count; i++) {
+    for (int i = 0; i < context->model->inputs.count + context->model->outputs.count; i++) {
         tf.DeleteTensor(context->values[i]);
         context->values[i] = NULL;
     }
@@ -241,8 +235,25 @@ static void close_context(void *opaque)
     Context *context = opaque;
     release_values(context);
     tf.DeleteStatus(context->result);
-    free((void *)context->values);
+    ports_free(&context->outputs);
     free(context);
+}
+
+static int open_context(void **opaque, void *opaque_model, VinferError *error)
+{
+    const Model *model = opaque_model;
+    const int count = model->inputs.count + model->outputs.count;
+    Context *context = calloc(1, sizeof *context + count * sizeof *context->values);
+    if (!context)
+        return OUT_OF_MEMORY(error);
+    context->model = model;
+    context->result = tf.NewStatus();
+    const int status = ports_copy(&context->outputs, &model->outputs, error);
+    if (status < 0)
+        close_context(context);
+    else
+        *opaque = context;
+    return status;
 }
 
 static void leave_data(void *data, size_t size, void *opaque)
@@ -250,38 +261,39 @@ static void leave_data(void *data, size_t size, void *opaque)
     (void)data, (void)size, (void)opaque;
 }
 
-static int view_output(VinferTensor *output, const char *name, const TF_Tensor *value,
-                       VinferError *error)
+static int view_output(VinferTensor *output, const TF_Tensor *value, VinferError *error)
 {
-    *output = (VinferTensor){.name = name,
-                             .type = tf_type_from_code(tf.TensorType(value)),
-                             .rank = tf.NumDims(value),
-                             .data = tf.TensorData(value)};
-    if (output->rank > VINFER_MAX_RANK)
-        return fail_on_rank(name, error);
-    for (int axis = 0; axis < output->rank; axis++)
-        output->shape[axis] = tf.Dim(value, axis);
-    return VINFER_OK;
+    int64_t shape[VINFER_MAX_RANK] = {0};
+    const int rank = tf.NumDims(value);
+    for (int axis = 0; axis < rank && axis < VINFER_MAX_RANK; axis++)
+        shape[axis] = tf.Dim(value, axis);
+    output->type = tf_type_from_code(tf.TensorType(value));
+    output->data = tf.TensorData(value);
+    return tensor_set_shape(output, rank, shape, error);
 }
 
 static int run_model(void *opaque, VinferRun *run, VinferError *error)
 {
     Context *context = opaque;
     const Model *model = context->model;
-    const VinferTensor *input = &run->input;
+    const int input_count = model->inputs.count;
+    TF_Tensor **inputs = context->values, **outputs = inputs + input_count;
+    TRY(check_run_inputs(run, &model->inputs, error));
     release_values(context);
-    TF_Tensor *value = tf.NewTensor(tf_type_code(input->type), input->shape, input->rank,
-                                    input->data, input_bytes(input), leave_data, NULL);
-    if (!value)
-        return OUT_OF_MEMORY(error);
-    tf.SessionRun(model->session, NULL, &model->input_port, &value, 1, model->output_ports,
-                  context->values, model->output_count, NULL, 0, NULL, context->result);
-    tf.DeleteTensor(value);
-    TRY(tf_check(context->result, VINFER_ERROR_RUNTIME, error));
-    for (int i = 0; i < model->output_count; i++)
-        TRY(view_output(&context->outputs[i], model->outputs[i].name, context->values[i], error));
-    run->outputs = context->outputs;
-    run->precision = input->type == VINFER_TYPE_F16 ? "f16" : "f32";
+    for (int i = 0; i < input_count; i++) {
+        const VinferTensor *input = &run->inputs[i];
+        inputs[i] = tf.NewTensor(tf_type_code(input->type), input->shape, input->rank, input->data,
+                                 input_bytes(input), leave_data, NULL);
+        if (!inputs[i])
+            return OUT_OF_MEMORY(error);
+    }
+    tf.SessionRun(model->session, NULL, model->ends, inputs, input_count, model->ends + input_count,
+                  outputs, model->outputs.count, NULL, 0, NULL, context->result);
+    TRY(tf_check_run(context->result, error));
+    for (int i = 0; i < model->outputs.count; i++)
+        TRY(view_output(&context->outputs.tensors[i], outputs[i], error));
+    run->outputs = context->outputs.tensors;
+    run->precision = run->input.type == VINFER_TYPE_F16 ? "f16" : "f32";
     return VINFER_OK;
 }
 

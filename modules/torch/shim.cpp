@@ -16,7 +16,7 @@
 #include <sstream>
 
 extern "C" {
-#include "common/runtime.h"
+#include "common/ports.h"
 }
 
 namespace
@@ -26,15 +26,27 @@ struct Model {
     const VinferModelConfig *config = nullptr;
     torch::jit::Module module;
     c10::Device device = c10::kCPU;
-    std::vector<std::string> names; // of every tensor that forward returns
-    std::vector<size_t> chosen;     // among those
-    std::vector<VinferTensor> outputs;
+    std::vector<c10::TypeKind> arguments; // what forward takes for each input
+    size_t returned = 0;                  // how many tensors it returns
+    std::vector<size_t> chosen;           // among those
+    Ports inputs{}, outputs{};
+
+    ~Model()
+    {
+        ports_free(&inputs);
+        ports_free(&outputs);
+    }
 };
 
 struct Context {
-    Model *model;
+    Model *model = nullptr;
     std::vector<at::Tensor> values;
-    std::vector<VinferTensor> outputs;
+    Ports outputs{};
+
+    ~Context()
+    {
+        ports_free(&outputs);
+    }
 };
 
 struct Silence : c10::WarningHandler {
@@ -57,6 +69,9 @@ using WarningGuard = c10::Warning::WarningHandlerGuard;
 // No exception leaves the shim, and no warning reaches the terminal.
 template <typename Call> int guarded(int status, VinferError *error, Call call)
 {
+    const auto fail = [&](const char *message) {
+        return fail_with_message(status_of_failed_run(message, status), message, error);
+    };
     Silence silence;
     const WarningGuard guard(&silence);
     try {
@@ -64,15 +79,15 @@ template <typename Call> int guarded(int status, VinferError *error, Call call)
     } catch (const std::bad_alloc &) {
         return OUT_OF_MEMORY(error);
     } catch (const c10::Error &failure) {
-        return fail_with_message(status, failure.what_without_backtrace(), error);
+        return fail(failure.what_without_backtrace());
     } catch (const std::exception &failure) {
         // The interpreter puts the cause after a traceback.
         const char *message = failure.what();
         for (const char *next = message; (next = strstr(next, "\nRuntimeError: "));)
             message = next += strlen("\nRuntimeError: ");
-        return fail_with_message(status, message, error);
+        return fail(message);
     } catch (...) {
-        return VINFER_FAIL(error, status, "LibTorch gave no reason");
+        return VINFER_FAIL(error, VINFER_ERROR_RUNTIME, "LibTorch gave no reason");
     }
 }
 
@@ -169,38 +184,64 @@ void collect_tensors(const c10::IValue &value, std::vector<at::Tensor> &tensors)
         collect_tensors(value.toListRef().front(), tensors);
 }
 
-// TorchScript's tensors have no names. As in FFmpeg, any name stands for a lone input or output.
-int describe(Model &model, VinferError *error)
+// The inputs are the arguments of forward that have no default, by position. A number among them
+// is an input of rank 0. As in FFmpeg, any name stands for a lone input.
+int describe_inputs(Model &model, const c10::FunctionSchema &schema, VinferError *error)
+{
+    const std::vector<c10::Argument> &arguments = schema.arguments(); // the first is self
+    size_t needed = 0;
+    for (size_t i = 1; i < arguments.size(); i++)
+        needed += i == 1 || !arguments[i].default_value();
+    TRY(ports_reserve(&model.inputs, needed, error));
+    for (int i = 0; i < model.inputs.count; i++) {
+        const c10::Argument &argument = arguments[i + 1];
+        c10::TypePtr type = argument.type();
+        if (const auto optional = type->cast<c10::OptionalType>())
+            type = optional->getElementType();
+        const c10::TypeKind kind = type->kind();
+        VinferTensor &input = model.inputs.tensors[i];
+        TRY(ports_name(&model.inputs, i, needed == 1 ? "input" : argument.name().c_str(), error));
+        input.type = kind == c10::TypeKind::IntType ? VINFER_TYPE_I64 : VINFER_TYPE_F32;
+        if (kind == c10::TypeKind::IntType || kind == c10::TypeKind::FloatType)
+            input.rank = 0;
+        else if (kind != c10::TypeKind::TensorType)
+            return VINFER_FAIL(error, VINFER_ERROR_INVALID,
+                               "its forward takes %s for '%s', not a tensor or a number",
+                               type->annotation_str().c_str(), argument.name().c_str());
+        model.arguments.push_back(kind);
+    }
+    return needed ? VINFER_OK : VINFER_FAIL(error, VINFER_ERROR_INVALID, "it has no input");
+}
+
+// Returned tensors have no names, so they are numbered. Any name stands for a lone output.
+int describe_outputs(Model &model, const c10::FunctionSchema &schema, VinferError *error)
 {
     const VinferModelConfig *config = model.config;
-    const c10::FunctionSchema &schema = model.module.get_method("forward").function().getSchema();
-    size_t needed = 0;
-    for (size_t i = 1; i < schema.arguments().size(); i++) // after self
-        needed += i == 1 || !schema.arguments()[i].default_value();
-    if (needed != 1)
-        return fail_on_inputs(needed, error);
-
     const size_t total = count_tensors(*schema.returns().at(0).type());
     if (!total)
         return VINFER_FAIL(error, VINFER_ERROR_INVALID, "its forward gives %s, not tensors",
                            schema.returns()[0].type()->annotation_str().c_str());
+    model.returned = total;
+    std::vector<std::string> names;
     std::string all;
     for (size_t i = 0; i < total; i++) {
-        model.names.push_back(total == 1 ? "output" : "output" + std::to_string(i));
-        all += (i ? ", " : "") + model.names[i];
+        names.push_back(total == 1 ? "output" : "output" + std::to_string(i));
+        all += (i ? ", " : "") + names[i];
         if (!config->output_count || total == 1)
             model.chosen.push_back(i);
     }
     for (int i = 0; i < config->output_count && total > 1; i++) {
-        const auto found = std::find(model.names.begin(), model.names.end(), config->outputs[i]);
-        if (found == model.names.end())
+        const auto found = std::find(names.begin(), names.end(), config->outputs[i]);
+        if (found == names.end())
             return VINFER_FAIL(error, VINFER_ERROR_INVALID, "there is no output '%s'; it has: %s",
                                config->outputs[i], all.c_str());
-        model.chosen.push_back(found - model.names.begin());
+        model.chosen.push_back(found - names.begin());
     }
-    for (const size_t index : model.chosen)
-        model.outputs.push_back(
-            {model.names[index].c_str(), VINFER_TYPE_F32, VINFER_DYNAMIC, {}, nullptr});
+    TRY(ports_reserve(&model.outputs, model.chosen.size(), error));
+    for (int i = 0; i < model.outputs.count; i++) {
+        TRY(ports_name(&model.outputs, i, names[model.chosen[i]].c_str(), error));
+        model.outputs.tensors[i].type = VINFER_TYPE_F32;
+    }
     return VINFER_OK;
 }
 
@@ -222,7 +263,9 @@ int load(Model &model, VinferError *error)
     model.module.eval();
     widen(model.module.parameters());
     widen(model.module.buffers());
-    return describe(model, error);
+    const c10::FunctionSchema &schema = model.module.get_method("forward").function().getSchema();
+    TRY(describe_inputs(model, schema, error));
+    return describe_outputs(model, schema, error);
 }
 
 int open_model(void **opaque, const VinferModelConfig *config, VinferModelInfo *info,
@@ -232,18 +275,21 @@ int open_model(void **opaque, const VinferModelConfig *config, VinferModelInfo *
         auto model = std::make_unique<Model>();
         model->config = config;
         TRY(load(*model, error));
-        info->input = {"input", VINFER_TYPE_F32, VINFER_DYNAMIC, {}, nullptr};
-        info->outputs = model->outputs.data();
-        info->output_count = static_cast<int>(model->outputs.size());
+        *info = ports_info(&model->inputs, &model->outputs);
         *opaque = model.release();
         return VINFER_OK;
     });
 }
 
-int open_context(void **context, void *model, VinferError *error)
+int open_context(void **opaque, void *model, VinferError *error)
 {
-    *context = new (std::nothrow) Context{static_cast<Model *>(model), {}, {}};
-    return *context ? VINFER_OK : OUT_OF_MEMORY(error);
+    return guarded(VINFER_ERROR_RUNTIME, error, [&]() -> int {
+        auto context = std::make_unique<Context>();
+        context->model = static_cast<Model *>(model);
+        TRY(ports_copy(&context->outputs, &context->model->outputs, error));
+        *opaque = context.release();
+        return VINFER_OK;
+    });
 }
 
 // Each calling thread has an OpenMP team of its own.
@@ -254,35 +300,42 @@ void share_threads(const VinferModelConfig *config, const VinferRun *run)
         at::set_num_threads(share);
 }
 
+c10::IValue argument_from(const VinferTensor &input, c10::TypeKind kind, c10::Device device)
+{
+    if (kind == c10::TypeKind::IntType)
+        return *static_cast<const int64_t *>(input.data);
+    if (kind == c10::TypeKind::FloatType)
+        return static_cast<double>(*static_cast<const float *>(input.data));
+    // A copy, since a model may write to its input, which the caller may yet read.
+    const at::IntArrayRef shape(input.shape, input.rank);
+    return at::from_blob(input.data, shape, at::kFloat).to(device, at::kFloat, false, true);
+}
+
 int forward(Context &context, VinferRun *run, VinferError *error)
 {
     Model &model = *context.model;
+    TRY(check_run_inputs(run, &model.inputs, error));
     const at::NoGradGuard no_gradients;
     const torch::jit::GraphOptimizerEnabledGuard optimizer(
         static_cast<const TorchSettings *>(model.config->settings)->optimize != 0);
     share_threads(model.config, run);
     context.values.clear();
-    context.outputs = model.outputs;
 
-    // A copy, since a model may write to its input, which the caller may yet read.
-    const at::IntArrayRef shape(run->input.shape, run->input.rank);
-    const at::Tensor input =
-        at::from_blob(run->input.data, shape, at::kFloat).to(model.device, at::kFloat, false, true);
+    std::vector<c10::IValue> arguments;
+    for (int i = 0; i < model.inputs.count; i++)
+        arguments.push_back(argument_from(run->inputs[i], model.arguments[i], model.device));
     std::vector<at::Tensor> results;
-    collect_tensors(model.module.forward({input}), results);
-    if (results.size() != model.names.size())
+    collect_tensors(model.module.forward(std::move(arguments)), results);
+    if (results.size() != model.returned)
         return VINFER_FAIL(error, VINFER_ERROR_INVALID, "its forward gave an empty list");
     for (size_t i = 0; i < model.chosen.size(); i++) {
         const at::Tensor value = results[model.chosen[i]].to(c10::kCPU, at::kFloat).contiguous();
-        VinferTensor &output = context.outputs[i];
-        if (value.dim() > VINFER_MAX_RANK)
-            return fail_on_rank(output.name, error);
-        output.rank = static_cast<int>(value.dim());
-        std::copy(value.sizes().begin(), value.sizes().end(), output.shape);
+        VinferTensor &output = context.outputs.tensors[i];
+        TRY(tensor_set_shape(&output, value.dim(), value.sizes().data(), error));
         output.data = value.data_ptr();
         context.values.push_back(value);
     }
-    run->outputs = context.outputs.data();
+    run->outputs = context.outputs.tensors;
     return VINFER_OK;
 }
 
@@ -297,7 +350,7 @@ void vinfer_torch_shim(VinferBackend *calls)
     calls->open_context = open_context;
     calls->close_context = [](void *context) { delete static_cast<Context *>(context); };
     calls->run = [](void *context, VinferRun *run, VinferError *error) {
-        return guarded(VINFER_ERROR_RUNTIME, error,
+        return guarded(VINFER_ERROR_INVALID, error,
                        [&] { return forward(*static_cast<Context *>(context), run, error); });
     };
 }

@@ -60,7 +60,7 @@ static const char *module_fault(const VinferBackend *module)
 {
     if (!module)
         return "it does not export vinfer_module";
-    if (module->abi != VINFER_MODULE_ABI)
+    if (module->abi < 1 || module->abi > VINFER_MODULE_ABI)
         return "it was built for another version of vinfer";
     if (!module->name || !module->probe || !module->open || !module->close ||
         !module->open_context || !module->close_context || !module->run)
