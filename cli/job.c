@@ -37,6 +37,11 @@ void job_free(Job *job)
     av_freep(&job->output_path);
 }
 
+void job_look_for_folder(Job *job)
+{
+    job->finishes_old_folder = job->resume && long_job_folder_version(job) == 1;
+}
+
 int job_add_observer(Job *job, Observer observer)
 {
     if (job->observer_count == MAX_OBSERVERS)
@@ -49,5 +54,6 @@ int job_run(Job *job)
 {
     if (job->segment_length && !job->resume)
         warning("-segment_seconds has no effect without -resume");
+    job_look_for_folder(job);
     return job->resume ? long_job_run(job) : pipeline_run_unbroken(job);
 }

@@ -80,6 +80,7 @@ typedef struct Job {
     int resume;             /* work in segments, where observers have only a `frame` call */
     int64_t segment_length; /* or 0 */
     Step step;
+    int finishes_old_folder; /* one of version 1: see chain/release_defaults.h */
 
     /* For verbs. */
     char recipe[64];    /* what the verb's taps and observers do, for a resumed job to compare */
@@ -95,6 +96,10 @@ void job_preset_step(Step step);
 
 void job_init(Job *job);
 void job_free(Job *job);
+
+/* Sets `finishes_old_folder`, once the command line is read. job_run does so too, but a verb must
+ * know before it builds its chain. */
+void job_look_for_folder(Job *job);
 
 int job_add_observer(Job *job, Observer observer);
 

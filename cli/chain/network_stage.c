@@ -1,6 +1,7 @@
 #include <libavutil/avstring.h>
 #include <libavutil/mem.h>
 
+#include "chain/release_defaults.h"
 #include "chain/stage.h"
 #include "media/compat.h"
 #include "message.h"
@@ -98,8 +99,11 @@ static int configure(NetworkStage *network, const char *arguments, VinferError *
         snprintf(threads, sizeof threads, "%d", context->model_threads);
         result = vinfer_filter_set(network->filter, "threads", threads, error);
     }
-    return result < 0 || !arguments ? result
-                                    : vinfer_filter_parse(network->filter, arguments, error);
+    if (result >= 0 && arguments)
+        result = vinfer_filter_parse(network->filter, arguments, error);
+    if (result >= 0 && context->has_release_defaults)
+        result = release_defaults_apply(network->filter, network->name, error);
+    return result;
 }
 
 int network_stage_create(Stage **stage, const StageContext *context, const ChainEntry *entry)

@@ -23,6 +23,7 @@ typedef struct StageContext {
     const char *scaler_flags;
     enum AVColorSpace matrix; /* of the source, if it is YUV; else 0 */
     const Cuts *cuts;         /* NULL unless the job is done in segments */
+    int has_release_defaults; /* see release_defaults.h */
     struct Summary *summary;
     void (*ready)(void *opaque); /* from any thread: a poll may now find a frame */
     void *opaque;

@@ -95,6 +95,7 @@ int pipeline_prepare(Pipeline *pipeline)
         .model_threads = job->threads,
         .scaler_flags = job->chain.scaler_flags,
         .cuts = pipeline->cuts,
+        .has_release_defaults = job->finishes_old_folder,
         .summary = &pipeline->summary,
         .ready = wake_filter,
         .opaque = pipeline,

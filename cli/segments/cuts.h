@@ -12,6 +12,7 @@ typedef struct Segment {
     int64_t frames; /* of the input; an estimate, unless Cuts.last_is_counted */
     /* The key frame's packet that decoding can start from. A size of 0 means the input's start. */
     int64_t key_time, key_size;
+    int64_t key_lead; /* frames from that key frame to the start; version 1 does not say */
     int is_wanted;
 } Segment;
 
@@ -20,6 +21,7 @@ typedef struct Cuts {
     Segment *segments;
     int count;
     int last_is_counted; /* the job ends after the last segment's `frames` */
+    int is_even;         /* each frame's number follows from its time and the frame rate */
 } Cuts;
 
 /* The segment of a frame, given that of the frame before, or 0. */

@@ -4,6 +4,7 @@
 #include <libavutil/pixdesc.h>
 
 #include "chain/entry_options.h"
+#include "chain/release_defaults.h"
 #include "files/names.h"
 #include "message.h"
 
@@ -14,6 +15,7 @@
 typedef struct Describer {
     json_t *identity;
     Hasher *hasher;
+    int has_release_defaults;
     int status; /* of the first failure, after which nothing is added */
 } Describer;
 
@@ -197,8 +199,11 @@ static int add_model(Describer *describer, const ChainEntry *entry, const char *
     VinferFilter *filter;
     VinferError error;
     int status = entry_filter(entry, &filter);
-    const int result =
-        status == STATUS_OK ? vinfer_filter_model_parts(filter, hash_part, describer, &error) : 0;
+    int result = VINFER_OK;
+    if (status == STATUS_OK && describer->has_release_defaults)
+        result = release_defaults_apply(filter, entry->name, &error);
+    if (status == STATUS_OK && result >= 0)
+        result = vinfer_filter_model_parts(filter, hash_part, describer, &error);
     if (result < 0)
         status = fail_with(entry->name, result, &error);
     vinfer_filter_free(&filter);
@@ -261,7 +266,8 @@ static int describe(Describer *describer, LongJob *self)
 
 int identity_describe(LongJob *self)
 {
-    Describer describer = {.identity = self->identity = json_object()};
+    Describer describer = {.identity = self->identity = json_object(),
+                           .has_release_defaults = self->job->finishes_old_folder};
     if (!describer.identity)
         return OUT_OF_MEMORY();
     TRY(hasher_create(&describer.hasher));
@@ -288,6 +294,8 @@ int identity_check(const LongJob *self)
 {
     const char *name;
     json_t *value;
+    if ((self->manifest.version == 1) != self->job->finishes_old_folder)
+        return FAIL("%s changed while this run was starting; run again", self->folder.path);
     json_object_foreach(self->manifest.identity, name, value) TRY(check_value(self, name));
     json_object_foreach(self->identity, name, value) TRY(check_value(self, name));
     return STATUS_OK;

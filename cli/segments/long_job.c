@@ -55,6 +55,7 @@ static int read_or_make_plan(LongJob *self, int access)
     if (self->manifest.identity)
         return identity_check(self);
     self->is_new = 1;
+    self->manifest.version = self->job->finishes_old_folder ? 1 : FOLDER_VERSION;
     self->manifest.identity = json_incref(self->identity);
     TRY(try_file(self->job->detections));
     TRY(try_file(self->job->summary));

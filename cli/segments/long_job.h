@@ -24,6 +24,10 @@ typedef struct LongJob {
 /* job_run, for a job with -resume or a step. */
 int long_job_run(Job *job);
 
+/* In outputs.c: the version of the folder that the job would go on from, or 0 if none can be read.
+ * Takes no lock, and prints nothing. */
+int long_job_folder_version(const Job *job);
+
 /* In inputs.c. The first refuses what cannot be read twice; the second starts over. */
 int long_job_open_input(LongJob *self);
 int long_job_rewind(LongJob *self);

@@ -7,10 +7,11 @@
 #include "segments/cuts.h"
 #include "segments/digest.h"
 
-enum { FOLDER_VERSION = 1, MAX_SEGMENTS = 100000, MAX_MANIFEST_BYTES = 32 << 20 };
+enum { FOLDER_VERSION = 2, MAX_SEGMENTS = 100000, MAX_MANIFEST_BYTES = 32 << 20 };
 
 /* Zeroed, it is empty. */
 typedef struct Manifest {
+    int version;
     json_t *identity; /* an object of strings: see identity.h */
     Cuts cuts;
     Digest checksum; /* of the rest. Each segment's own checksum starts from it */
@@ -18,6 +19,9 @@ typedef struct Manifest {
 
 /* Takes any bytes. `name` is for messages. */
 int manifest_parse(Manifest *manifest, const char *text, size_t size, const char *name);
+
+/* The version that the file at `path` states, or 0. Prints nothing. */
+int manifest_version_of(const char *path);
 
 /* Sets the checksum too. Free *text with free. */
 int manifest_print(Manifest *manifest, char **text);

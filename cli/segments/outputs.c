@@ -48,6 +48,18 @@ int long_job_check_outputs(LongJob *self)
                        local_path(job->output.name ? job->output.name : job->detections));
 }
 
+int long_job_folder_version(const Job *job)
+{
+    const int is_discarded = job->output.format && !strcmp(job->output.format, "null");
+    const char *name = job->output.name && !is_discarded ? job->output.name : job->detections;
+    if (!name)
+        return 0;
+    char *path = av_asprintf("%s.vinfer/manifest.json", local_path(name) ? local_path(name) : name);
+    const int version = path ? manifest_version_of(path) : 0;
+    av_free(path);
+    return version;
+}
+
 int long_job_try_tracks(LongJob *self)
 {
     if (!self->job->output.name)

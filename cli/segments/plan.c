@@ -1,6 +1,7 @@
 /* Chooses the cuts, and the key frame to decode each segment from. Any cuts give the right frames,
  * so the packets' word is enough, and only -frames needs the decoder. */
 #include <libavutil/avstring.h>
+#include <math.h>
 
 #include "message.h"
 #include "pipeline/signals.h"
@@ -108,11 +109,25 @@ static int add_segment(Cuts *cuts, const Scan *scan, int64_t start, int64_t firs
     if (scan->is_regular && key >= 0) {
         segment.key_time = scan->key_times.items[key];
         segment.key_size = scan->key_sizes.items[key];
+        segment.key_lead =
+            times_before(&scan->packets, start) - times_before(&scan->packets, segment.key_time);
     }
     return av_dynarray2_add((void **)&cuts->segments, &cuts->count, sizeof segment,
                             (const uint8_t *)&segment)
                ? STATUS_OK
                : OUT_OF_MEMORY();
+}
+
+/* Whether every packet is within a third of a frame of its place at the stream's frame rate. */
+static int is_evenly_spaced(const Scan *scan)
+{
+    const Times *packets = &scan->packets;
+    const double period = av_q2d(av_inv_q(av_mul_q(scan->decoder->rate, scan->time_base)));
+    for (int i = 1; i < packets->count; i++)
+        if (!(fabs((double)av_sat_sub64(packets->items[i], packets->items[0]) / period - i) <
+              1. / 3))
+            return 0;
+    return scan->is_regular && !scan->input->damage;
 }
 
 static int cut(LongJob *self, const Scan *scan, const Times *times)
@@ -156,6 +171,7 @@ int plan_cuts(LongJob *self)
     int status = packet ? read_through(&scan, packet, cuts->last_is_counted) : OUT_OF_MEMORY();
     if (status == STATUS_OK)
         status = cut(self, &scan, cuts->last_is_counted ? &scan.frames : &scan.packets);
+    cuts->is_even = is_evenly_spaced(&scan);
     av_packet_free(&packet);
     av_free(scan.packets.items);
     av_free(scan.key_times.items);

@@ -116,5 +116,7 @@ int verb_parse(const VerbSyntax *syntax, int argc, char **argv)
     if (missing >= 0)
         return USAGE("%s is missing; the form is: vinfer %s %s", syntax->operands[missing].name,
                      verb, syntax->usage);
+    if (syntax->job)
+        job_look_for_folder(syntax->job);
     return STATUS_OK;
 }

@@ -188,7 +188,7 @@ def test_a_damaged_or_newer_manifest():
     for changed, reason in [
         (text[:100], "delete that file"),
         (text.replace('"frames": 10', '"frames": 11'), "wrong checksum"),
-        (text.replace('"version": 1', '"version": 2'), "of version 2"),
+        (text.replace('"version": 2', '"version": 3'), "of version 3"),
     ]:
         manifest.write_text(changed)
         assert reason in vinfer(*command, status=1).stderr
