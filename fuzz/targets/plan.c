@@ -19,8 +19,9 @@ static void check_inside(const Node *node, int x, int y, int count)
     REQUIRE(x >= 0 && count > 0 && x + count <= node->width && y >= 0 && y < node->height);
 }
 
-static void read_row(void *opaque, int x, int y, int count, float *values, int stride)
+static void read_row(void *opaque, int port, int x, int y, int count, float *values, int stride)
 {
+    (void)port;
     const Node *input = ((const Pictures *)opaque)->input;
     check_inside(input, x, y, count);
     for (int c = 0; c < input->channels; c++)
@@ -28,8 +29,10 @@ static void read_row(void *opaque, int x, int y, int count, float *values, int s
             values[c * stride + i] = (float)((x + i + 3 * y + 5 * c) % 8) / 7;
 }
 
-static void write_row(void *opaque, int x, int y, int count, const float *values, int stride)
+static void write_row(void *opaque, int port, int x, int y, int count, const float *values,
+                      int stride)
 {
+    (void)port;
     const Pictures *pictures = opaque;
     check_inside(pictures->output, x, y, count);
     const volatile float last = values[(pictures->output->channels - 1) * stride + count - 1];

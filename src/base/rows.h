@@ -12,14 +12,16 @@ typedef struct RowJob {
     float black, white;
     void *opaque;
 
-    /* Tensor values of `count` pixels from (x, y), all inside the input or the output; channel c
-     * is at values + c * stride. Called from several threads at once, in any order. Each output
-     * pixel is written or kept exactly once. */
-    void (*read)(void *opaque, int x, int y, int count, float *values, int stride);
-    void (*write)(void *opaque, int x, int y, int count, const float *values, int stride);
+    /* Tensor values of `count` pixels from (x, y), all inside the input or the output that has
+     * this index among the ports (see ports.h); channel c is at values + c * stride. Called from
+     * several threads at once, in any order. Each output pixel is written or kept exactly once. */
+    void (*read)(void *opaque, int input, int x, int y, int count, float *values, int stride);
+    void (*write)(void *opaque, int output, int x, int y, int count, const float *values,
+                  int stride);
 
-    /* Optional. A byte for each CHANGE_BLOCK square of the input, row by row, with partial squares
-     * counted: zero where it equals the previous picture, which had the same size and precision. */
+    /* Optional, and only where one input is read and one output written. A byte for each
+     * CHANGE_BLOCK square of the input, row by row, with partial squares counted: zero where it
+     * equals the previous picture, which had the same size and precision. */
     const uint8_t *changed;
     /* Names a rectangle of the output that is not written, as it is bit for bit the previous
      * picture's. Called only when `changed` is set, from the thread that runs the job. */

@@ -4,8 +4,8 @@
 #include <stdbool.h>
 
 #include "base/log.h"
+#include "base/ports.h"
 #include "base/rows.h"
-#include "base/tensor.h"
 #include "execute/settings.h"
 
 typedef struct Network Network;               /* safe to share between threads */
@@ -76,11 +76,6 @@ int network_run(NetworkContext *context, bool exact, VinferError *error);
 /* The output tensors for one input of the batch, shaped as for a batch of one, until the next run.
  */
 const VinferTensor *network_outputs(NetworkContext *context, int item);
-
-/* What a network makes of a picture of one size. */
-typedef struct PictureShape {
-    int channels, width, height;
-} PictureShape;
 
 /* VINFER_ERROR_INVALID if the model cannot take this size. */
 int network_measure_rows(Network *network, int width, int height, PictureShape *output,

@@ -20,8 +20,9 @@ static size_t index_of(const Node *shape, int c, int y, int x)
     return ((size_t)c * shape->height + y) * shape->width + x;
 }
 
-static void read_row(void *opaque, int x, int y, int count, float *values, int stride)
+static void read_row(void *opaque, int port, int x, int y, int count, float *values, int stride)
 {
+    (void)port;
     const Run *run = opaque;
     for (int c = 0; c < run->in->channels; c++)
         memcpy(values + c * stride, run->input + index_of(run->in, c, y, x),
@@ -34,8 +35,10 @@ static void put(const Run *run, size_t index, float value)
     run->output[index] = isnan(run->output[index]) ? value : INFINITY;
 }
 
-static void write_row(void *opaque, int x, int y, int count, const float *values, int stride)
+static void write_row(void *opaque, int port, int x, int y, int count, const float *values,
+                      int stride)
 {
+    (void)port;
     const Run *run = opaque;
     for (int c = 0; c < run->out->channels; c++)
         for (int i = 0; i < count; i++)
@@ -47,7 +50,7 @@ static void keep_area(void *opaque, int x, int y, int width, int height)
     Run *run = opaque;
     run->kept += (size_t)width * height;
     for (int row = y; row < y + height; row++)
-        write_row(run, x, row, width, run->previous + index_of(run->out, 0, row, x),
+        write_row(run, 0, x, row, width, run->previous + index_of(run->out, 0, row, x),
                   run->out->height * run->out->width);
 }
 

@@ -19,15 +19,18 @@ static float *sample_at(const Planes *planes, int channel, int x, int y)
     return planes->samples + ((size_t)channel * planes->height + y) * planes->width + x;
 }
 
-static void read_row(void *opaque, int x, int y, int count, float *values, int stride)
+static void read_row(void *opaque, int port, int x, int y, int count, float *values, int stride)
 {
+    (void)port;
     const Planes *input = opaque;
     for (int c = 0; c < input->channels; c++)
         memcpy(values + c * stride, sample_at(input, c, x, y), count * sizeof *values);
 }
 
-static void write_row(void *opaque, int x, int y, int count, const float *values, int stride)
+static void write_row(void *opaque, int port, int x, int y, int count, const float *values,
+                      int stride)
 {
+    (void)port;
     const Planes *output = (const Planes *)opaque + 1;
     for (int c = 0; c < output->channels; c++)
         memcpy(sample_at(output, c, x, y), values + c * stride, count * sizeof *values);

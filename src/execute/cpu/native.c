@@ -297,3 +297,38 @@ const VinferBackend native_backend = {
     .close_context = close_context,
     .run = run_tensor,
 };
+
+static Traits traits(const void *model)
+{
+    return (Traits){native_isa(model), native_reuses(model)};
+}
+
+static int measure(void *model, Ports *ports, int64_t *job_bytes, VinferError *error)
+{
+    const Native *native = model;
+    const PictureShape input = port_shape(&ports->inputs[0]);
+    PictureShape shape;
+    TRY(native_measure(model, input.width, input.height, &shape, error));
+    const VinferTensor output = {native->output.name,
+                                 native->output.type,
+                                 4,
+                                 {1, shape.channels, shape.height, shape.width},
+                                 NULL};
+    ports->outputs[0] = (Port){.tensor = output, .layout = LAYOUT_NCHW};
+    *job_bytes = 0;
+    return VINFER_OK;
+}
+
+static int run_rows(void *context, RowRun *run, VinferError *error)
+{
+    return native_run_rows(context, run->jobs, run->job_count, run->exact, &run->precision, error);
+}
+
+const Executor cpu_executor = {
+    .backend = &native_backend,
+    .abilities = ABILITY_OWN_READER,
+    .contexts = 2,
+    .traits = traits,
+    .measure = measure,
+    .run_rows = run_rows,
+};

@@ -3,9 +3,10 @@
 
 #include <stdbool.h>
 
-#include "execute/network.h"
+#include "execute/executor.h"
 
 extern const VinferBackend native_backend;
+extern const Executor cpu_executor;
 
 /* `model` is what native_backend.open gave. Safe from any thread. */
 const char *native_isa(const void *model);

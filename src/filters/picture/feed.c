@@ -68,7 +68,7 @@ static void fill_span(const RowJob *job, uint8_t *data, const NetworkInfo *info,
     const size_t area = (size_t)job->width * job->height, pixel = (size_t)y * job->width + x;
     const size_t size = type_size(info->type);
     float values[MAX_CHANNELS][SPAN], packed[MAX_CHANNELS * SPAN];
-    job->read(job->opaque, x, y, count, values[0], SPAN);
+    job->read(job->opaque, 0, x, y, count, values[0], SPAN);
     if (info->layout == LAYOUT_NCHW || info->channels == 1) {
         for (int c = 0; c < info->channels; c++)
             elements_from_float(data + (c * area + pixel) * size, info->type, values[c], count);
@@ -87,7 +87,7 @@ static void fill_tensor(const RowJob *job, void *data, const NetworkInfo *info)
         info->type == VINFER_TYPE_F32 && (info->layout == LAYOUT_NCHW || info->channels == 1);
     for (int y = 0; y < job->height; y++)
         if (in_place)
-            job->read(job->opaque, 0, y, job->width, (float *)data + (size_t)y * job->width,
+            job->read(job->opaque, 0, 0, y, job->width, (float *)data + (size_t)y * job->width,
                       job->width * job->height);
         else
             for (int x = 0; x < job->width; x += SPAN)
@@ -111,7 +111,7 @@ static void drain_span(const RowJob *job, const uint8_t *data, const OutputForm 
             for (int c = 0; c < MAX_CHANNELS; c++)
                 values[c][i] = packed[i * MAX_CHANNELS + c];
     }
-    job->write(job->opaque, x, y, count, values[0], SPAN);
+    job->write(job->opaque, 0, x, y, count, values[0], SPAN);
 }
 
 static void drain_tensor(const RowJob *job, const void *data, const OutputForm *form)
@@ -121,7 +121,7 @@ static void drain_tensor(const RowJob *job, const void *data, const OutputForm *
         form->type == VINFER_TYPE_F32 && (form->layout == LAYOUT_NCHW || shape.channels == 1);
     for (int y = 0; y < shape.height; y++)
         if (in_place)
-            job->write(job->opaque, 0, y, shape.width,
+            job->write(job->opaque, 0, 0, y, shape.width,
                        (const float *)data + (size_t)y * shape.width, shape.width * shape.height);
         else
             for (int x = 0; x < shape.width; x += SPAN)

@@ -16,8 +16,9 @@ typedef struct Probe {
     float *line;
 } Probe;
 
-static void read_bar(void *opaque, int x, int y, int count, float *values, int stride)
+static void read_bar(void *opaque, int port, int x, int y, int count, float *values, int stride)
 {
+    (void)port;
     const Probe *probe = opaque;
     const NetworkInfo *info = network_info(probe->runner->network);
     const float white = info->type == VINFER_TYPE_U8 ? 255 : 1;
@@ -29,8 +30,10 @@ static void read_bar(void *opaque, int x, int y, int count, float *values, int s
         }
 }
 
-static void write_line(void *opaque, int x, int y, int count, const float *values, int stride)
+static void write_line(void *opaque, int port, int x, int y, int count, const float *values,
+                       int stride)
 {
+    (void)port;
     (void)stride;
     const Probe *probe = opaque;
     const PictureShape shape = probe->form->shape;

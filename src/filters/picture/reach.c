@@ -42,8 +42,9 @@ static float noise(uint32_t along, uint32_t across, uint32_t channel)
     return (float)(bits >> 24);
 }
 
-static void read_strip(void *opaque, int x, int y, int count, float *values, int stride)
+static void read_strip(void *opaque, int port, int x, int y, int count, float *values, int stride)
 {
+    (void)port;
     const Strip *strip = opaque;
     const Encoding *encoding = &strip->encodings->input;
     for (int c = 0; c < encoding->channels; c++)
@@ -67,8 +68,10 @@ static size_t line_size(const Strip *strip)
     return (size_t)shape.channels * (strip->axis == AXIS_X ? shape.height : shape.width);
 }
 
-static void write_strip(void *opaque, int x, int y, int count, const float *values, int stride)
+static void write_strip(void *opaque, int port, int x, int y, int count, const float *values,
+                        int stride)
 {
+    (void)port;
     const Strip *strip = opaque;
     const Encoding *encoding = &strip->encodings->output;
     for (int c = 0; c < encoding->channels; c++)

@@ -30,21 +30,25 @@ int runner_pixel_bytes(const Runner *runner)
     return values * (int)sizeof(float);
 }
 
-static void read_source(void *opaque, int x, int y, int count, float *values, int stride)
+static void read_source(void *opaque, int port, int x, int y, int count, float *values, int stride)
 {
+    (void)port;
     const RowJob *job = ((const Relay *)opaque)->job;
-    job->read(job->opaque, x, y, count, values, stride);
+    job->read(job->opaque, 0, x, y, count, values, stride);
 }
 
-static void write_doubled(void *opaque, int x, int y, int count, const float *values, int stride)
+static void write_doubled(void *opaque, int port, int x, int y, int count, const float *values,
+                          int stride)
 {
+    (void)port;
     (void)stride;
     const Relay *relay = opaque;
     memcpy(plane_at(&relay->doubled, x, y), values, count * sizeof *values);
 }
 
-static void read_doubled(void *opaque, int x, int y, int count, float *values, int stride)
+static void read_doubled(void *opaque, int port, int x, int y, int count, float *values, int stride)
 {
+    (void)port;
     (void)stride;
     const Relay *relay = opaque;
     const RowJob *job = relay->job;
@@ -55,13 +59,15 @@ static void read_doubled(void *opaque, int x, int y, int count, float *values, i
         loops()->clip(values, count, job->black, job->white);
 }
 
-static void write_quadrupled(void *opaque, int x, int y, int count, const float *values, int stride)
+static void write_quadrupled(void *opaque, int port, int x, int y, int count, const float *values,
+                             int stride)
 {
+    (void)port;
     const Relay *relay = opaque;
     if (relay->quadrupled.data)
         memcpy(plane_at(&relay->quadrupled, x, y), values, count * sizeof *values);
     else
-        relay->job->write(relay->job->opaque, x, y, count, values, stride);
+        relay->job->write(relay->job->opaque, 0, x, y, count, values, stride);
 }
 
 static void write_tripled(const Relay *relay)
@@ -76,7 +82,7 @@ static void write_tripled(const Relay *relay)
             float values[SPAN];
             const int count = min_int(3 * job->width - x, SPAN);
             resample_row(&reducer, &relay->quadrupled, x, y, count, values);
-            job->write(job->opaque, x, y, count, values, SPAN);
+            job->write(job->opaque, 0, x, y, count, values, SPAN);
         }
 }
 

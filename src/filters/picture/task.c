@@ -2,8 +2,9 @@
 
 #include "base/numbers.h"
 
-static void read_tile(void *opaque, int x, int y, int count, float *values, int stride)
+static void read_tile(void *opaque, int port, int x, int y, int count, float *values, int stride)
 {
+    (void)port;
     const Tile *tile = opaque;
     const Plan *plan = tile->task->plan;
     x = min_int(x + tile->start[AXIS_X], plan->size[AXIS_X] - 1);
@@ -25,8 +26,10 @@ static Rect shared_part(const Tile *tile, int x, int y, int width, int height)
         (Rect){x + tile->origin[AXIS_X], y + tile->origin[AXIS_Y], width, height}, tile->share);
 }
 
-static void write_tile(void *opaque, int x, int y, int count, const float *values, int stride)
+static void write_tile(void *opaque, int port, int x, int y, int count, const float *values,
+                       int stride)
 {
+    (void)port;
     const Tile *tile = opaque;
     PictureTask *task = tile->task;
     const Rect part = shared_part(tile, x, y, count, 1);

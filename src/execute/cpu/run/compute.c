@@ -256,7 +256,7 @@ static void read_input(const Work *work)
 {
     const RowJob *job = work->stream->job;
     const int stride = natural_stride(work->step, work->slice);
-    job->read(job->opaque, work->slice->made.begin, work->y, span_length(work->slice->made),
+    job->read(job->opaque, 0, work->slice->made.begin, work->y, span_length(work->slice->made),
               work->stream->natural, stride);
     for (int c = 0; c < work->step->channels; c++)
         scatter(work, work->stream->natural + (ptrdiff_t)c * stride, c, 1);
@@ -274,7 +274,7 @@ static void depth_to_space(const Work *work)
 
     const RowJob *job = work->stream->job;
     if (work->step->kind == STEP_WRITE)
-        job->write(job->opaque, columns.begin, work->y, span_length(columns), start, stride);
+        job->write(job->opaque, 0, columns.begin, work->y, span_length(columns), start, stride);
     else
         for (int c = 0; c < work->step->channels; c++)
             scatter(work, start + (ptrdiff_t)c * stride, c, 1);

@@ -51,8 +51,10 @@ static float pattern_sample(int pattern, int x, int y, int channel)
     return samples[pattern % PATTERN_COUNT];
 }
 
-static void read_patterns(void *opaque, int x, int y, int count, float *values, int stride)
+static void read_patterns(void *opaque, int port, int x, int y, int count, float *values,
+                          int stride)
 {
+    (void)port;
     const Trial *trial = opaque;
     for (int c = 0; c < trial->plan->steps[0].channels; c++) {
         for (int i = 0; i < count; i++) {
@@ -63,8 +65,10 @@ static void read_patterns(void *opaque, int x, int y, int count, float *values, 
     }
 }
 
-static void check_row(void *opaque, int x, int y, int count, const float *values, int stride)
+static void check_row(void *opaque, int port, int x, int y, int count, const float *values,
+                      int stride)
 {
+    (void)port;
     Trial *trial = opaque;
     const int channels = plan_output(trial->plan)->channels;
     /* Errors in what will be clipped do not count. A residual can be negative, though. */
