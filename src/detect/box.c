@@ -1,8 +1,6 @@
 #include "detect/box.h"
 
 #include <math.h>
-#include <stdbool.h>
-#include <stdlib.h>
 
 #include <libavutil/common.h>
 #include <libavutil/mem.h>
@@ -12,6 +10,33 @@
 static float area(const Box *box)
 {
     return (box->x1 - box->x0) * (box->y1 - box->y0);
+}
+
+void box_turn(Box *box, float angle)
+{
+    const Turned turned = {box->x1 - box->x0, box->y1 - box->y0, angle};
+    if (turned.width <= 0 || turned.height <= 0)
+        return;
+    const float along = fabsf(cosf(angle)), across = fabsf(sinf(angle));
+    const float grow_x = (turned.width * (along - 1) + turned.height * across) / 2;
+    const float grow_y = (turned.height * (along - 1) + turned.width * across) / 2;
+    box->x0 -= grow_x;
+    box->x1 += grow_x;
+    box->y0 -= grow_y;
+    box->y1 += grow_y;
+    box->turned = turned;
+}
+
+void box_corners(const Box *box, float x[4], float y[4])
+{
+    const Turned *turned = &box->turned;
+    const float cosine = cosf(turned->angle), sine = sinf(turned->angle);
+    for (int i = 0; i < 4; i++) {
+        const float right = (i == 1 || i == 2 ? 0.5f : -0.5f) * turned->width;
+        const float down = (i >= 2 ? 0.5f : -0.5f) * turned->height;
+        x[i] = (box->x0 + box->x1) / 2 + right * cosine - down * sine;
+        y[i] = (box->y0 + box->y1) / 2 + right * sine + down * cosine;
+    }
 }
 
 float box_overlap(const Box *a, const Box *b)
@@ -26,6 +51,8 @@ float box_overlap(const Box *a, const Box *b)
 int box_list_add(BoxList *list, Box box, VinferError *error)
 {
     list->highest_score = fmaxf(list->highest_score, box.score);
+    list->lowest_score = fminf(list->lowest_score, box.score);
+    list->inside_out += box.score > 0 && (box.x1 < box.x0 || box.y1 < box.y0);
     if (!isfinite(area(&box)) || !isfinite(box.score) || box.x1 <= box.x0 || box.y1 <= box.y0 ||
         box.class_id < 0)
         return VINFER_OK;
@@ -45,40 +72,4 @@ void box_list_free(BoxList *list)
 {
     av_free(list->items);
     *list = (BoxList){0};
-}
-
-/* A total order, so that the result does not depend on how qsort treats ties. */
-static int compare_scores(const void *first, const void *second)
-{
-    const Box *a = first, *b = second;
-    const float keys[][2] = {
-        {b->score, a->score}, {a->y0, b->y0}, {a->x0, b->x0}, {a->y1, b->y1}, {a->x1, b->x1}};
-    for (size_t i = 0; i < FF_ARRAY_ELEMS(keys); i++)
-        if (keys[i][0] != keys[i][1])
-            return FFDIFFSIGN(keys[i][0], keys[i][1]);
-    return FFDIFFSIGN(a->class_id, b->class_id);
-}
-
-static int compare_classes(const void *first, const void *second)
-{
-    const Box *a = first, *b = second;
-    return a->class_id != b->class_id ? FFDIFFSIGN(a->class_id, b->class_id) : compare_scores(a, b);
-}
-
-void box_list_suppress(BoxList *list, float iou)
-{
-    if (!list->count)
-        return;
-    Box *boxes = list->items;
-    qsort(boxes, list->count, sizeof *boxes, compare_classes);
-    int kept = 0;
-    for (int i = 0; i < list->count; i++) {
-        bool covered = false;
-        for (int k = kept - 1; k >= 0 && boxes[k].class_id == boxes[i].class_id && !covered; k--)
-            covered = box_overlap(&boxes[k], &boxes[i]) > iou;
-        if (!covered)
-            boxes[kept++] = boxes[i];
-    }
-    list->count = kept;
-    qsort(boxes, kept, sizeof *boxes, compare_scores);
 }

@@ -2,13 +2,13 @@
 
 #include <math.h>
 #include <stdbool.h>
-#include <stdlib.h>
 
 #include <libavutil/common.h>
 #include <libavutil/mem.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "detect/matching.h"
 
 /* A track is forgotten when it has gone unseen for both. */
 enum { PATIENCE_FRAMES = 30, PATIENCE_UPDATES = 3 };
@@ -16,8 +16,7 @@ enum { PATIENCE_FRAMES = 30, PATIENCE_UPDATES = 3 };
 /* Standard deviations for one frame, as shares of the box's size. */
 static const float POSITION_NOISE = 1 / 20.0f, SPEED_NOISE = 1 / 160.0f;
 
-/* One coordinate under constant speed. Nothing couples the four, so each has a filter of its own.
- */
+/* One coordinate under constant speed. Nothing couples the four, so each has its own filter. */
 typedef struct Motion {
     float position, speed;
     float position_variance, covariance, speed_variance;
@@ -103,6 +102,8 @@ static Box predicted_box(const Track *track)
     Box box = box_around(m[CENTRE_X].position, m[CENTRE_Y].position, m[WIDTH].position,
                          m[HEIGHT].position, track->last.score, track->last.class_id);
     box.track = track->id;
+    box.first_shape = track->last.first_shape;
+    box.shape_count = track->last.shape_count;
     return box;
 }
 
@@ -122,76 +123,72 @@ static const Round rounds[] = {
     {.confident = false, .growth = 1, .least_overlap = 0.5f},
 };
 
-typedef struct Pair {
-    float overlap;
-    int track, box;
-} Pair;
-
 static Box grown(const Box *box, float factor)
 {
     return box_around(coordinate(box, CENTRE_X), coordinate(box, CENTRE_Y),
-                      coordinate(box, WIDTH) * factor, coordinate(box, HEIGHT) * factor, 0, 0);
+                      coordinate(box, WIDTH) * factor, coordinate(box, HEIGHT) * factor, 0,
+                      box->class_id);
 }
 
-/* A track that has stopped or turned is nearer to where it was last seen than to its prediction. */
-static float affinity(const Track *track, const Box *box, const Round *round)
-{
-    if (!round->any_class && track->last.class_id != box->class_id)
-        return 0;
-    const Box prediction = predicted_box(track), seen = grown(box, round->growth);
-    const Box ahead = grown(&prediction, round->growth),
-              behind = grown(&track->last, round->growth);
-    return fmaxf(box_overlap(&ahead, &seen), box_overlap(&behind, &seen) / 2);
-}
+/* The tracks and boxes that take part in a round, with room for all. */
+typedef struct Entrants {
+    Expectation *expected;
+    Box *seen;
+    int *tracks, *boxes; /* where each of those came from */
+} Entrants;
 
-static int compare_pairs(const void *first, const void *second)
+static int play_round(Tracker *tracker, BoxList *boxes, float confidence, const Round *round,
+                      const Entrants *entrants, VinferError *error)
 {
-    const Pair *a = first, *b = second;
-    if (a->overlap != b->overlap)
-        return FFDIFFSIGN(b->overlap, a->overlap);
-    return a->track != b->track ? a->track - b->track : a->box - b->box;
-}
-
-static int list_pairs(const Tracker *tracker, const BoxList *boxes, float confidence,
-                      const Round *round, Pair **pairs, int *count, VinferError *error)
-{
+    int track_count = 0, box_count = 0;
     for (int t = 0; t < tracker->count; t++) {
         const Track *track = &tracker->tracks[t];
         if (!track->unseen_frames || (track->unseen_updates && !round->lost_too))
             continue;
-        for (int b = 0; b < boxes->count; b++) {
-            const Box *box = &boxes->items[b];
-            if (box->track || (box->score >= confidence) != round->confident)
-                continue;
-            const Pair pair = {affinity(track, box, round), t, b};
-            if (pair.overlap >= round->least_overlap &&
-                !av_dynarray2_add((void **)pairs, count, sizeof pair, (const uint8_t *)&pair))
-                return OUT_OF_MEMORY(error);
-        }
+        const Box prediction = predicted_box(track);
+        entrants->expected[track_count] = (Expectation){
+            grown(&prediction, round->growth), .last_seen = grown(&track->last, round->growth)};
+        entrants->tracks[track_count++] = t;
+    }
+    for (int b = 0; b < boxes->count; b++) {
+        const Box *box = &boxes->items[b];
+        if (box->track || (box->score >= confidence) != round->confident)
+            continue;
+        entrants->seen[box_count] = grown(box, round->growth);
+        entrants->boxes[box_count++] = b;
+    }
+    TRY(match_boxes(entrants->expected, track_count, entrants->seen, box_count, !round->any_class,
+                    round->least_overlap, error));
+    for (int i = 0; i < track_count; i++) {
+        if (entrants->expected[i].match < 0)
+            continue;
+        Track *track = &tracker->tracks[entrants->tracks[i]];
+        Box *box = &boxes->items[entrants->boxes[entrants->expected[i].match]];
+        box->track = track->id;
+        track->shown = round->confident;
+        correct(track, box);
     }
     return VINFER_OK;
 }
 
-static int match(Tracker *tracker, BoxList *boxes, float confidence, const Round *round,
-                 VinferError *error)
+static int match(Tracker *tracker, BoxList *boxes, float confidence, VinferError *error)
 {
-    Pair *pairs = NULL;
-    int count = 0;
-    TRY(list_pairs(tracker, boxes, confidence, round, &pairs, &count, error));
-    if (!pairs)
-        return VINFER_OK;
-    qsort(pairs, count, sizeof *pairs, compare_pairs);
-    for (int i = 0; i < count; i++) {
-        Track *track = &tracker->tracks[pairs[i].track];
-        Box *box = &boxes->items[pairs[i].box];
-        if (track->unseen_frames && !box->track) {
-            box->track = track->id;
-            track->shown = round->confident;
-            correct(track, box);
-        }
-    }
-    av_free(pairs);
-    return VINFER_OK;
+    const Entrants entrants = {
+        .expected = av_malloc_array(tracker->count, sizeof *entrants.expected),
+        .seen = av_malloc_array(boxes->count, sizeof *entrants.seen),
+        .tracks = av_malloc_array(tracker->count, sizeof *entrants.tracks),
+        .boxes = av_malloc_array(boxes->count, sizeof *entrants.boxes),
+    };
+    int status = entrants.expected && entrants.seen && entrants.tracks && entrants.boxes
+                     ? VINFER_OK
+                     : OUT_OF_MEMORY(error);
+    for (int i = 0; status >= 0 && i < COUNT_OF(rounds); i++)
+        status = play_round(tracker, boxes, confidence, &rounds[i], &entrants, error);
+    av_free(entrants.expected);
+    av_free(entrants.seen);
+    av_free(entrants.tracks);
+    av_free(entrants.boxes);
+    return status;
 }
 
 static void forget_lost(Tracker *tracker)
@@ -209,6 +206,26 @@ static void forget_lost(Tracker *tracker)
     tracker->count = kept;
 }
 
+/* Speeds are kept as the distance for one interval, so they change with it. */
+void tracker_set_interval(Tracker *tracker, double interval)
+{
+    enum { MOST_CHANGE = 1000 };
+    const double rounding = 1 / 8.0; /* timestamps of a constant rate differ by this much */
+    if (!(interval > 0) || fabs(interval - tracker->interval) <= tracker->interval * rounding)
+        return;
+    const double ratio = tracker->interval > 0 ? interval / tracker->interval : 1;
+    const float change = (float)av_clipd(ratio, 1.0 / MOST_CHANGE, MOST_CHANGE);
+    tracker->interval = interval;
+    for (int t = 0; t < tracker->count; t++) {
+        for (int i = 0; i < COORDINATES; i++) {
+            Motion *m = &tracker->tracks[t].motion[i];
+            m->speed *= change;
+            m->covariance *= change;
+            m->speed_variance *= square(change);
+        }
+    }
+}
+
 int tracker_update(Tracker *tracker, BoxList *boxes, float confidence, VinferError *error)
 {
     Track *tracks = av_realloc_array(tracker->tracks, (size_t)tracker->count + boxes->count + 1,
@@ -219,8 +236,7 @@ int tracker_update(Tracker *tracker, BoxList *boxes, float confidence, VinferErr
 
     for (int i = 0; i < tracker->count; i++)
         predict(&tracks[i]);
-    for (int i = 0; i < COUNT_OF(rounds); i++)
-        TRY(match(tracker, boxes, confidence, &rounds[i], error));
+    TRY(match(tracker, boxes, confidence, error));
     forget_lost(tracker);
     for (int i = 0; i < boxes->count; i++) {
         Box *box = &boxes->items[i];

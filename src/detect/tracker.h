@@ -12,7 +12,12 @@ typedef struct Tracker {
     struct Track *tracks;
     int count;
     int64_t last_id;
+    double interval; /* the last one between two frames; 0 if none is known */
 } Tracker;
+
+/* Tells how long after the last frame the next one comes, in any unit. Without this call, or for an
+ * interval that is not positive, frames are taken to keep their pace. */
+void tracker_set_interval(Tracker *tracker, double interval);
 
 /* Gives a track to every box that scores `confidence` or more, and changes nothing else in them. */
 int tracker_update(Tracker *tracker, BoxList *boxes, float confidence, VinferError *error);

@@ -8,6 +8,7 @@
 
 #include "base/numbers.h"
 #include "base/options/number.h"
+#include "detect/suppress.h"
 
 /* Of the frame that a model of no fixed size is tried on. */
 enum { TRIAL_SIDE = 320, MAX_METADATA_SIDE = 8192 };
@@ -218,7 +219,7 @@ int detector_read(const Detector *detector, const Filter *filter, const VinferTe
     const float own_iou =
         decoder->suppression == SUPPRESS_AT_CONFIDENCE ? settings->confidence : USUAL_IOU;
     if (decoder->suppression != SUPPRESS_NOTHING)
-        box_list_suppress(boxes, settings->iou >= 0 ? settings->iou : own_iou);
+        TRY(suppress_overlaps(boxes, settings->iou >= 0 ? settings->iou : own_iou, error));
     placement_undo(placement, boxes);
     return VINFER_OK;
 }
