@@ -9,7 +9,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -62,11 +63,11 @@ class Job:
     cpus: int | None = None  # the process is held to this many
     slow_reader: bool = False  # of standard output
 
-    def words(self, *options: str | Path) -> Words:
+    def words(self, *options: str | Path, program: Path = VINFER) -> Words:
         allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[: self.cpus]))
         return [
             *(("taskset", "-c", allowed) if self.cpus else ()),
-            *(PEER if self.peer else VINFER, "-nostdin", "-y", "-v", "error", *options),
+            *(PEER if self.peer else program, "-nostdin", "-y", "-v", "error", *options),
             *(*self.before, "-i", self.clip, "-vf", self.chain, "-an", *self.output),
         ]
 
@@ -77,6 +78,12 @@ class Result:
     megabytes: float
     frames: int
     stats: Mapping[str, Any]  # of the chain's first filter, from -summary; empty for the peer
+    baseline: "Result | None" = None  # the same job by another commit, if that can run it
+
+    @property
+    def against(self) -> str | None:
+        """Speed against the baseline: more than 1 is faster."""
+        return times(self.fps / self.baseline.fps) if self.baseline else None
 
     @property
     def fps(self) -> float:
@@ -88,11 +95,22 @@ class Result:
         return f"{self.fps:.{2 if self.fps < 10 else 1}f}", speed, f"{self.megabytes:.0f}"
 
 
+def _median(runs: Sequence[Result]) -> Result:
+    seconds = statistics.median(run.seconds for run in runs)
+    return replace(runs[0], seconds=seconds, megabytes=max(run.megabytes for run in runs))
+
+
 @dataclass(frozen=True)
 class Bench:
     folder: Path  # for generated files; removed at the end
     runs: int
     quick: bool
+    baseline: Path | None = None  # the vinfer of another commit
+    has_peer: bool = PEER.exists()
+
+    def programs(self, turn: int = 0) -> list[Path]:
+        """Today's vinfer and the baseline. They take turns to go first."""
+        return [VINFER, self.baseline][:: -1 if turn % 2 else 1] if self.baseline else [VINFER]
 
     def backends(self) -> list[str]:
         """Those that are installed."""
@@ -115,9 +133,9 @@ class Bench:
         seconds, kibibytes = map(float, report.read_text().split())
         return seconds, kibibytes * 1024 / 1e6
 
-    def run(self, job: Job) -> Result:
+    def run(self, job: Job, program: Path = VINFER) -> Result:
         report = self.folder / "report.txt"
-        words = job.words("-progress" if job.peer else "-summary", report)
+        words = job.words("-progress" if job.peer else "-summary", report, program=program)
         seconds, megabytes = self.time(words, job.slow_reader)
         if job.peer:
             frames = re.findall(r"^frame=(\d+)", report.read_text(), re.MULTILINE)[-1]
@@ -125,21 +143,22 @@ class Bench:
         summary = json.loads(report.read_text())
         return Result(seconds, megabytes, summary["frames_out"], summary["filters"][0])
 
-    def race(self, jobs: Mapping[str, Job]) -> dict[str, Result]:
-        """Runs the jobs in turn, so that a machine whose speed drifts treats them alike. Gives
-        each one's median time and highest memory; the peer's jobs are left out if it is absent."""
-        results: dict[str, list[Result]] = {
-            name: [] for name, job in jobs.items() if not job.peer or PEER.exists()
-        }
-        for _ in range(self.runs):
-            for name, runs in results.items():
-                runs.append(self.run(jobs[name]))
+    def race(self, jobs: Mapping[str, Job], runs: int | None = None) -> dict[str, Result]:
+        """Runs the jobs in turn, each beside the baseline, so that a machine whose speed drifts
+        treats them alike. Gives each one's median time and highest memory. The peer's jobs are left
+        out if it is absent."""
+        jobs = {name: job for name, job in jobs.items() if not job.peer or self.has_peer}
+        own: dict[str, list[Result]] = {name: [] for name in jobs}
+        old: dict[str, list[Result]] = {name: [] for name in jobs}
+        for turn in range(runs or self.runs):
+            for name, job in jobs.items():
+                for program in self.programs(turn):
+                    if program == VINFER:
+                        own[name].append(self.run(job))
+                    elif not job.peer:
+                        with suppress(RunError):  # the job may need a later feature
+                            old[name].append(self.run(job, program))
         return {
-            name: Result(
-                statistics.median(run.seconds for run in runs),
-                max(run.megabytes for run in runs),
-                runs[0].frames,
-                runs[0].stats,
-            )
-            for name, runs in results.items()
+            name: replace(_median(own[name]), baseline=_median(old[name]) if old[name] else None)
+            for name in jobs
         }

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 
 from bench import clips, networks
 from bench.harness import VINFER, Bench, Job, Result, output_of
@@ -36,7 +37,7 @@ def measure(bench: Bench) -> Table:
             name: f"dnn_processing={model.options(name)}:{options}:reuse=0"
             for name in ["auto", *able]
         }
-        survey = _race(bench, chains, able, frames)
+        survey = _race(replace(bench, baseline=None), chains, able, frames)
         fastest = max(able, key=lambda name: survey[name].fps)
         duel = _race(bench, chains, ["auto", fastest], frames * DUEL_LENGTH)
         table.add(
@@ -44,5 +45,6 @@ def measure(bench: Bench) -> Table:
             *(f"{survey[name].fps:.1f}" if name in survey else None for name in backends),
             duel["auto"].stats["backend"],
             times(duel["auto"].fps / duel[fastest].fps),
+            against=[duel["auto"].against],
         )
     return table

@@ -24,5 +24,10 @@ def measure(bench: Bench) -> Table:
         chain = f"dnn_processing=dnn_backend={backend}:model={model}:reuse=0"
         results = bench.race({setting: Job(clip, f"{chain}:{setting}") for setting in SETTINGS})
         rates = [result.fps for result in results.values()]
-        table.add(backend, *(f"{rate:.0f}" for rate in rates), times(rates[-1] / rates[0]))
+        table.add(
+            backend,
+            *(f"{rate:.0f}" for rate in rates),
+            times(rates[-1] / rates[0]),
+            against=[result.against for result in results.values()],
+        )
     return table

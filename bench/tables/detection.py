@@ -41,5 +41,7 @@ def measure(bench: Bench) -> Table:
         results = bench.race(jobs)
         for name, result in results.items():
             boxes = f"{boxes_found(jobs[name]) / result.frames:.2f}"
-            table.add(label, name, *result.cells(results.get(PEER_NAME)), boxes)
+            table.add(
+                label, name, *result.cells(results.get(PEER_NAME)), boxes, against=[result.against]
+            )
     return table

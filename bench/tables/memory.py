@@ -15,9 +15,14 @@ def measure(bench: Bench) -> Table:
     )
     raw = ("-f", "rawvideo", "-")
     for reader in "fast", "slow":
-        short, long = (
-            bench.run(Job(clip, "sr", output=raw, slow_reader=reader == "slow")).megabytes
-            for clip in (clips.tiny(bench, 32, 2000), clips.tiny(bench, 32, 20000))
-        )
-        table.add(reader, f"{short:.1f}", f"{long:.1f}", f"{long / short - 1:+.1%}")
+        jobs = {
+            str(frames): Job(
+                clips.tiny(bench, 32, frames), "sr", output=raw, slow_reader=reader == "slow"
+            )
+            for frames in (2000, 20000)
+        }
+        results = bench.race(jobs, runs=1)
+        short, long = (result.megabytes for result in results.values())
+        growth = f"{long / short - 1:+.1%}"
+        table.add(reader, f"{short:.1f}", f"{long:.1f}", growth, against=[results["20000"].against])
     return table

@@ -22,5 +22,10 @@ def measure(bench: Bench) -> Table:
             }
         )
         for name, result in results.items():
-            table.add(f"`{model.path.name}`", name, *result.cells(results.get(PEER_NAME)))
+            table.add(
+                f"`{model.path.name}`",
+                name,
+                *result.cells(results.get(PEER_NAME)),
+                against=[result.against],
+            )
     return table

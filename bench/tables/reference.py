@@ -71,5 +71,6 @@ def measure(bench: Bench) -> Table:
             ", ".join(filter(None, (result.stats.get("precision"), result.stats.get("isa")))),
             fidelity(luma(bench, jobs[name]), exact) if name in jobs and name != EXACT else None,
             share_of_peak(result, peaks) if name in (DEFAULT, EXACT) else None,
+            against=[result.against],
         )
     return table

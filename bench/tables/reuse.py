@@ -24,5 +24,13 @@ def measure(bench: Bench) -> Table:
             jobs = {value: Job(clip, f"{chain}:reuse={value}") for value in "01"}
             off, on = bench.race(jobs).values()
             gain, area = times(on.fps / off.fps), f"{on.stats['reused']:.0%}"
-            table.add(kind, name, f"{off.fps:.1f}", f"{on.fps:.1f}", gain, area)
+            table.add(
+                kind,
+                name,
+                f"{off.fps:.1f}",
+                f"{on.fps:.1f}",
+                gain,
+                area,
+                against=[off.against, on.against],
+            )
     return table

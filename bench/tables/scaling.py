@@ -34,5 +34,12 @@ def measure(bench: Bench) -> Table:
     one_thread = next(iter(rates.values()))
     for name, rate in rates.items():
         fps, _, megabytes = results[name].cells(None)
-        table.add(name, fps, f"{1e9 / rate:.1f}", times(rate / one_thread), megabytes)
+        table.add(
+            name,
+            fps,
+            f"{1e9 / rate:.1f}",
+            times(rate / one_thread),
+            megabytes,
+            against=[results[name].against],
+        )
     return table

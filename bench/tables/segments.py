@@ -72,13 +72,16 @@ def measure(bench: Bench) -> Table:
     command = long.words("-segment_seconds", str(length))[1:]
     cpus = sorted(os.sched_getaffinity(0))[:2]
     share, count = serial_share(bench, command, cpus[0])
-    seconds: dict[int, list[float]] = {workers: [] for workers in range(1, len(cpus) + 1)}
-    for _ in range(bench.runs):
+    seconds: dict[int, dict[Path, list[float]]] = {
+        workers: {program: [] for program in bench.programs()}
+        for workers in range(1, len(cpus) + 1)
+    }
+    for turn in range(bench.runs):
         for workers, runs in seconds.items():
             with cluster(cpus[:workers], bench.folder) as address:
-                runs.append(
-                    bench.time([*DRIVER, "--scheduler", address, "--", VINFER, *command])[0]
-                )
+                for program in bench.programs(turn):
+                    words = [*DRIVER, "--scheduler", address, "--", program, *command]
+                    runs[program].append(bench.time(words)[0])
 
     table = Table(
         "Long jobs",
@@ -92,10 +95,21 @@ def measure(bench: Bench) -> Table:
     for name, result in results.items():
         cost = result.seconds / results["unbroken"].seconds - 1
         table.add(
-            name, f"{result.seconds:.2f}", None if name == "unbroken" else f"{cost:+.1%}", None
+            name,
+            f"{result.seconds:.2f}",
+            None if name == "unbroken" else f"{cost:+.1%}",
+            None,
+            against=[result.against],
         )
     for workers, runs in seconds.items():
-        median = statistics.median(runs)
+        median = statistics.median(runs[VINFER])
+        old = statistics.median(runs[bench.baseline]) if bench.baseline else None
         name = "Dask, one one-core worker" if workers == 1 else "Dask, two one-core workers"
-        table.add(name, f"{median:.2f}", None, times(statistics.median(seconds[1]) / median))
+        table.add(
+            name,
+            f"{median:.2f}",
+            None,
+            times(statistics.median(seconds[1][VINFER]) / median),
+            against=[times(old / median) if old else None],
+        )
     return table
