@@ -86,6 +86,7 @@ typedef struct Job {
     char recipe[64];    /* what the verb's taps and observers do, for a resumed job to compare */
     int deinterlace;    /* frames that are marked as interlaced... */
     int deinterlace_at; /* ...after this many entries of the chain */
+    int keeps_fields;   /* ...to a frame for each field, not for each frame */
     int tune_encoder;   /* choose fast, high-quality settings where the user gave none */
     int literal_names;  /* an output needs "://" to be a URL, and a still's is no %d pattern */
     char *output_path;  /* owned: the output's name, where that had to be spelt another way */

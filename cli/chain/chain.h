@@ -25,6 +25,9 @@ struct Chain {
     ChainEntry *entries;
     int count;
     char *scaler_flags; /* for the scale filters that libavfilter adds by itself; or NULL */
+    /* Of a tap's `insert`, at the first frame: its one entry gives other arguments to the next of
+     * vinfer's filters, which must need the same frames with them. */
+    int replaces_next;
 };
 
 /* Appends the entries of a filter graph in FFmpeg's syntax. */

@@ -122,3 +122,14 @@ int network_stage_create(Stage **stage, const StageContext *context, const Chain
     const int result = configure(network, entry->arguments, &error);
     return result < 0 ? fail_with(network->name, result, &error) : STATUS_OK;
 }
+
+int network_stage_replace(Stage *stage, const ChainEntry *entry)
+{
+    while (stage->class->open != network_open)
+        stage = stage->next;
+    NetworkStage *network = (NetworkStage *)stage;
+    vinfer_filter_free(&network->filter);
+    VinferError error;
+    const int result = configure(network, entry->arguments, &error);
+    return result < 0 ? fail_with(network->name, result, &error) : network_open(stage);
+}

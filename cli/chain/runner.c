@@ -49,7 +49,9 @@ static int tap_send(Stage *stage, AVFrame *frame)
     const TapStage *tap = (TapStage *)stage;
     Chain insert = {0};
     int status = tap->tap(tap->opaque, frame, &insert);
-    if (status == STATUS_OK && insert.count)
+    if (status == STATUS_OK && insert.replaces_next)
+        status = network_stage_replace(stage->next, insert.entries);
+    else if (status == STATUS_OK && insert.count)
         status = insert_after(stage, &insert);
     chain_free(&insert);
     return status == STATUS_OK ? stage_pass(stage, frame) : status;
@@ -181,8 +183,9 @@ int runner_create(Runner *runner, Job *job, ChainSink sink)
     const StageContext *context = &runner->context;
     Link link = &runner->first;
     const int split = job->deinterlace_at;
+    const GraphChoice deinterlacer = job->keeps_fields ? choose_field_frames : choose_deinterlacer;
     if (job->deinterlace && !split)
-        TRY(chosen_graph_stage_create(link, context, choose_deinterlacer));
+        TRY(chosen_graph_stage_create(link, context, deinterlacer));
     advance(&link);
     if (!job->keep_rotation)
         TRY(chosen_graph_stage_create(link, context, choose_rotation));
@@ -191,7 +194,7 @@ int runner_create(Runner *runner, Job *job, ChainSink sink)
     Link chain = link;
     TRY(add_entries(&link, context, &(Chain){.entries = job->chain.entries, .count = split}));
     if (job->deinterlace && split)
-        TRY(chosen_graph_stage_create(link, context, choose_deinterlacer));
+        TRY(chosen_graph_stage_create(link, context, deinterlacer));
     advance(&link);
     TRY(add_entries(
         &link, context,

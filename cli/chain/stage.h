@@ -57,6 +57,8 @@ int stage_finish(Stage *stage);
 
 /* One of vinfer's filters. */
 int network_stage_create(Stage **stage, const StageContext *context, const ChainEntry *entry);
+/* Opens the first of those from `stage` on again, with the arguments of `entry`. */
+int network_stage_replace(Stage *stage, const ChainEntry *entry);
 
 /* A run of libavfilter's filters. */
 int graph_stage_create(Stage **stage, const StageContext *context, const ChainEntry *entries,
@@ -70,6 +72,8 @@ int chosen_graph_stage_create(Stage **stage, const StageContext *context, GraphC
 const char *choose_rotation(AVFrame *frame, const char *running);
 /* Deinterlaces, from the first interlaced frame on. */
 const char *choose_deinterlacer(AVFrame *frame, const char *running);
+/* The same, to a frame for each field. */
+const char *choose_field_frames(AVFrame *frame, const char *running);
 
 /* Lets through the frames in a window, up to a count, and then ends the stream. */
 int gate_stage_create(Stage **stage, const StageContext *context, Window window, int64_t count);

@@ -29,13 +29,25 @@ const char *choose_rotation(AVFrame *frame, av_unused const char *running)
     return is_flip ? flips[a < 0][d < 0] : turns[c < 0][b < 0];
 }
 
-const char *choose_deinterlacer(AVFrame *frame, const char *running)
+static const char *choose_bwdif(const AVFrame *frame, const char *running, int keeps_fields)
 {
     enum { SMALLEST = 8 }; /* bwdif needs 4 lines in each plane */
     if (frame->width < SMALLEST || frame->height < SMALLEST)
         return NULL;
     if (running || frame_field_order(frame) == AV_FIELD_PROGRESSIVE)
         return running;
-    notice("the video is interlaced: deinterlacing it, to one frame for each frame");
-    return "bwdif=mode=send_frame:deint=interlaced";
+    notice("the video is interlaced: deinterlacing it, to one frame for each %s",
+           keeps_fields ? "field" : "frame");
+    return keeps_fields ? "bwdif=mode=send_field:deint=interlaced"
+                        : "bwdif=mode=send_frame:deint=interlaced";
+}
+
+const char *choose_deinterlacer(AVFrame *frame, const char *running)
+{
+    return choose_bwdif(frame, running, 0);
+}
+
+const char *choose_field_frames(AVFrame *frame, const char *running)
+{
+    return choose_bwdif(frame, running, 1);
 }

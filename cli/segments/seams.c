@@ -99,6 +99,8 @@ int seams_check(const Job *job, int *overlap)
         return USAGE("%s cannot run in segments, since it drops or repeats frames according to "
                      "earlier ones; " WAY_OUT,
                      job->output.rate.num ? "-r" : "-fps_mode");
+    if (job->max_frames != INT64_MAX && job->deinterlace && job->keeps_fields)
+        return USAGE("in segments, -frames cannot count the fields that become frames; use -t");
     *overlap = job->deinterlace ? DEINTERLACER_OVERLAP : 0;
     for (int i = 0; i < job->chain.count; i++)
         if (job->chain.entries[i].name)

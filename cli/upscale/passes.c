@@ -1,50 +1,82 @@
 #include "upscale/passes.h"
 
 #include <libavutil/avstring.h>
-#include <libavutil/imgutils.h>
-#include <math.h>
 
-#include "media/compat.h"
 #include "message.h"
 
 /* What is left below this factor goes to Lanczos: a pass would cost four times the last. */
 #define WORTH_A_PASS 1.2
+/* The same after restore has enlarged. Damaged footage has no detail that fine. */
+#define WORTH_A_PASS_AFTER_RESTORING 1.7
 
 static int measure_pass(void *opaque, const AVFrame *frame, Chain *insert);
 
-static int add_option(Chain *chain, const char *option)
+/* The options of restore that say how to compute, and so suit sr too. */
+static int suits_any_filter(const char *key)
+{
+    return av_match_name(key, "dnn_backend,device,device_id,threads,precision,isa,memory,nireq,"
+                              "async,batch_size,cache_dir,amount");
+}
+
+static int add_option(Chain *chain, const char *option, int is_for_other_filter)
 {
     const size_t length = strcspn(option, "=");
     char *key = av_strndup(option, length);
-    const int status = key ? chain_set(chain, key, option + length + 1) : OUT_OF_MEMORY();
+    int status = key ? STATUS_OK : OUT_OF_MEMORY();
+    if (key && (!is_for_other_filter || suits_any_filter(key)))
+        status = chain_set(chain, key, option + length + 1);
     av_free(key);
     return status;
 }
 
-static int add_pass(Passes *passes, Chain *chain)
+/* A `factor` of 0 leaves it to the filter. */
+static int add_filter(const Passes *passes, int restores, int factor, Chain *chain)
 {
-    TRY(chain_add(chain, "sr"));
+    TRY(chain_add(chain, restores ? "restore" : "sr"));
     if (passes->model)
         TRY(chain_set(chain, "model", passes->model));
+    if (factor)
+        TRY(chain_set(chain, "scale_factor", (char[]){(char)('0' + factor), 0}));
+    if (passes->amount)
+        TRY(chain_set(chain, "amount", passes->amount));
     for (int i = 0; i < passes->option_count; i++)
-        TRY(add_option(chain, passes->options[i]));
+        TRY(add_option(chain, passes->options[i], restores != passes->restores));
+    return STATUS_OK;
+}
+
+static int add_pass(Passes *passes, int restores, int factor, Chain *chain)
+{
+    TRY(add_filter(passes, restores, factor, chain));
     Pass *pass = &passes->list[passes->count++];
     pass->passes = passes;
     return chain_add_tap(chain, measure_pass, pass);
 }
 
-static int add_resample(const Passes *passes, const AVFrame *frame, Chain *chain)
+/* Whether the model is a built-in one, which comes in several factors, and none was asked for. */
+static int chooses_factor(const Passes *passes)
 {
-    if (av_pix_fmt_desc_get(frame->format)->flags & AV_PIX_FMT_FLAG_FLOAT)
-        notice("the last resample clips floats to 0-1; a whole power of the model's factor, such "
-               "as --scale 2 or 4, needs none");
-    AVBPrint text;
-    av_bprint_init(&text, 0, AV_BPRINT_SIZE_AUTOMATIC);
-    av_bprintf(&text, "scale=w=%d:h=%d:flags=lanczos+accurate_rnd+full_chroma_int+full_chroma_inp",
-               passes->width, passes->height);
-    print_scale_siting(&text, frame->chroma_location, frame->format, frame->format);
-    av_bprintf(&text, ",setsar=sar=%d/%d:max=65535", passes->aspect.num, passes->aspect.den);
-    return chain_parse(chain, text.str);
+    for (int i = 0; i < passes->option_count; i++)
+        if (av_strstart(passes->options[i], "scale_factor=", NULL) ||
+            av_strstart(passes->options[i], "model=", NULL))
+            return 0;
+    return !passes->job->finishes_old_folder &&
+           (!passes->model || av_match_name(passes->model, "standard,fast"));
+}
+
+/* For a picture that is `shortfall` times too small; 0 for the filter's own. */
+static int choose_factor(const Passes *passes, int restores, double shortfall)
+{
+    if (!chooses_factor(passes))
+        return 0;
+    if (restores)
+        return shortfall > WORTH_A_PASS ? 2 : 0;
+    return 0;
+}
+
+static double shortfall_of(const Passes *passes, const AVFrame *frame)
+{
+    return FFMAX((double)passes->goal.width / frame->width,
+                 (double)passes->goal.height / frame->height);
 }
 
 static int measure_pass(void *opaque, const AVFrame *frame, Chain *insert)
@@ -54,54 +86,34 @@ static int measure_pass(void *opaque, const AVFrame *frame, Chain *insert)
     if (pass->was_measured)
         return STATUS_OK;
     pass->was_measured = 1;
-    if (frame->width == passes->width && frame->height == passes->height)
-        return STATUS_OK;
-    const int is_small = frame->width * WORTH_A_PASS < passes->width ||
-                         frame->height * WORTH_A_PASS < passes->height;
+    const double enough = passes->restores ? WORTH_A_PASS_AFTER_RESTORING : WORTH_A_PASS;
+    const int is_small =
+        frame->width * enough < passes->goal.width || frame->height * enough < passes->goal.height;
     if (is_small && passes->count < MAX_PASSES)
-        return add_pass(passes, insert);
-    return add_resample(passes, frame, insert);
+        return add_pass(passes, 0, choose_factor(passes, 0, shortfall_of(passes, frame)), insert);
+    return target_add_filters(&passes->target, &passes->goal, frame, 0, insert);
 }
 
-/* A fraction is rounded to whole chroma samples, which most encoders need. */
-static int scaled(int size, double scale, int chroma_shift)
-{
-    const int step = scale == floor(scale) ? 1 : 1 << chroma_shift;
-    return (int)FFMIN(FFMAX(round(size * scale / step), 1) * step, INT_MAX);
-}
-
-/* The picture keeps its shape on screen, unless only rounding has changed it. */
-static AVRational result_aspect(const Passes *passes, const AVFrame *frame)
-{
-    const AVRational square = {1, 1}, given = frame->sample_aspect_ratio;
-    const AVRational stretch =
-        av_div_q(av_make_q(frame->width, frame->height), av_make_q(passes->width, passes->height));
-    if (passes->scale || fabs(av_q2d(stretch) - 1) < 0.01)
-        return given.num ? given : av_make_q(0, 1);
-    const AVRational aspect = av_mul_q(given.num ? given : square, stretch);
-    return fabs(av_q2d(aspect) - 1) < 0.01 ? square : aspect;
-}
-
-static int measure_source(void *opaque, const AVFrame *frame, av_unused Chain *insert)
+static int measure_source(void *opaque, const AVFrame *frame, Chain *insert)
 {
     Passes *passes = opaque;
-    if (passes->has_source)
+    if (passes->has_goal)
         return STATUS_OK;
-    passes->has_source = 1;
-    const AVPixFmtDescriptor *layout = av_pix_fmt_desc_get(frame->format);
-    if (passes->scale) {
-        passes->width = scaled(frame->width, passes->scale, layout->log2_chroma_w);
-        passes->height = scaled(frame->height, passes->scale, layout->log2_chroma_h);
-    }
-    if (av_image_check_size(passes->width, passes->height, 0, NULL) < 0)
-        return FAIL("%dx%d would be too large a frame; lower --scale", passes->width,
-                    passes->height);
-    passes->aspect = result_aspect(passes, frame);
-    return STATUS_OK;
+    passes->has_goal = 1;
+    TRY(target_goal(&passes->target, frame, &passes->goal));
+    if (passes->target.kind == TARGET_SCALE)
+        return STATUS_OK;
+    const int factor = choose_factor(passes, passes->restores, shortfall_of(passes, frame));
+    insert->replaces_next = factor != passes->first_factor;
+    return insert->replaces_next ? add_filter(passes, passes->restores, factor, insert) : STATUS_OK;
 }
 
-int passes_add(Passes *passes, Chain *chain)
+int passes_add(Passes *passes, Job *job)
 {
-    TRY(chain_add_tap(chain, measure_source, passes));
-    return add_pass(passes, chain);
+    passes->job = job;
+    /* For a size, this is a guess, which the first frame may correct. */
+    const double shortfall = passes->target.kind == TARGET_SCALE ? passes->target.scale : 2;
+    passes->first_factor = choose_factor(passes, passes->restores, shortfall);
+    TRY(chain_add_tap(&job->chain, measure_source, passes));
+    return add_pass(passes, passes->restores, passes->first_factor, &job->chain);
 }

@@ -1,8 +1,10 @@
-/* Reaches a size with a model of any factor. The factor shows in the first frame that comes out,
- * so the chain grows as it runs: another pass while the picture is too small, then a resample. */
+/* Reaches a target with a model of any factor. The source's size shows in the first frame, and the
+ * factor in the first that comes out, so the chain grows as it runs: another pass while the
+ * picture is too small, then the target's own filters. */
 #pragma once
 
-#include "chain/chain.h"
+#include "job.h"
+#include "upscale/target.h"
 
 enum { MAX_PASSES = 8, MAX_MODEL_OPTIONS = 32 };
 
@@ -15,17 +17,20 @@ typedef struct Pass {
 
 /* Zero it, and fill in the first group. */
 struct Passes {
-    double scale;                           /* 0 when the size is given */
-    int width, height;                      /* of the result */
+    Target target;
+    int restores;                           /* the first pass is restore, not sr */
     const char *model;                      /* NULL for the default */
-    const char *options[MAX_MODEL_OPTIONS]; /* KEY=VALUE, for sr */
+    const char *amount;                     /* or NULL */
+    const char *options[MAX_MODEL_OPTIONS]; /* KEY=VALUE, for the first pass's filter */
     int option_count;
 
-    int has_source;
-    AVRational aspect; /* of the result's samples */
+    const Job *job;
+    int has_goal;
+    Goal goal;
+    int first_factor;
     Pass list[MAX_PASSES];
     int count;
 };
 
-/* `passes` must outlive the job. */
-int passes_add(Passes *passes, Chain *chain);
+/* Appends to the job's chain. `passes` must outlive the job. */
+int passes_add(Passes *passes, Job *job);
