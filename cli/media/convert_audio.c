@@ -131,12 +131,15 @@ static int encode(Converter *converter, const AVFrame *frame)
                                                               : converter_fail(converter, result);
 }
 
-/* Sends a frame through the filters, or ends them with NULL, and encodes what comes out. */
-static int filter(Converter *converter, AVFrame *input)
+/* Sends a frame through the filters, or ends them with NULL, and encodes what comes out until
+ * the time `end`. */
+static int filter(Converter *converter, AVFrame *input, int64_t end)
 {
     AVFrame *frame = converter->frame;
     int result = av_buffersrc_add_frame(converter->graph.source, input);
-    while (result >= 0 && (result = av_buffersink_get_frame(converter->graph.sink, frame)) >= 0) {
+    const int64_t last = time_to_ticks(end, converter->encoder->time_base);
+    while (result >= 0 && converter->next_output < last &&
+           (result = av_buffersink_get_frame(converter->graph.sink, frame)) >= 0) {
         frame->pts = av_rescale_q(frame->pts, av_buffersink_get_time_base(converter->graph.sink),
                                   converter->encoder->time_base);
         frame->pts = FFMAX(frame->pts, converter->next_output);
@@ -145,8 +148,9 @@ static int filter(Converter *converter, AVFrame *input)
         av_frame_unref(frame);
     }
     av_frame_unref(frame);
-    return result == AVERROR(EAGAIN) || result == AVERROR_EOF ? STATUS_OK
-                                                              : converter_fail(converter, result);
+    return result >= 0 || result == AVERROR(EAGAIN) || result == AVERROR_EOF
+               ? STATUS_OK
+               : converter_fail(converter, result);
 }
 
 /* The encoder keeps its form when the stream's changes. The old graph's last samples, less than
@@ -187,12 +191,16 @@ int audio_send(Converter *converter, const AVPacket *packet)
         if (!graph_fits(&converter->graph, frame))
             TRY(follow_change(converter, frame));
         set_time(converter, frame);
-        TRY(filter(converter, frame));
+        TRY(filter(converter, frame, INT64_MAX));
     }
     if (result != AVERROR(EAGAIN) && result != AVERROR_EOF)
         atomic_fetch_add(&converter->input->damage, 1);
-    if (packet)
-        return STATUS_OK;
-    TRY(filter(converter, NULL));
+    return STATUS_OK;
+}
+
+int audio_finish(Converter *converter, int64_t end)
+{
+    TRY(audio_send(converter, NULL));
+    TRY(filter(converter, NULL, end));
     return encode(converter, NULL);
 }

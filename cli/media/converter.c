@@ -47,11 +47,15 @@ int converter_open(Converter *converter)
 
 int converter_send(Converter *converter, const AVPacket *packet)
 {
-    if (packet && !packet->size)
+    if (!packet->size)
         return STATUS_OK;
-    if (converter->codec->type == AVMEDIA_TYPE_AUDIO)
-        return audio_send(converter, packet);
-    return packet ? subtitles_send(converter, packet) : STATUS_OK;
+    return converter->codec->type == AVMEDIA_TYPE_AUDIO ? audio_send(converter, packet)
+                                                        : subtitles_send(converter, packet);
+}
+
+int converter_finish(Converter *converter, int64_t end)
+{
+    return converter->codec->type == AVMEDIA_TYPE_AUDIO ? audio_finish(converter, end) : STATUS_OK;
 }
 
 void converter_close(Converter *converter)

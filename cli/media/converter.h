@@ -34,8 +34,10 @@ typedef struct Converter {
 
 int converter_open(Converter *converter);
 
-/* A NULL packet ends the stream. */
 int converter_send(Converter *converter, const AVPacket *packet);
+
+/* Ends the stream. A filter such as apad, which would go on for ever, is stopped at `end`. */
+int converter_finish(Converter *converter, int64_t end);
 
 void converter_close(Converter *converter);
 
@@ -49,5 +51,6 @@ int converter_fail(const Converter *converter, int error);
 
 int audio_open(Converter *converter);
 int audio_send(Converter *converter, const AVPacket *packet);
+int audio_finish(Converter *converter, int64_t end);
 int subtitles_open(Converter *converter);
 int subtitles_send(Converter *converter, const AVPacket *packet);

@@ -213,6 +213,11 @@ int muxer_write(Muxer *muxer, AVPacket *packet)
     return packet->data || !muxer->ending.held ? write_packet(muxer, packet) : STATUS_OK;
 }
 
+int muxer_stop_waiting(Muxer *muxer)
+{
+    return write_packet(muxer, NULL);
+}
+
 int muxer_finish(Muxer *muxer)
 {
     if (muxer->holds_one_picture && !muxer->bytes)

@@ -39,6 +39,10 @@ int muxer_start(Muxer *muxer);
 /* Takes a packet whose stream_index and time_base are set, and leaves it empty. */
 int muxer_write(Muxer *muxer, AVPacket *packet);
 
+/* Writes the packets that FFmpeg is holding until the other streams catch up. For VP8 and VP9 it
+ * would hold any number. */
+int muxer_stop_waiting(Muxer *muxer);
+
 /* The first writes the end of the file, and the second gives it its name. */
 int muxer_finish(Muxer *muxer);
 int muxer_commit(Muxer *muxer);

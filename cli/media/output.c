@@ -4,8 +4,7 @@
 #include "media/tags.h"
 #include "message.h"
 
-/* Past this, as when filters drop most of the video, packets are written ahead of it. */
-enum { MAX_WAITING_BYTES = 32 << 20, PACKET_OVERHEAD = 256 };
+enum { MAX_BYTES_AHEAD = 8 << 20 };
 
 static int64_t packet_time(const AVPacket *packet)
 {
@@ -27,20 +26,36 @@ static int clip_packet(AVPacket *packet, enum AVMediaType type, Window window)
     return packet->pts >= start && packet->pts < end;
 }
 
+static int write_other(Output *output, AVPacket *packet)
+{
+    const AVStream *stream = output->muxer.file->streams[packet->stream_index];
+    if (!clip_packet(packet, stream->codecpar->codec_type, (Window){INT64_MIN, output->window.end}))
+        return STATUS_OK;
+    output->bytes_ahead += packet->size + (int)sizeof *packet;
+    TRY(muxer_write(&output->muxer, packet));
+    if (output->bytes_ahead < MAX_BYTES_AHEAD)
+        return STATUS_OK;
+    output->bytes_ahead = 0;
+    return muxer_stop_waiting(&output->muxer);
+}
+
+/* When many packets are waiting, as between sparse frames, they are written ahead of the video.
+ * But what is written cannot be taken back, so not if the video's end may yet cut them off. */
+static int is_due(const Output *output, const AVPacket *packet)
+{
+    return packet && output->muxer.started &&
+           (packet_time(packet) <= output->video_time ||
+            (backlog_is_full(&output->waiting) && !output->may_be_cut));
+}
+
 static int release_packets(Output *output)
 {
-    AVPacket *packet;
     int status = STATUS_OK;
-    while (
-        status == STATUS_OK && output->muxer.started &&
-        av_fifo_peek(output->waiting, (void *)&packet, 1, 0) >= 0 &&
-        (packet_time(packet) <= output->video_time || output->waiting_bytes > MAX_WAITING_BYTES)) {
-        av_fifo_drain2(output->waiting, 1);
-        output->waiting_bytes -= packet->size + PACKET_OVERHEAD;
-        const AVStream *stream = output->muxer.file->streams[packet->stream_index];
-        if (clip_packet(packet, stream->codecpar->codec_type,
-                        (Window){INT64_MIN, output->window.end}))
-            status = muxer_write(&output->muxer, packet);
+    while (status == STATUS_OK && is_due(output, backlog_peek(&output->waiting))) {
+        AVPacket *packet;
+        status = backlog_take(&output->waiting, &packet);
+        if (status == STATUS_OK)
+            status = write_other(output, packet);
         av_packet_free(&packet);
     }
     return status;
@@ -51,20 +66,11 @@ static int hold_packet(void *opaque, AVPacket *packet)
 {
     const Track *track = opaque;
     Output *output = track->output;
-    AVPacket *held = av_packet_alloc();
-    if (!held)
-        return OUT_OF_MEMORY();
-    av_packet_move_ref(held, packet);
-    held->stream_index = track->to->index;
-
+    packet->stream_index = track->to->index;
     pthread_mutex_lock(&output->lock);
-    int status = av_fifo_write(output->waiting, (void *)&held, 1) < 0 ? OUT_OF_MEMORY() : STATUS_OK;
-    if (status == STATUS_OK) {
-        output->waiting_bytes += held->size + PACKET_OVERHEAD;
+    int status = backlog_add(&output->waiting, packet, output->muxer.destination.unfinished);
+    if (status == STATUS_OK)
         status = release_packets(output);
-    } else {
-        av_packet_free(&held);
-    }
     pthread_mutex_unlock(&output->lock);
     return status;
 }
@@ -148,10 +154,9 @@ int output_plan(Output *output, Input *input, const Selection *selection, Job *j
 {
     output->input = input;
     output->video_time = INT64_MIN;
-    if (!(output->tracks = av_calloc(selection->count, sizeof *output->tracks)) ||
-        !(output->waiting = av_fifo_alloc2(64, sizeof(AVPacket *), AV_FIFO_FLAG_AUTO_GROW)))
+    if (!(output->tracks = av_calloc(selection->count, sizeof *output->tracks)))
         return OUT_OF_MEMORY();
-    av_fifo_auto_grow_limit(output->waiting, SIZE_MAX);
+    output->may_be_cut = job->shortest || job->max_frames != INT64_MAX;
     pthread_mutex_init(&output->lock, NULL);
     set_timeline(output, job);
 
@@ -217,6 +222,7 @@ int output_write_video(void *opaque, AVPacket *packet)
     int status = release_packets(output);
     if (status == STATUS_OK)
         status = muxer_write(&output->muxer, packet);
+    output->bytes_ahead = 0;
     pthread_mutex_unlock(&output->lock);
     return status;
 }
@@ -299,18 +305,15 @@ int output_finish(Output *output)
 {
     for (int i = 0; i < output->track_count; i++)
         if (output->tracks[i].converter.codec)
-            TRY(converter_send(&output->tracks[i].converter, NULL));
+            TRY(converter_finish(&output->tracks[i].converter, output->window.end));
     return muxer_finish(&output->muxer);
 }
 
 void output_close(Output *output)
 {
-    if (output->waiting) {
-        for (AVPacket *packet; av_fifo_read(output->waiting, (void *)&packet, 1) >= 0;)
-            av_packet_free(&packet);
-        av_fifo_freep2(&output->waiting);
+    backlog_free(&output->waiting);
+    if (output->tracks)
         pthread_mutex_destroy(&output->lock);
-    }
     for (int i = 0; i < output->track_count; i++)
         converter_close(&output->tracks[i].converter);
     av_freep(&output->tracks);

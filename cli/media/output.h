@@ -5,9 +5,9 @@
  * on another. */
 #pragma once
 
-#include <libavutil/fifo.h>
 #include <pthread.h>
 
+#include "media/backlog.h"
 #include "media/converter.h"
 #include "media/drift.h"
 #include "media/muxer.h"
@@ -28,17 +28,18 @@ typedef struct Output {
     Muxer muxer;
     Input *input;
     AVStream *video;
-    Track *tracks;
+    Track *tracks; /* NULL until `lock` exists */
     int track_count;
-    Window window; /* what is kept of the input's timeline */
-    int64_t start; /* the time there at which the file starts; AV_NOPTS_VALUE under -copyts */
-    Drift drift;   /* of the video */
+    Window window;  /* what is kept of the input's timeline */
+    int64_t start;  /* the time there at which the file starts; AV_NOPTS_VALUE under -copyts */
+    Drift drift;    /* of the video */
+    int may_be_cut; /* the other streams may have to end where the video does */
 
     pthread_mutex_t lock; /* for the muxer and all below */
-    AVFifo *waiting;      /* of AVPacket *; NULL until the lock exists */
-    int64_t waiting_bytes;
-    int64_t video_time; /* packets up to here need not wait */
-    int64_t read_until; /* the time of the latest packet of any stream */
+    Backlog waiting;
+    int64_t bytes_ahead; /* that the muxer was given since the last packet of the video */
+    int64_t video_time;  /* packets up to here need not wait */
+    int64_t read_until;  /* the time of the latest packet of any stream */
 } Output;
 
 /* Lays out the streams, and has the input read those that are needed. */
