@@ -15,6 +15,7 @@
 
 #define MANIFEST "manifest.json"
 #define RECEIPT "receipt"
+#define FINGERPRINT "input.json"
 #define LOCK "lock"
 #define SEGMENTS "segment-[0-9]*"
 
@@ -166,6 +167,23 @@ Digest folder_read_receipt(const Folder *folder)
     return receipt;
 }
 
+json_t *folder_read_fingerprint(const Folder *folder)
+{
+    AVBPrint text;
+    const int result = read_text(folder_file(folder, FINGERPRINT).text, &text, MAX_MANIFEST_BYTES);
+    json_t *fingerprint = result >= 0 ? json_loadb(text.str, text.len, 0, NULL) : NULL;
+    av_bprint_finalize(&text, NULL);
+    return fingerprint;
+}
+
+int folder_write_fingerprint(const Folder *folder, const json_t *fingerprint)
+{
+    char *text = json_dumps(fingerprint, JSON_COMPACT);
+    const int status = text ? write_text(folder, FINGERPRINT, text) : OUT_OF_MEMORY();
+    free(text);
+    return status;
+}
+
 /* Counts the files that match, and removes them if asked. */
 static int find_files(const Folder *folder, const char *pattern, int removes)
 {
@@ -195,7 +213,7 @@ void folder_sweep(const Folder *folder)
 
 void folder_remove(Folder *folder)
 {
-    static const char *const in_order[] = {SEGMENTS, MANIFEST, RECEIPT, LOCK};
+    static const char *const in_order[] = {SEGMENTS, FINGERPRINT, MANIFEST, RECEIPT, LOCK};
     folder_sweep(folder);
     for (int i = 0; i < COUNT(in_order); i++)
         find_files(folder, in_order[i], 1);

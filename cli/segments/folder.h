@@ -46,6 +46,10 @@ int folder_write_receipt(const Folder *folder, Digest receipt);
 /* Empty if there is none. */
 Digest folder_read_receipt(const Folder *folder);
 
+/* See fingerprint.h. The first gives NULL for a file that is missing or is not JSON. */
+json_t *folder_read_fingerprint(const Folder *folder);
+int folder_write_fingerprint(const Folder *folder, const json_t *fingerprint);
+
 /* These need FOLDER_ALONE. The first removes the files that killed runs left unfinished. */
 void folder_sweep(const Folder *folder);
 void folder_remove(Folder *folder);

@@ -5,11 +5,8 @@
 
 #include "chain/entry_options.h"
 #include "chain/release_defaults.h"
-#include "files/names.h"
 #include "message.h"
 
-#define WHOLE_INPUT "the input"
-#define SAMPLED_INPUT "the input's content"
 #define CHECKSUM "checksum "
 
 typedef struct Describer {
@@ -69,41 +66,6 @@ static void hash_file(Describer *describer, const char *path, Extent extent)
 {
     if (describer->status == STATUS_OK)
         describer->status = hasher_add_file(describer->hasher, path, extent);
-}
-
-/* ---- The input ---- */
-
-/* A sequence of pictures or a playlist is not in the file that names it. */
-static int is_in_other_files(const Input *input)
-{
-    return !input->file->pb || av_match_name(input->file->iformat->name, "concat,hls,dash,imf");
-}
-
-static int hash_packets(LongJob *self, Hasher *hasher, Extent extent)
-{
-    enum { SAMPLED_PACKETS = 8 };
-    Input *input = &self->pipeline.input;
-    AVPacket *packet = av_packet_alloc();
-    int status = packet ? STATUS_OK : OUT_OF_MEMORY();
-    for (int64_t count = 0;
-         status == STATUS_OK && !input->ended && (extent == WHOLE_FILE || count < SAMPLED_PACKETS);
-         count++) {
-        status = input_read(input, packet);
-        hasher_add_number(hasher, packet->pts);
-        av_murmur3_update(hasher, packet->data, packet->size);
-        av_packet_unref(packet);
-    }
-    av_packet_free(&packet);
-    return status == STATUS_OK ? long_job_rewind(self) : status;
-}
-
-static void add_input(Describer *describer, LongJob *self, Extent extent)
-{
-    if (!is_in_other_files(&self->pipeline.input))
-        hash_file(describer, local_path(self->job->input.name), extent);
-    else if (describer->status == STATUS_OK)
-        describer->status = hash_packets(self, describer->hasher, extent);
-    add_checksum(describer, extent == WHOLE_FILE ? WHOLE_INPUT : SAMPLED_INPUT);
 }
 
 /* ---- Options ---- */
@@ -245,12 +207,6 @@ static int add_filter(Describer *describer, const ChainEntry *entry, int number)
     return status;
 }
 
-/* Reading all of a long input for each of its segments would cost more than the segments do. */
-static int reads_whole_input(const LongJob *self)
-{
-    return self->job->step.kind != STEP_SEGMENT;
-}
-
 static int describe(Describer *describer, LongJob *self)
 {
     const Chain *chain = &self->job->chain;
@@ -258,9 +214,8 @@ static int describe(Describer *describer, LongJob *self)
         if (chain->entries[i].name)
             TRY(add_filter(describer, &chain->entries[i], ++number));
     add_job_options(describer, self);
-    if (reads_whole_input(self))
-        add_input(describer, self, WHOLE_FILE);
-    add_input(describer, self, SAMPLE_OF_FILE);
+    add_printed(describer, "the input", CHECKSUM "%s", self->fingerprint.whole.text);
+    add_printed(describer, "the input's content", CHECKSUM "%s", self->fingerprint.sample.text);
     return describer->status;
 }
 
@@ -281,8 +236,7 @@ static int check_value(const LongJob *self, const char *name)
 #define FIX "; run the job as it was begun, or delete that folder to start again"
     const char *then = json_string_value(json_object_get(self->manifest.identity, name));
     const char *now = json_string_value(json_object_get(self->identity, name));
-    if ((then && now && !strcmp(then, now)) ||
-        (!strcmp(name, WHOLE_INPUT) && !reads_whole_input(self)))
+    if (then && now && !strcmp(then, now))
         return STATUS_OK;
     if (av_strstart(then ? then : now, CHECKSUM, NULL))
         return FAIL("%s has changed since %s was begun" FIX, name, self->folder.path);

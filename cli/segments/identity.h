@@ -5,7 +5,7 @@
 
 #include "segments/long_job.h"
 
-/* Sets self->identity. It may read the input, and then rewinds it. */
+/* Sets self->identity. The input's fingerprint must have been taken. */
 int identity_describe(LongJob *self);
 
 /* Refuses a job other than the manifest's, naming what differs. */

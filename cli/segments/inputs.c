@@ -26,22 +26,44 @@ static void read_as_when_unbroken(LongJob *self)
     }
 }
 
+static int reopen(Pipeline *pipeline)
+{
+    TRY(pipeline_rewind(pipeline));
+    read_as_when_unbroken((LongJob *)pipeline);
+    return STATUS_OK;
+}
+
 int long_job_open_input(LongJob *self)
 {
     const char *name = self->job->input.name, *path = local_path(name);
     struct stat facts;
     if (!path || (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode) && !S_ISDIR(facts.st_mode)))
         return refuse(name);
+    fingerprint_begin(&self->fingerprint, path);
     TRY(pipeline_open_input(&self->pipeline));
     if (self->pipeline.input.is_live)
         return refuse(name);
     read_as_when_unbroken(self);
-    return STATUS_OK;
+    /* Reading all of a long input for each of its segments would cost more than the segments do. */
+    const Folder *saved = self->job->step.kind == STEP_SEGMENT ? &self->folder : NULL;
+    return fingerprint_take(&self->fingerprint, &self->pipeline, saved, reopen);
 }
 
 int long_job_rewind(LongJob *self)
 {
-    TRY(pipeline_rewind(&self->pipeline));
-    read_as_when_unbroken(self);
+    /* Before, for the better message, and after, to know that it is this file that was opened. */
+    TRY(fingerprint_check_file(&self->fingerprint));
+    TRY(reopen(&self->pipeline));
+    return fingerprint_check_file(&self->fingerprint);
+}
+
+int long_job_check_input(LongJob *self)
+{
+    if (!self->fingerprint.has_many_files)
+        return fingerprint_check_file(&self->fingerprint);
+    const int damage = self->pipeline.input.damage;
+    TRY(reopen(&self->pipeline));
+    TRY(fingerprint_check_many_files(&self->fingerprint, &self->pipeline));
+    self->pipeline.input.damage = damage;
     return STATUS_OK;
 }

@@ -17,7 +17,7 @@ typedef struct Joiner {
     RecordReader reader;
     AVPacket *packet, *other;
 
-    AVFormatContext *described; /* a stream for each segment that has video */
+    AVFormatContext *described; /* holds the stream of the first segment that has video */
     Times times;                /* of one segment's packets */
     int early;                  /* how many of those are decoded before its first frame is shown */
     Timeline timeline;
@@ -28,13 +28,13 @@ typedef struct Joiner {
 
 /* ---- The first pass: headers and timestamps ---- */
 
-static int survey_records(Joiner *joiner, AVStream **stream)
+static int survey_records(Joiner *joiner, AVFormatContext *holder, AVStream **stream)
 {
     RecordReader *reader = &joiner->reader;
     TRY(records_next(reader));
     while (reader->kind != RECORD_END) {
         if (reader->kind == RECORD_VIDEO) {
-            if (!(*stream = avformat_new_stream(joiner->described, NULL)))
+            if (!(*stream = avformat_new_stream(holder, NULL)))
                 return OUT_OF_MEMORY();
             TRY(load_description(reader, *stream));
             continue;
@@ -49,12 +49,12 @@ static int survey_records(Joiner *joiner, AVStream **stream)
     return STATUS_OK;
 }
 
-static int survey_segment(Joiner *joiner)
+static int survey_into(Joiner *joiner, AVFormatContext *holder)
 {
     AVStream *stream = NULL;
     av_freep(&joiner->times.items);
     joiner->times.count = joiner->early = 0;
-    TRY(survey_records(joiner, &stream));
+    TRY(survey_records(joiner, holder, &stream));
     if (!stream)
         return STATUS_OK;
     if (!streams_can_join(joiner->described->streams[0], stream))
@@ -64,6 +64,18 @@ static int survey_segment(Joiner *joiner)
     /* Lossless x264 states a delay, and has none. */
     return timeline_add(&joiner->timeline, &joiner->times,
                         FFMIN(joiner->early, stream->codecpar->video_delay));
+}
+
+/* FFmpeg limits the streams of a context, and cannot remove one. So the later segments' streams,
+ * which are only compared with the first, each get a context of their own. */
+static int survey_segment(Joiner *joiner)
+{
+    if (!joiner->described->nb_streams)
+        return survey_into(joiner, joiner->described);
+    AVFormatContext *holder = avformat_alloc_context();
+    const int status = holder ? survey_into(joiner, holder) : OUT_OF_MEMORY();
+    avformat_free_context(holder);
+    return status;
 }
 
 /* ---- The second pass ---- */
@@ -237,6 +249,7 @@ static int join(Joiner *joiner)
     joiner->input->damage = (int)av_clip64(joiner->damage, joiner->input->damage, INT_MAX);
     TRY(check_damage(pipeline));
     pipeline->summary.frames_out = joiner->output ? joiner->packets : joiner->line_count;
+    TRY(long_job_check_input(joiner->self));
     return commit(joiner);
 }
 

@@ -35,6 +35,12 @@ static int prepare(LongJob *self)
 
 /* ---- The plan ---- */
 
+static int accept_folder(LongJob *self)
+{
+    TRY(identity_check(self));
+    return fingerprint_save(&self->fingerprint, &self->folder);
+}
+
 /* Asks once, and not again at the join. */
 static int may_overwrite(Job *job)
 {
@@ -53,7 +59,7 @@ static int read_or_make_plan(LongJob *self, int access)
     TRY(folder_claim(&self->folder, THE_PLAN));
     TRY(folder_read_manifest(&self->folder, &self->manifest));
     if (self->manifest.identity)
-        return identity_check(self);
+        return accept_folder(self);
     self->is_new = 1;
     self->manifest.version = self->job->finishes_old_folder ? 1 : FOLDER_VERSION;
     self->manifest.identity = json_incref(self->identity);
@@ -61,6 +67,7 @@ static int read_or_make_plan(LongJob *self, int access)
     TRY(try_file(self->job->summary));
     TRY(plan_cuts(self));
     TRY(long_job_try_tracks(self));
+    TRY(fingerprint_save(&self->fingerprint, &self->folder));
     TRY(folder_write_manifest(&self->folder, &self->manifest));
     return long_job_rewind(self);
 }
@@ -74,7 +81,7 @@ static int read_plan(LongJob *self, int *is_over)
         TRY(folder_read_manifest(&self->folder, &self->manifest));
     *is_over = !self->manifest.identity;
     if (!*is_over)
-        return identity_check(self);
+        return accept_folder(self);
     if (access(local_path(output), F_OK) != 0 || folder_has_segments(&self->folder))
         return FAIL("there is no plan in %s; run `vinfer plan` with this command first",
                     self->folder.path);
@@ -253,6 +260,7 @@ int long_job_run(Job *job)
     folder_close(&self.folder);
     pipeline_end(&self.pipeline);
     manifest_free(&self.manifest);
+    fingerprint_free(&self.fingerprint);
     json_decref(self.identity);
     return status;
 }

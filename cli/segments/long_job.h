@@ -7,6 +7,7 @@
 #pragma once
 
 #include "pipeline/pipeline.h"
+#include "segments/fingerprint.h"
 #include "segments/folder.h"
 
 typedef struct LongJob {
@@ -14,6 +15,7 @@ typedef struct LongJob {
     Job *job;
     int64_t segment_length;
     int overlap; /* frames that the filters need on each side of a segment */
+    Fingerprint fingerprint;
     json_t *identity;
     Folder folder;
     Manifest manifest;
@@ -28,9 +30,12 @@ int long_job_run(Job *job);
  * Takes no lock, and prints nothing. */
 int long_job_folder_version(const Job *job);
 
-/* In inputs.c. The first refuses what cannot be read twice; the second starts over. */
+/* In inputs.c. The first refuses what cannot be read twice, and takes the fingerprint of what can.
+ * The second starts over. The third fails if the input is no longer what it was, and may read it to
+ * its end. */
 int long_job_open_input(LongJob *self);
 int long_job_rewind(LongJob *self);
+int long_job_check_input(LongJob *self);
 
 /* In outputs.c: refuses what cannot be joined, and names the folder. */
 int long_job_check_outputs(LongJob *self);

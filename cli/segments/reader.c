@@ -122,6 +122,8 @@ static int decode(Reader *reader)
     Pipeline *pipeline = reader->pipeline;
     if (is_stopped(reader)) /* the frames that a flush gives could have gaps */
         return STATUS_OK;
+    TRY(fingerprint_check_packet(&reader->self->fingerprint,
+                                 pipeline->input.ended ? NULL : reader->packet));
     reader->latest = FFMAX(reader->latest, reader->packet->pts);
     landing_see_packet(&reader->landing, reader->packet);
     TRY(decoder_send(&pipeline->decoder, pipeline->input.ended ? NULL : reader->packet, take_frame,
@@ -135,6 +137,7 @@ static int go_to_start(Reader *reader)
 {
     Pipeline *pipeline = reader->pipeline;
     reader->landing.state = LANDING_NONE;
+    fingerprint_note_seek(&reader->self->fingerprint);
     if (reader->has_moved)
         TRY(long_job_rewind(reader->self));
     if (!pipeline->decoder.retimes)
@@ -160,6 +163,7 @@ static int find_key(Reader *reader, const Segment *segment, int *is_found)
     static const int early_seconds[] = {0, 2, 30};
     Pipeline *pipeline = reader->pipeline;
     reader->has_moved = 1;
+    fingerprint_note_seek(&reader->self->fingerprint);
     *is_found = 0;
     for (int i = 0; i < COUNT(early_seconds) && !*is_found; i++) {
         const int64_t early =

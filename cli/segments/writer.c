@@ -75,6 +75,7 @@ static int end_segment(Writer *writer)
         writer->damage += damage;
         TRY(records_add_numbers(&writer->records, RECORD_DAMAGE, &damage, 1));
     }
+    TRY(fingerprint_check_file(&writer->self->fingerprint));
     TRY(records_commit(&writer->records));
     records_close_writer(&writer->records);
     message(AV_LOG_VERBOSE, "segment %d is finished", writer->segment);
