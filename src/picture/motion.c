@@ -4,17 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define INLINE static inline __attribute__((always_inline))
+#include "picture/motion_loops.h"
 
 enum {
-    BLOCK = 8,   /* the side of what moves as one */
-    WINDOW = 16, /* the side of what is compared for it; a block alone would match its noise */
     BORDER = 32, /* repeated samples round each level, which spare the comparisons any checks */
     LEVELS = 4,  /* each of half the size of the one before */
     REACH = 3,   /* on the smallest level, every vector up to this long is tried */
     MAX_STEPS = 8,
     STRAY_COST = 24, /* for each pixel by which a vector leaves what the level above found */
-    TAPS = 4,
 };
 
 typedef struct Vector {
@@ -130,20 +127,24 @@ static void fill_first(const Level *level, uint8_t *samples, const Plane *plane)
 
 static void fill_halved(const Level *level, uint8_t *samples, const uint8_t *larger)
 {
+    enum { RUN = BORDER / 2 };
     const int width = level->width;
     for (int y = 0; y < level->height; y++) {
-        uint8_t *restrict row = samples + y * level->stride;
+        uint8_t *row = samples + y * level->stride;
         const uint8_t *a = larger + level[-1].stride * 2 * y, *b = a + level[-1].stride;
-        for (ptrdiff_t x = 0; x < width; x++)
-            row[x] = (uint8_t)((a[2 * x] + a[2 * x + 1] + b[2 * x] + b[2 * x + 1] + 2) >> 2);
+        /* Runs of a fixed length become vector code. The border takes what is too much. */
+        for (int done = 0; done < width; done += RUN, row += RUN, a += 2L * RUN, b += 2L * RUN) {
+            uint8_t run[RUN];
+            for (ptrdiff_t x = 0; x < RUN; x++)
+                run[x] = (uint8_t)((a[2 * x] + a[2 * x + 1] + b[2 * x] + b[2 * x + 1] + 2) >> 2);
+            memcpy(row, run, RUN);
+        }
     }
     repeat_edges(level, samples);
 }
 
-enum { AREA = WINDOW * WINDOW };
-
 /* With its rows end to end, a window is compared in one loop, which becomes vector code. */
-INLINE void gather(uint8_t window[AREA], const uint8_t *corner, ptrdiff_t stride)
+static inline void gather(uint8_t window[AREA], const uint8_t *corner, ptrdiff_t stride)
 {
 #pragma GCC unroll 16
     for (ptrdiff_t y = 0; y < WINDOW; y++)
@@ -184,18 +185,21 @@ static int absolute_error(const Search *search, Vector vector)
     return sum;
 }
 
-static float squared_error(const Search *search, int dx, int dy)
+/* As MotionLoops.survey. */
+static void survey_portably(int errors[3][3], const uint8_t middle[AREA], const uint8_t *corner,
+                            ptrdiff_t stride)
 {
-    const Vector vector = {search->best.x + dx, search->best.y + dy};
-    uint8_t moved[AREA];
-    gather(moved, search->neighbour + vector.y * search->stride + vector.x, search->stride);
-    int sum = 0;
-#pragma GCC unroll 16
-    for (int i = 0; i < AREA; i++) {
-        const int16_t difference = (int16_t)(search->middle[i] - moved[i]);
-        sum += difference * difference;
-    }
-    return (float)sum;
+    for (int y = 0; y < 3; y++)
+        for (int x = 0; x < 3; x++) {
+            uint8_t moved[AREA];
+            gather(moved, corner + y * stride + x, stride);
+            int sum = 0;
+            for (int i = 0; i < AREA; i++) {
+                const int16_t difference = (int16_t)(middle[i] - moved[i]);
+                sum += difference * difference;
+            }
+            errors[y][x] = sum;
+        }
 }
 
 static bool same(Vector a, Vector b)
@@ -262,19 +266,23 @@ static Vector find_vector(const Level *level, const Level *smaller, int column, 
 
 /* Adds the fraction of a pixel: the bottom of a bowl fitted to the errors round the vector. The
  * worse the match, the steeper the bowl is taken to be, so that noise alone moves nothing. */
-static Shift refine(const Level *level, int column, int row)
+static Shift refine(const Level *level, int column, int row, const MotionLoops *fast)
 {
     Search search;
     search_init(&search, level, column, row);
     search.best = vector_at(level, column, row);
     const Shift whole = {(float)search.best.x, (float)search.best.y};
-    const float centre = squared_error(&search, 0, 0);
-    if (centre == 0)
+    int errors[3][3];
+    (fast ? fast->survey : survey_portably)(
+        errors, search.middle,
+        search.neighbour + (search.best.y - 1) * search.stride + search.best.x - 1, search.stride);
+    if (!errors[1][1])
         return whole;
-    const float left = squared_error(&search, -1, 0), right = squared_error(&search, 1, 0);
-    const float up = squared_error(&search, 0, -1), down = squared_error(&search, 0, 1);
-    const float falling = squared_error(&search, -1, -1) + squared_error(&search, 1, 1);
-    const float rising = squared_error(&search, -1, 1) + squared_error(&search, 1, -1);
+    const float centre = (float)errors[1][1];
+    const float left = (float)errors[1][0], right = (float)errors[1][2];
+    const float up = (float)errors[0][1], down = (float)errors[2][1];
+    const float falling = (float)(errors[0][0] + errors[2][2]);
+    const float rising = (float)(errors[2][0] + errors[0][2]);
     const float xx = (left + right > 2 * centre ? left + right - 2 * centre : 0) + centre / 4;
     const float yy = (up + down > 2 * centre ? up + down - 2 * centre : 0) + centre / 4;
     const float xy = limit((falling - rising) / 4, 0.9f * sqrtf(xx * yy));
@@ -295,58 +303,37 @@ static inline int cubic_taps(float weights[TAPS], float position)
     return whole - 1;
 }
 
-/* The loops below have fixed lengths, and so become vector code: `width` is a constant wherever
- * they are inlined, and a row of a patch is as many bytes as a vector holds. */
-enum { PATCH = 16 };
-
-INLINE void read_line(float *restrict line, const Plane *from, int left, int y)
+static void move_portably(const Plane *to, const Plane *from, const Move *move)
 {
-    const uint8_t *row = plane_at(from, 0, clamp(y, 0, from->height - 1));
-    if (from->step == 1 && left >= 0 && left + PATCH <= from->width)
-        for (int x = 0; x < PATCH; x++)
-            line[x] = (row + left)[x];
-    else
+    const Rect block = move->block;
+    float narrow[BLOCK + TAPS - 1][BLOCK];
+    for (int y = 0; y < block.height + TAPS - 1; y++) {
+        const int row = clamp(move->top + y, 0, from->height - 1);
+        float line[BLOCK + TAPS - 1];
         for (int x = 0; x < BLOCK + TAPS - 1; x++)
             line[x] =
-                sample_at(from, row + (ptrdiff_t)clamp(left + x, 0, from->width - 1) * from->step);
-}
-
-INLINE void write_block(const Plane *to, Rect block, const float *values, int width)
-{
-    uint8_t *corner = plane_at(to, block.x, block.y);
-    if (to->step == 1 && block.width == width) {
-        uint8_t bytes[BLOCK * BLOCK];
-        for (int i = 0; i < width * BLOCK; i++) {
-            const int16_t code = (int16_t)(int)(values[i] + 0.5f);
-            bytes[i] = (uint8_t)(code < 0 ? 0 : code > 255 ? 255 : code);
-        }
-        for (int y = 0; y < block.height; y++)
-            memcpy(corner + y * to->stride, bytes + (ptrdiff_t)y * width, width);
-        return;
+                sample_at(from, plane_at(from, clamp(move->left + x, 0, from->width - 1), row));
+        for (int x = 0; x < BLOCK; x++)
+            narrow[y][x] = move->across[0] * line[x] + move->across[1] * line[x + 1] +
+                           move->across[2] * line[x + 2] + move->across[3] * line[x + 3];
     }
     for (int y = 0; y < block.height; y++)
         for (int x = 0; x < block.width; x++)
-            set_sample(to, corner + y * to->stride + (ptrdiff_t)x * to->step,
-                       values[y * width + x]);
+            set_sample(to, plane_at(to, block.x + x, block.y + y),
+                       move->down[0] * narrow[y][x] + move->down[1] * narrow[y + 1][x] +
+                           move->down[2] * narrow[y + 2][x] + move->down[3] * narrow[y + 3][x]);
 }
 
-INLINE void move_block(const Plane *to, const Plane *from, Rect block, float dx, float dy,
-                       int width)
+static bool suits_loops(const Plane *plane)
 {
-    float across[TAPS], down[TAPS], patch[BLOCK + TAPS][PATCH], narrow[BLOCK + TAPS][BLOCK];
-    float values[BLOCK * BLOCK] = {0};
-    const int left = block.x + cubic_taps(across, dx), top = block.y + cubic_taps(down, dy);
-    for (int y = 0; y < block.height + TAPS - 1; y++)
-        read_line(patch[y], from, left, top + y);
-    for (int y = 0; y < block.height + TAPS - 1; y++)
-        for (int x = 0; x < width; x++)
-            narrow[y][x] = across[0] * patch[y][x] + across[1] * patch[y][x + 1] +
-                           across[2] * patch[y][x + 2] + across[3] * patch[y][x + 3];
-    for (int y = 0; y < block.height; y++)
-        for (int x = 0; x < width; x++)
-            values[y * width + x] = down[0] * narrow[y][x] + down[1] * narrow[y + 1][x] +
-                                    down[2] * narrow[y + 2][x] + down[3] * narrow[y + 3][x];
-    write_block(to, block, values, width);
+    return plane->size <= 2 && plane_is_array(plane);
+}
+
+static bool is_inside(const Move *move, const Plane *from)
+{
+    return move->left >= 0 && move->left + BLOCK + TAPS - 1 <= from->width && move->top >= 0 &&
+           move->top + move->block.height + TAPS - 1 <= from->height &&
+           (move->block.width == BLOCK || move->block.width == BLOCK / 2);
 }
 
 /* By how many halvings a component's side is shorter than the picture's. */
@@ -358,19 +345,22 @@ static int subsampling(int side, int full_side)
     return shift;
 }
 
-static void move_plane(const Plane to, const Plane from, const Level *level, const Shift *shifts)
+static void move_plane(const Plane to, const Plane from, const Level *level, const Shift *shifts,
+                       const MotionLoops *fast)
 {
     const int sx = subsampling(to.width, level->width), sy = subsampling(to.height, level->height);
     const float across = 1 / (float)(1 << sx), down = 1 / (float)(1 << sy);
+    const bool may_be_fast = fast && suits_loops(&to) && suits_loops(&from);
     for (int row = 0; row < level->rows; row++)
         for (int column = 0; column < level->columns; column++, shifts++) {
-            Rect block = {column * BLOCK >> sx, row * BLOCK >> sy, 0, 0};
-            block.width = clamp(to.width - block.x, 0, BLOCK >> sx);
-            block.height = clamp(to.height - block.y, 0, BLOCK >> sy);
-            if (sx)
-                move_block(&to, &from, block, shifts->x * across, shifts->y * down, BLOCK / 2);
-            else
-                move_block(&to, &from, block, shifts->x, shifts->y * down, BLOCK);
+            Move move;
+            const int x = column * BLOCK >> sx, y = row * BLOCK >> sy;
+            move.block = (Rect){x, y, clamp(to.width - x, 0, BLOCK >> sx),
+                                clamp(to.height - y, 0, BLOCK >> sy)};
+            move.left = x + cubic_taps(move.across, shifts->x * across);
+            move.top = y + cubic_taps(move.down, shifts->y * down);
+            (may_be_fast && is_inside(&move, &from) ? fast->move : move_portably)(&to, &from,
+                                                                                  &move);
         }
 }
 
@@ -410,11 +400,12 @@ bool motion_align(const Picture *aligned, const Picture *neighbour, const Pictur
                     find_vector(level, smaller, column, row);
     }
 
+    const MotionLoops *fast = motion_loops();
     for (int row = 0; row < levels->rows; row++)
         for (int column = 0; column < levels->columns; column++)
-            shifts[row * levels->columns + column] = refine(levels, column, row);
+            shifts[row * levels->columns + column] = refine(levels, column, row, fast);
     for (int c = 0; c < aligned->count; c++)
-        move_plane(aligned->planes[c], neighbour->planes[c], levels, shifts);
+        move_plane(aligned->planes[c], neighbour->planes[c], levels, shifts, fast);
     free(shifts);
     return true;
 }
