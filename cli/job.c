@@ -52,6 +52,11 @@ int job_add_observer(Job *job, Observer observer)
 
 int job_run(Job *job)
 {
+    int is_wanted = 1;
+    if (job->in_folder)
+        TRY(job->in_folder->admit(job->in_folder->opaque, job, &is_wanted));
+    if (!is_wanted)
+        return STATUS_OK;
     if (job->segment_length && !job->resume)
         warning("-segment_seconds has no effect without -resume");
     job_look_for_folder(job);

@@ -56,6 +56,21 @@ typedef struct Step {
     int segment;
 } Step;
 
+struct Job;
+
+/* Ties the job for one file to the run over its folder; see verbs/folder.h. */
+typedef struct FolderItem {
+    const char *name; /* the file's, inside the folder */
+    struct Shelf *shelf;
+    struct Summary *totals;
+    _Atomic double share; /* of the file that is done */
+    void *opaque;
+    /* Has the last word on the job, before it runs. */
+    int (*admit)(void *opaque, struct Job *job, int *is_wanted);
+    /* Called after a signal, in place of ending the process. Does not return. */
+    void (*leave)(void *opaque);
+} FolderItem;
+
 typedef struct Job {
     JobFile input, output; /* with no output name, only the observers get the frames */
     Chain chain;
@@ -82,14 +97,18 @@ typedef struct Job {
     Step step;
     int finishes_old_folder; /* one of version 1: see chain/release_defaults.h */
 
+    struct PicturePlan *pictures; /* while the job runs */
+
     /* For verbs. */
-    char recipe[64];    /* what the verb's taps and observers do, for a resumed job to compare */
-    int deinterlace;    /* frames that are marked as interlaced... */
-    int deinterlace_at; /* ...after this many entries of the chain */
-    int keeps_fields;   /* ...to a frame for each field, not for each frame */
-    int tune_encoder;   /* choose fast, high-quality settings where the user gave none */
-    int literal_names;  /* an output needs "://" to be a URL, and a still's is no %d pattern */
-    char *output_path;  /* owned: the output's name, where that had to be spelt another way */
+    char recipe[64];       /* what the verb's taps and observers do, for a resumed job to compare */
+    int deinterlace;       /* frames that are marked as interlaced... */
+    int deinterlace_at;    /* ...after this many entries of the chain */
+    int keeps_fields;      /* ...to a frame for each field, not for each frame */
+    int tune_encoder;      /* choose fast, high-quality settings where the user gave none */
+    int literal_names;     /* an output needs "://" to be a URL, and a still's is no %d pattern */
+    FolderItem *in_folder; /* NULL unless the input is one file of a folder */
+    int only_filtered_pictures; /* no cover, preview or other video may carry the original along */
+    char *output_path; /* owned: the output's name, where that had to be spelt another way */
 } Job;
 
 /* The jobs that are made from now on are this step of a job in segments. */

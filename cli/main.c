@@ -32,8 +32,10 @@ int run_command(int argc, char **argv)
         return run_ffmpeg_form(argc, argv);
     Nearest nearest = {.wanted = argv[1]};
     for (const Verb *verb = verbs; verb->name; verb++) {
-        if (!strcmp(verb->name, argv[1]))
-            return verb->run(argc - 1, argv + 1);
+        if (!strcmp(verb->name, argv[1])) {
+            const int status = verb->run(argc - 1, argv + 1);
+            return status == VERB_HAS_RUN ? STATUS_OK : status;
+        }
         nearest_offer(&nearest, verb->name);
     }
     return USAGE("'%s' is not a verb%s", argv[1], nearest_hint(&nearest, "", "; see vinfer -h"));

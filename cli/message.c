@@ -1,13 +1,21 @@
 #include "message.h"
 
 #include <libavformat/avformat.h>
+#include <libavutil/avstring.h>
 #include <libavutil/bprint.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int status_line_width;
-static _Thread_local int muted, hushed;
+static _Thread_local int muted, hushed, softened;
+static _Thread_local const char *current_subject;
+
+/* The first warnings and notices that had a subject. */
+static struct Repeat {
+    char text[256];
+    int count;
+} repeats[32];
 
 static void wipe_status_line(void)
 {
@@ -28,16 +36,51 @@ void message_status_line(const char *text)
     pthread_mutex_unlock(&lock);
 }
 
+void message_set_subject(const char *name)
+{
+    current_subject = name;
+}
+
+const char *message_subject(void)
+{
+    return current_subject;
+}
+
+/* With the lock held. */
+static int is_repeat(const char *text)
+{
+    for (struct Repeat *repeat = repeats; repeat < repeats + COUNT(repeats); repeat++) {
+        if (!repeat->count)
+            av_strlcpy(repeat->text, text, sizeof repeat->text);
+        if (!strncmp(repeat->text, text, sizeof repeat->text - 1))
+            return repeat->count++;
+    }
+    return 0;
+}
+
+void message_tell_repeats(void)
+{
+    for (const struct Repeat *repeat = repeats; repeat < repeats + COUNT(repeats); repeat++)
+        if (repeat->count > 1)
+            notice("likewise for %d more: %s", repeat->count - 1, repeat->text);
+}
+
 static void print_line(int level, const char *label, const char *format, va_list arguments)
 {
     if (level > av_log_get_level() || (hushed && level == AV_LOG_WARNING))
         return;
+    AVBPrint text;
+    av_bprint_init(&text, 0, AV_BPRINT_SIZE_UNLIMITED);
+    av_vbprintf(&text, format, arguments);
+    const char *subject =
+        current_subject && !strstr(text.str, current_subject) ? current_subject : "";
     pthread_mutex_lock(&lock);
-    wipe_status_line();
-    fprintf(stderr, "vinfer: %s", label);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+    if (!*subject || level != AV_LOG_WARNING || !is_repeat(text.str)) {
+        wipe_status_line();
+        fprintf(stderr, "vinfer: %s%s%s%s\n", label, subject, *subject ? ": " : "", text.str);
+    }
     pthread_mutex_unlock(&lock);
+    av_bprint_finalize(&text, NULL);
 }
 
 #define PRINT_LINE(level, label)                     \
@@ -55,7 +98,7 @@ void message(int level, const char *format, ...)
 
 void print_error(const char *format, ...)
 {
-    PRINT_LINE(AV_LOG_FATAL, "error: ");
+    PRINT_LINE(softened ? AV_LOG_WARNING : AV_LOG_FATAL, softened ? "warning: " : "error: ");
 }
 
 void warning(const char *format, ...)
@@ -106,6 +149,8 @@ static int is_chatter(void *context, int level, const char *format)
         return 1;
     if (strstr(format, "Could not find codec parameters")) /* said of every attached font */
         return 1;
+    if (strstr(format, "extension is not .m4a")) /* the muxer sees only the hidden name */
+        return 1;
     return level == AV_LOG_INFO && class->category != AV_CLASS_CATEGORY_FILTER;
 }
 
@@ -142,6 +187,11 @@ void message_mute(int mute)
 void message_hush(int hush)
 {
     hushed = hush;
+}
+
+void message_soften(int soften)
+{
+    softened = soften;
 }
 
 static int is_word(const char *text, size_t length, const char *word)

@@ -46,5 +46,16 @@ void message_mute(int mute);
 /* Between calls with 1 and 0, drops this thread's warnings and notices. */
 void message_hush(int hush);
 
+/* Between calls with 1 and 0, this thread's errors are printed as warnings. */
+void message_soften(int soften);
+
+/* Names the file, one of many, that this thread's messages are about; NULL for none. A warning or
+ * notice that was given for another such file is then only counted. */
+void message_set_subject(const char *name);
+const char *message_subject(void);
+
+/* Says of how many more files each of those was true. */
+void message_tell_repeats(void);
+
 /* Shows a line that the next status line or message replaces. NULL wipes it. */
 void message_status_line(const char *text);

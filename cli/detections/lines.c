@@ -108,7 +108,7 @@ static int write_line(void *opaque, AVFrame *frame)
 static int open_lines(void *opaque)
 {
     DetectionLines *lines = opaque;
-    const int status = destination_open(&lines->file, lines->name);
+    const int status = destination_open_report(&lines->file, lines->name);
     if (status != STATUS_OK)
         destination_close(&lines->file);
     return status;

@@ -116,6 +116,47 @@ int destination_open(Destination *destination, const char *name)
     return result < 0 ? fail_to_write(name, result) : STATUS_OK;
 }
 
+static struct {
+    int are_shared;
+    Destination files[8];
+} reports;
+
+void reports_begin(void)
+{
+    reports.are_shared = 1;
+}
+
+int destination_open_report(Destination *destination, const char *name)
+{
+    if (!reports.are_shared)
+        return destination_open(destination, name);
+    for (Destination *file = reports.files; file < reports.files + COUNT(reports.files); file++) {
+        if (file->name && strcmp(file->name, name) != 0)
+            continue;
+        destination->is_continued = file->name != NULL;
+        if (!file->name && destination_open(file, name) != STATUS_OK) {
+            destination_close(file);
+            return STATUS_USAGE; /* it would fail for every file */
+        }
+        destination->io = file->io;
+        destination->is_borrowed = 1;
+        return STATUS_OK;
+    }
+    return USAGE("a folder can have %d reports", COUNT(reports.files));
+}
+
+int reports_end(int keep)
+{
+    int status = STATUS_OK;
+    for (Destination *file = reports.files; file < reports.files + COUNT(reports.files); file++) {
+        if (keep && file->name)
+            status |= destination_commit(file);
+        destination_close(file);
+    }
+    reports.are_shared = 0;
+    return status;
+}
+
 static int sync_path(const char *path, int mode)
 {
     const int file = open(path, mode | O_CLOEXEC);
@@ -135,6 +176,8 @@ void sync_folder_of(const char *path)
 int destination_commit(Destination *destination)
 {
     int result = 0;
+    if (destination->is_borrowed)
+        return STATUS_OK;
     if (destination->io) {
         avio_flush(destination->io);
         result = destination->io->error;
@@ -157,6 +200,8 @@ int destination_commit(Destination *destination)
 
 void destination_close(Destination *destination)
 {
+    if (destination->is_borrowed)
+        destination->io = NULL;
     avio_closep(&destination->io);
     if (destination->unfinished)
         unlink(destination->unfinished);

@@ -14,6 +14,8 @@ typedef struct Destination {
     char *url;                 /* for FFmpeg to write to */
     char *target, *unfinished; /* paths; NULL when writing directly */
     AVIOContext *io;           /* after destination_open */
+    int is_borrowed;           /* `io` is that of a report on a whole folder... */
+    int is_continued; /* ...and an earlier file's job has had it, so any heading is there */
 } Destination;
 
 /* Settles `url`, and creates the hidden file. "-" is standard output. */
@@ -21,6 +23,12 @@ int destination_reserve(Destination *destination, const char *name);
 
 /* destination_reserve, then opens `io`. */
 int destination_open(Destination *destination, const char *name);
+
+/* destination_open, for lines that tell of the input's frames. Between the two calls below, each
+ * such file is opened once and goes on from one job to the next; only one job may run at a time. */
+int destination_open_report(Destination *destination, const char *name);
+void reports_begin(void);
+int reports_end(int keep);
 
 /* Closes `io` if it is open, and gives the file its name. */
 int destination_commit(Destination *destination);

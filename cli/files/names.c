@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "files/listing.h"
 #include "message.h"
 
 const char *local_path(const char *name)
@@ -72,16 +73,6 @@ static int same_folder(const char *first, const char *second)
            facts[0].st_dev == facts[1].st_dev && facts[0].st_ino == facts[1].st_ino;
 }
 
-static int is_numbered_by(const char *pattern, const char *name)
-{
-    const size_t start = strcspn(pattern, "%");
-    char numbered[NAME_MAX + 1];
-    return start < strlen(name) &&
-           av_get_frame_filename(numbered, sizeof numbered, pattern,
-                                 (int)strtol(name + start, NULL, 10)) >= 0 &&
-           !strcmp(numbered, name);
-}
-
 /* Whether a file is one of the pictures that a pattern, numbered or glob, stands for. */
 static int is_in_sequence(const char *pattern, const char *path)
 {
@@ -89,7 +80,8 @@ static int is_in_sequence(const char *pattern, const char *path)
         return 0;
     const char *last = av_basename(pattern), *name = av_basename(path);
     return !fnmatch(pattern, path, FNM_PATHNAME) ||
-           (same_folder(pattern, path) && (!fnmatch(last, name, 0) || is_numbered_by(last, name)));
+           (same_folder(pattern, path) &&
+            (!fnmatch(last, name, 0) || number_in_name(last, name) >= 0));
 }
 
 int check_is_not_input(const Job *job, const char *name)

@@ -21,6 +21,7 @@ typedef struct Thread {
     pthread_t id;
     Pipeline *pipeline;
     Work work;
+    const char *subject; /* of its messages */
     int started;
     atomic_int ended;
 } Thread;

@@ -11,6 +11,7 @@ int progress_open(Progress *progress, const Job *job, const Summary *summary, in
     const int is_terminal = isatty(STDERR_FILENO);
     *progress = (Progress){
         .summary = summary,
+        .in_folder = job->in_folder,
         .is_terminal = is_terminal,
         .shows_stats = job->show_stats < 0 ? is_terminal && av_log_get_level() >= AV_LOG_INFO
                                            : job->show_stats,
@@ -37,6 +38,8 @@ static int64_t time_done(const Progress *progress)
 /* From 0 to 1; negative if the length is unknown. */
 static double share_done(const Progress *progress)
 {
+    if (progress->summary->files.count)
+        return progress->summary->files.share;
     double share = -1;
     if (progress->end != AV_NOPTS_VALUE && progress->end > progress->start)
         share = (double)time_done(progress) / (double)(progress->end - progress->start);
@@ -60,8 +63,14 @@ static void show_stats(Progress *progress, double seconds, int is_last)
     av_bprint_init(&text, 0, AV_BPRINT_SIZE_AUTOMATIC);
     if (share >= 0)
         av_bprintf(&text, "[%-20.*s] %3d%% ", (int)(share * 20), bar, (int)(share * 100));
-    av_bprintf(&text, "frame=%" PRId64 " fps=%.1f time=", frames, (double)frames / seconds);
-    print_clock(&text, (double)time_done(progress) / AV_TIME_BASE);
+    const FileCounts *files = &progress->summary->files;
+    if (files->count) {
+        av_bprintf(&text, "files=%d/%d", files->done + files->skipped + files->failed,
+                   files->count);
+    } else {
+        av_bprintf(&text, "frame=%" PRId64 " fps=%.1f time=", frames, (double)frames / seconds);
+        print_clock(&text, (double)time_done(progress) / AV_TIME_BASE);
+    }
     if (share > 0 || is_last) {
         av_bprintf(&text, is_last ? " elapsed=" : " left=");
         print_clock(&text, is_last ? seconds : seconds / share - seconds);
@@ -91,6 +100,10 @@ static void write_block(Progress *progress, double seconds, const char *state)
 
 int64_t progress_update(Progress *progress)
 {
+    if (progress->in_folder) {
+        progress->in_folder->share = FFMAX(share_done(progress), 0);
+        return (int64_t)(progress->period * AV_TIME_BASE);
+    }
     if (!progress->shows_stats && !progress->file)
         return -1;
     const double seconds = summary_seconds(progress->summary);
@@ -106,7 +119,8 @@ int64_t progress_update(Progress *progress)
 
 void progress_finish(Progress *progress, int succeeded)
 {
-    message_status_line(NULL);
+    if (!message_subject()) /* else the line is the folder's */
+        message_status_line(NULL);
     if (succeeded && progress->summary) {
         const double seconds = summary_seconds(progress->summary);
         if (progress->shows_stats && (progress->was_shown || !progress->is_terminal))

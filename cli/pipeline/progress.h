@@ -7,6 +7,7 @@
 /* Zeroed, it is closed. */
 typedef struct Progress {
     const Summary *summary;
+    FolderItem *in_folder; /* gets the share that is done; or NULL */
     AVIOContext *file;
     int shows_stats, is_terminal, was_shown;
     int64_t start, end; /* of the output's timeline; `end` may be AV_NOPTS_VALUE */

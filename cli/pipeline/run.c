@@ -49,6 +49,8 @@ void pipeline_report(const Pipeline *pipeline)
 {
     const int damage = pipeline->input.damage;
     const int64_t frames = pipeline->summary.frames_out;
+    if (signals_caught() && pipeline->job->in_folder)
+        return;
     if (signals_caught())
         notice("stopped by a signal, after %" PRId64 " frames", frames);
     else if (damage)
@@ -61,7 +63,9 @@ void pipeline_report(const Pipeline *pipeline)
 /* The output gets its name last, so that any other failure leaves the old one in place. */
 static int close_files(Pipeline *pipeline, int status)
 {
-    const int is_empty = signals_caught() && !pipeline->summary.frames_out;
+    /* In a folder, a part of a file would pass for a finished one when the command is repeated. */
+    const int is_empty =
+        signals_caught() && (!pipeline->summary.frames_out || pipeline->job->in_folder);
     for (int i = 0; i < pipeline->open_observers; i++) {
         const Observer *observer = &pipeline->job->observers[i];
         const int keep = status == STATUS_OK && !is_empty;

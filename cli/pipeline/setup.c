@@ -139,7 +139,15 @@ int pipeline_rewind(Pipeline *pipeline)
 
 void pipeline_end(Pipeline *pipeline)
 {
+    const FolderItem *in_folder = pipeline->job->in_folder;
+    if (in_folder) {
+        in_folder->totals->frames_in += pipeline->summary.frames_in;
+        in_folder->totals->frames_out += pipeline->summary.frames_out;
+        in_folder->totals->bytes_out += pipeline->summary.bytes_out;
+    }
     if (signals_caught()) {
+        if (in_folder)
+            in_folder->leave(in_folder->opaque);
         fflush(stdout);
         _exit(128 + signals_caught());
     }

@@ -8,8 +8,8 @@
 
 enum { NUDGE = SIGURG, PATIENCE = 3, MILLION = 1000000 };
 
-static sem_t wakes;
-static atomic_int caught, catches;
+static sem_t wakes[MAX_WAITERS];
+static atomic_int caught, catches, waiters;
 static atomic_llong caught_at;
 
 static int64_t now(clockid_t clock)
@@ -33,7 +33,7 @@ static void on_signal(int number)
         signal(number, SIG_DFL);
         raise(number);
     }
-    sem_post(&wakes);
+    signals_wake();
     errno = saved_errno;
 }
 
@@ -43,7 +43,8 @@ void signals_catch(void)
     if (installed)
         return;
     installed = 1;
-    sem_init(&wakes, 0, 0);
+    for (int i = 0; i < MAX_WAITERS; i++)
+        sem_init(&wakes[i], 0, 0);
     const struct sigaction action = {.sa_handler = on_signal};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
@@ -62,17 +63,22 @@ int64_t signals_age(void)
 
 void signals_wait(int64_t timeout)
 {
+    static _Thread_local sem_t *mine;
+    if (!mine)
+        mine = &wakes[atomic_fetch_add(&waiters, 1) % MAX_WAITERS];
     if (timeout < 0) {
-        sem_wait(&wakes);
+        sem_wait(mine);
         return;
     }
     const int64_t end = now(CLOCK_REALTIME) + timeout;
-    sem_timedwait(&wakes, &(struct timespec){end / MILLION, end % MILLION * 1000});
+    sem_timedwait(mine, &(struct timespec){end / MILLION, end % MILLION * 1000});
 }
 
 void signals_wake(void)
 {
-    sem_post(&wakes);
+    /* Also those not yet in use, for a thread that is about to wait for the first time. */
+    for (int i = 0; i < MAX_WAITERS; i++)
+        sem_post(&wakes[i]);
 }
 
 void signals_nudge(pthread_t thread)

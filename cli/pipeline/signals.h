@@ -1,4 +1,4 @@
-/* SIGINT and SIGTERM, and the waking of the main thread. */
+/* SIGINT and SIGTERM, and the waking of the threads that watch a job. */
 #pragma once
 
 #include <pthread.h>
@@ -14,7 +14,11 @@ int signals_caught(void);
 /* Microseconds since then. */
 int64_t signals_age(void);
 
-/* Waits for a signal or for signals_wake, up to `timeout` microseconds if that is not negative. */
+/* How many threads of a process may ever call signals_wait. */
+enum { MAX_WAITERS = 17 };
+
+/* Waits for a signal or for signals_wake, up to `timeout` microseconds if that is not negative.
+ * Those wake every waiter, so each must check whether it was meant. */
 void signals_wait(int64_t timeout);
 void signals_wake(void);
 

@@ -84,6 +84,11 @@ int summary_write(Summary *summary, Destination *destination)
     json_t *root = json_pack("{sI sI sf so}", "frames_in", (json_int_t)summary->frames_in,
                              "frames_out", (json_int_t)summary->frames_out, "seconds",
                              summary_seconds(summary), "filters", describe_filters(summary));
+    const FileCounts *files = &summary->files;
+    if (files->count)
+        json_object_set_new(root, "files",
+                            json_pack("{si si si}", "done", (int)files->done, "skipped",
+                                      (int)files->skipped, "failed", (int)files->failed));
     char *text = root ? json_dumps(root, JSON_REAL_PRECISION(6)) : NULL;
     json_decref(root);
     if (!text)

@@ -10,7 +10,15 @@
 /* A copy of a filter's stats, so that they can be read while it is busy. */
 typedef struct FilterReport FilterReport;
 
+/* Of a run over a folder; otherwise zeroed. */
+typedef struct FileCounts {
+    int count;
+    atomic_int done, skipped, failed;
+    double share; /* of the work that is done */
+} FileCounts;
+
 typedef struct Summary {
+    FileCounts files;
     int64_t start; /* by av_gettime_relative */
     atomic_llong frames_in, frames_out;
     atomic_llong time_out; /* where the frames out end, in AV_TIME_BASE units */

@@ -19,6 +19,7 @@ static void note_status(Pipeline *pipeline, int status)
 static void *thread_main(void *opaque)
 {
     Thread *thread = opaque;
+    message_set_subject(thread->subject);
     AVFrame *frame = av_frame_alloc();
     AVPacket *packet = av_packet_alloc();
     note_status(thread->pipeline,
@@ -34,6 +35,7 @@ static void start(Pipeline *pipeline, Thread *thread, Work work)
 {
     thread->pipeline = pipeline;
     thread->work = work;
+    thread->subject = message_subject();
     const int error = pthread_create(&thread->id, NULL, thread_main, thread);
     thread->started = !error;
     if (error) {

@@ -78,6 +78,8 @@ static int open_file(void *opaque)
 {
     Comparison *comparison = opaque;
     const Job *job = comparison->job;
+    if (job->in_folder)
+        return USAGE("--compare makes one picture, so it cannot take a folder; name a file in it");
     TRY(check_is_not_input(job, comparison->name));
     TRY(check_distinct(comparison->name, job->output.name));
     TRY(check_overwrite(job, comparison->name));

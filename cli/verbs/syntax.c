@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "arguments/arguments.h"
+#include "files/listing.h"
 #include "nearest.h"
+#include "verbs/folder.h"
 #include "verbs/verbs.h"
 
 int is_help(const char *word)
@@ -21,6 +23,8 @@ void verb_print_help(const VerbSyntax *syntax, const char *verb)
                  option->value_name ? option->value_name : "");
         printf("  %-24s %s\n", left, option->help);
     }
+    if (syntax->job)
+        printf("  %-24s %s\n", "--recursive", "If INPUT is a folder, take its subfolders too");
     printf("  %-24s %s\n", "--help", "Show this help");
     if (syntax->job)
         printf("\nThe output options of `vinfer -h` work too, such as -y, -t, -c:v and -crf.\n"
@@ -88,6 +92,18 @@ static int take_short_option(const VerbSyntax *syntax, Words *words, const char 
     return arguments_take_option(syntax->job, words);
 }
 
+static int settle_input(Job *job, int descends, int argc, char **argv)
+{
+    if (!folder_direct(job) && !job->input.format && is_folder(job->input.name)) {
+        const int status = folder_run(job, descends, argc, argv);
+        return status == STATUS_OK ? VERB_HAS_RUN : status;
+    }
+    if (descends && !job->in_folder)
+        warning("--recursive has no effect, since %s is not a folder", job->input.name);
+    job_look_for_folder(job);
+    return STATUS_OK;
+}
+
 int verb_parse(const VerbSyntax *syntax, int argc, char **argv)
 {
     const char *verb = argv[0];
@@ -95,7 +111,7 @@ int verb_parse(const VerbSyntax *syntax, int argc, char **argv)
     for (int i = 0; i < MAX_OPERANDS && syntax->operands[i].name; i++)
         *syntax->operands[i].value = NULL;
 
-    int options_ended = 0;
+    int options_ended = 0, descends = 0;
     while (words.next < words.end) {
         const char *word = *words.next;
         if (options_ended || !is_option(word)) {
@@ -106,6 +122,9 @@ int verb_parse(const VerbSyntax *syntax, int argc, char **argv)
         } else if (is_help(word)) {
             verb_print_help(syntax, verb);
             exit(STATUS_OK);
+        } else if (syntax->job && !strcmp(word, "--recursive")) {
+            descends = 1;
+            words.next++;
         } else if (word[1] == '-') {
             TRY(take_long_option(syntax, &words, verb));
         } else {
@@ -116,7 +135,5 @@ int verb_parse(const VerbSyntax *syntax, int argc, char **argv)
     if (missing >= 0)
         return USAGE("%s is missing; the form is: vinfer %s %s", syntax->operands[missing].name,
                      verb, syntax->usage);
-    if (syntax->job)
-        job_look_for_folder(syntax->job);
-    return STATUS_OK;
+    return syntax->job ? settle_input(syntax->job, descends, argc, argv) : STATUS_OK;
 }

@@ -53,8 +53,12 @@ typedef struct VerbSyntax {
     Job *job;
 } VerbSyntax;
 
+/* Not a failure, but a verb returns it like one: there is nothing left to do. */
+enum { VERB_HAS_RUN = -1 };
+
 /* Reads a verb's command line; every operand is required. --help prints the help and ends the
- * process. */
+ * process. If the job's input is a folder, this runs the verb for each file in it, on several
+ * threads, and returns VERB_HAS_RUN or a failure; the reading must have set any output's name. */
 int verb_parse(const VerbSyntax *syntax, int argc, char **argv);
 
 int is_help(const char *word);
