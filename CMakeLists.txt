@@ -53,7 +53,8 @@ pkg_check_modules(AVUTIL REQUIRED IMPORTED_TARGET libavutil>=57.28)
 pkg_check_modules(SWSCALE REQUIRED IMPORTED_TARGET libswscale)
 pkg_check_modules(EXPAT REQUIRED IMPORTED_TARGET expat)
 pkg_check_modules(LABELS REQUIRED IMPORTED_TARGET libutf8proc yaml-0.1)
-find_package(Iconv REQUIRED)
+# The C library has iconv too, but where GNU's is installed beside FFmpeg, its header is found first.
+find_library(ICONV iconv HINTS ${AVUTIL_LIBRARY_DIRS})
 
 add_subdirectory(src)
 add_subdirectory(modules)

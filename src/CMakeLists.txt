@@ -10,7 +10,7 @@ include(execute/cpu/kernels/kernels.cmake)
 add_library(vinfer_internal STATIC ${sources} ${kernel_sources})
 target_include_directories(vinfer_internal PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(vinfer_internal PUBLIC
-  PkgConfig::AVUTIL PkgConfig::SWSCALE PkgConfig::EXPAT PkgConfig::LABELS Iconv::Iconv
+  PkgConfig::AVUTIL PkgConfig::SWSCALE PkgConfig::EXPAT PkgConfig::LABELS $<$<BOOL:${ICONV}>:${ICONV}>
   Threads::Threads m ${CMAKE_DL_LIBS})
 
 add_library(vinfer SHARED $<TARGET_OBJECTS:vinfer_internal>)

@@ -1,11 +1,11 @@
 /* Label files and `names` metadata: whatever is accepted is UTF-8, and survives a frame. */
 #include <string.h>
 
+#include <libavutil/avstring.h>
 #include <libavutil/frame.h>
 
 #include "detect/labels.h"
-#include "detect/letter_case.h"
-#include "detect/unicode.h"
+#include "detect/text.h"
 #include "fuzz.h"
 
 static void check_label(const char *label, AVFrame *frame)
@@ -13,7 +13,7 @@ static void check_label(const char *label, AVFrame *frame)
     const uint8_t *at = (const uint8_t *)label, *end = at + strlen(label);
     REQUIRE(at < end && end - at <= MAX_LABEL_SIZE);
     for (int32_t code; at < end;)
-        REQUIRE(utf8_read(&at, end, &code));
+        REQUIRE(av_utf8_decode(&code, &at, end, AV_UTF8_FLAG_ACCEPT_NON_CHARACTERS) >= 0);
     REQUIRE(same_in_any_case(label, label));
 
     VinferDetections *read;
@@ -39,7 +39,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     Labels labels = {0};
     VinferError error = {0};
-    check(&labels, labels_parse_file(&labels, data, size, "fuzz", &(Log){0}, &error), &error);
+    const LabelFile file = {data, size, .path = "fuzz", .log = &(Log){0}};
+    check(&labels, labels_parse_file(&labels, &file, &error), &error);
 
     char *literal = strndup((const char *)data, size);
     if (literal)

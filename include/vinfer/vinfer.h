@@ -273,6 +273,40 @@ VINFER_API void vinfer_detections_free(VinferDetections **detections);
 VINFER_API int vinfer_detections_write(struct AVFrame *frame, const VinferDetections *detections,
                                        VinferError *error);
 
+/* In pixels of the frame, from its top left corner. Key points and corners may lie outside it. */
+typedef struct VinferPoint {
+    float x, y;
+    float score; /* of a key point; 1 where the model gives none */
+} VinferPoint;
+
+/* Later versions may add kinds. */
+typedef enum VinferShapeKind {
+    VINFER_SHAPE_KEYPOINTS, /* in the model's order */
+    VINFER_SHAPE_OUTLINE,   /* a polygon around one part of a mask */
+    VINFER_SHAPE_CORNERS,   /* of a rotated box; the object's box is the upright one around it */
+} VinferShapeKind;
+
+typedef struct VinferShape {
+    VinferShapeKind kind;
+    int count;
+    VinferPoint *points;
+} VinferShape;
+
+/* All that one object has. */
+typedef struct VinferShapes {
+    VinferShape *items;
+    int count;
+} VinferShapes;
+
+/* An array with the shapes of each object, in the order read. `detections` must be the very pointer
+ * that vinfer_detections_read gave. The array is part of that copy, and may be edited too. */
+VINFER_API VinferShapes *vinfer_detections_shapes(const VinferDetections *detections);
+
+/* As vinfer_detections_write, which writes no shapes, with an array of each object's, or NULL. */
+VINFER_API int vinfer_detections_write_shapes(struct AVFrame *frame,
+                                              const VinferDetections *detections,
+                                              const VinferShapes *shapes, VinferError *error);
+
 #ifdef __cplusplus
 }
 #endif

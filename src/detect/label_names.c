@@ -3,11 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <libavutil/avstring.h>
+#include <libavutil/common.h>
 #include <libavutil/mem.h>
+#include <utf8proc.h>
 
 #include "base/error.h"
 #include "detect/labels.h"
-#include "detect/unicode.h"
 
 typedef struct Reader {
     const char *at, *end;
@@ -50,11 +52,12 @@ static bool read_escape(Reader *reader, uint32_t *code)
     const size_t digits = letter == 'x' ? 2 : letter == 'u' ? 4 : letter == 'U' ? 8 : 0;
     if (!digits || !read_hex(&reader->at, digits, code))
         return false;
-    if (!strncmp(reader->at, "\\u", 2)) {
+    /* JSON writes a character beyond U+FFFF as two escapes. */
+    if (*code >> 10 == 0x36 && !strncmp(reader->at, "\\u", 2)) {
         const char *next = reader->at + 2;
         uint32_t low;
-        if (read_hex(&next, 4, &low) && is_surrogate_pair(*code, low)) {
-            *code = join_surrogates(*code, low);
+        if (read_hex(&next, 4, &low) && low >> 10 == 0x37) {
+            *code = 0x10000 + ((*code & 0x3ff) << 10 | (low & 0x3ff));
             reader->at = next;
         }
     }
@@ -63,11 +66,18 @@ static bool read_escape(Reader *reader, uint32_t *code)
 
 static uint32_t read_character(Reader *reader)
 {
-    const uint8_t *at = (const uint8_t *)reader->at;
-    int32_t code;
-    const bool valid = utf8_read(&at, (const uint8_t *)reader->end, &code);
-    reader->at = valid ? (const char *)at : reader->at + 1;
-    return valid ? (uint32_t)code : 0xfffd;
+    utf8proc_int32_t code;
+    const ptrdiff_t length =
+        utf8proc_iterate((const uint8_t *)reader->at, reader->end - reader->at, &code);
+    reader->at += FFMAX(length, 1);
+    return length > 0 ? (uint32_t)code : 0xfffd;
+}
+
+static void write_character(Reader *reader, uint32_t code)
+{
+    const bool valid = code && utf8proc_codepoint_valid((utf8proc_int32_t)code);
+    reader->to +=
+        utf8proc_encode_char(valid ? (utf8proc_int32_t)code : 0xfffd, (uint8_t *)reader->to);
 }
 
 /* A quoted string, or a whole number as text. NULL for anything else. */
@@ -82,7 +92,7 @@ static const char *read_value(Reader *reader)
             uint32_t code = read_character(reader);
             if (code == '\\' && !read_escape(reader, &code))
                 return NULL;
-            reader->to = utf8_write(reader->to, code ? code : 0xfffd);
+            write_character(reader, code);
         }
         reader->at++;
     } else {

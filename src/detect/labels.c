@@ -34,6 +34,12 @@ int labels_set(Labels *labels, int class_id, const char *name, VinferError *erro
     return VINFER_OK;
 }
 
+void labels_suit_classes(Labels *labels, int class_count)
+{
+    if (class_count > 0 && labels->count == class_count + 1 && !labels->names[0])
+        memmove((void *)labels->names, labels->names + 1, --labels->count * sizeof *labels->names);
+}
+
 void labels_free(Labels *labels)
 {
     av_free(labels->text);

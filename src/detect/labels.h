@@ -1,6 +1,7 @@
 /* The names of a model's classes, always in valid UTF-8. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/log.h"
@@ -14,9 +15,16 @@ typedef struct Labels {
     int count, capacity;
 } Labels;
 
-/* One label a line. `path` names the data in messages. */
-int labels_parse_file(Labels *labels, const uint8_t *data, size_t size, const char *path,
-                      const Log *log, VinferError *error);
+typedef struct LabelFile {
+    const uint8_t *data;
+    size_t size;
+    bool is_plain;    /* each line is a label as it stands, whatever it looks like */
+    const char *path; /* for messages */
+    const Log *log;
+} LabelFile;
+
+/* One label a line, numbered or not; YAML with a key `names`; or what labels_parse_names takes. */
+int labels_parse_file(Labels *labels, const LabelFile *file, VinferError *error);
 
 /* A Python dict or list, as YOLO exporters write it. VINFER_ERROR_INVALID if it is neither. */
 int labels_parse_names(Labels *labels, const char *literal, VinferError *error);
@@ -24,7 +32,12 @@ int labels_parse_names(Labels *labels, const char *literal, VinferError *error);
 /* NULL for a class that has no label. */
 const char *labels_get(const Labels *labels, int class_id);
 
+/* A file that is numbered from 1 to a model's number of classes means class 0 by its first. */
+void labels_suit_classes(Labels *labels, int class_count);
+
 void labels_free(Labels *labels);
 
 /* For the parsers: names a class. The name must lie in labels->text. */
 int labels_set(Labels *labels, int class_id, const char *name, VinferError *error);
+/* For labels_parse_file: replaces labels->text, which holds the YAML. */
+int labels_parse_yaml(Labels *labels, VinferError *error);

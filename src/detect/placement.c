@@ -30,6 +30,8 @@ Placement place_frame(const Framing *framing, int input_width, int input_height,
         .width = max_int((int)lrint(frame_width * factor), 1),
         .height = max_int((int)lrint(frame_height * factor), 1),
     };
+    if (framing->square)
+        at.width = at.height = framing->long_side;
     at.input_width = input_width > 0 ? input_width : round_up(at.width, multiple);
     at.input_height = input_height > 0 ? input_height : round_up(at.height, multiple);
     if (framing->fitting == FITTING_STRETCH) {

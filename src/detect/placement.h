@@ -18,6 +18,7 @@ typedef struct Framing {
     int long_side;  /* at most; 0 keeps the frame's size */
     int short_side; /* at most; 0 for no limit */
     int multiple;   /* of the input's width and height; 0 for any */
+    bool square;    /* both sides are `long_side` */
 } Framing;
 
 typedef struct Placement {

@@ -1,5 +1,6 @@
-/* The buffer holds FFmpeg's header and boxes, then a Trailer, an Extra for each box, and the uncut
- * labels. Other code may edit the boxes in place, so they always win over the rest. */
+/* The buffer holds FFmpeg's header and boxes, then a Trailer, an Extra for each box, a StoredShape
+ * for each shape, all their points, and the uncut labels. Other code may edit the boxes in place,
+ * so they always win over the rest. */
 #include "detect/side_data.h"
 
 #include <math.h>
@@ -14,12 +15,12 @@
 
 enum { SHORT_LABEL = AV_DETECTION_BBOX_LABEL_NAME_MAX_SIZE, SCORE_UNIT = 10000 };
 
-static const char MAGIC[8] = "vinfer1";
+static const char MAGIC[8] = "vinfer2";
 static const char DETECTORS_KEY[] = "vinfer.detectors";
 
 typedef struct Trailer {
     char magic[8];
-    uint64_t count;
+    uint32_t count, shape_count, point_count;
 } Trailer;
 
 typedef struct ExtraLabel {
@@ -31,7 +32,33 @@ typedef struct ExtraLabel {
 typedef struct Extra {
     int64_t track;
     ExtraLabel object, attributes[VINFER_MAX_ATTRIBUTES];
+    uint32_t shape_count;
+    int32_t x, y, width, height; /* the box as written: its shapes follow any change to it */
 } Extra;
+
+typedef struct StoredShape {
+    uint32_t kind, count;
+} StoredShape;
+
+/* Where the parts after the boxes start. */
+typedef struct Offsets {
+    size_t extras, shapes, points, text;
+} Offsets;
+
+static Offsets find_offsets(size_t trailer_at, const Trailer *trailer)
+{
+    Offsets at = {.extras = trailer_at + sizeof *trailer};
+    at.shapes = at.extras + trailer->count * sizeof(Extra);
+    at.points = at.shapes + trailer->shape_count * sizeof(StoredShape);
+    at.text = at.points + trailer->point_count * sizeof(VinferPoint);
+    return at;
+}
+
+/* What vinfer_detections_read gives: one block, in which the arrays and the strings follow this. */
+typedef struct Copy {
+    VinferDetections detections;
+    VinferShapes *shapes;
+} Copy;
 
 /* The length of as many whole UTF-8 characters as fit in `size` bytes with a terminator. */
 static size_t cut_length(const char *text, size_t size)
@@ -75,6 +102,10 @@ static void write_object(AVDetectionBBox *box, Extra *extra, Text *text, const V
     box->h = object->height;
     box->classify_count = object->attribute_count;
     extra->track = object->track;
+    extra->x = object->x;
+    extra->y = object->y;
+    extra->width = object->width;
+    extra->height = object->height;
     extra->object =
         write_label(text, (VinferAttribute){object->label, object->class_id, object->score},
                     box->detect_label, &box->detect_confidence);
@@ -98,17 +129,52 @@ static bool measure_labels(const VinferObject *object, size_t *size)
     return true;
 }
 
-static int pack(AVBufferRef **buffer, const VinferDetections *detections, VinferError *error)
+/* Counts an object's shapes and points in the trailer. False if they are malformed or too many. */
+static bool measure_shapes(const VinferShapes *shapes, Trailer *trailer)
+{
+    if (shapes->count < 0 || (shapes->count && !shapes->items))
+        return false;
+    for (int i = 0; i < shapes->count; i++) {
+        const VinferShape *shape = &shapes->items[i];
+        if (shape->count < 1 || !shape->points ||
+            (uint32_t)shape->count > INT32_MAX - trailer->point_count)
+            return false;
+        trailer->shape_count++;
+        trailer->point_count += shape->count;
+    }
+    return true;
+}
+
+/* Moves the offsets past what it writes. */
+static void write_shapes(uint8_t *data, Offsets *at, const VinferShapes *shapes)
+{
+    for (int i = 0; i < shapes->count; i++) {
+        const VinferShape *shape = &shapes->items[i];
+        memcpy(data + at->shapes, &(StoredShape){shape->kind, shape->count}, sizeof(StoredShape));
+        memcpy(data + at->points, shape->points, shape->count * sizeof *shape->points);
+        at->shapes += sizeof(StoredShape);
+        at->points += shape->count * sizeof *shape->points;
+    }
+}
+
+static int pack(AVBufferRef **buffer, const VinferDetections *detections,
+                const VinferShapes *shapes, VinferError *error)
 {
     const size_t count = detections->count;
-    const size_t trailer_at = sizeof(AVDetectionBBoxHeader) + count * sizeof(AVDetectionBBox);
-    const size_t text_at = trailer_at + sizeof(Trailer) + count * sizeof(Extra);
-    size_t size = text_at + 1;
-    for (int i = 0; i < detections->count; i++)
+    Trailer trailer = {.count = count};
+    size_t size = 1;
+    for (int i = 0; i < detections->count; i++) {
         if (!measure_labels(&detections->objects[i], &size))
             return VINFER_FAIL(error, VINFER_ERROR_USAGE,
                                "object %d needs a label, and 0 to %d attributes with labels", i,
                                VINFER_MAX_ATTRIBUTES);
+        if (shapes && !measure_shapes(&shapes[i], &trailer))
+            return VINFER_FAIL(error, VINFER_ERROR_USAGE,
+                               "object %d has a shape with no points, or with too many", i);
+    }
+    const size_t trailer_at = sizeof(AVDetectionBBoxHeader) + count * sizeof(AVDetectionBBox);
+    Offsets at = find_offsets(trailer_at, &trailer);
+    size += at.text;
     if (size > INT32_MAX || !(*buffer = av_buffer_allocz(size)))
         return OUT_OF_MEMORY(error);
 
@@ -120,24 +186,31 @@ static int pack(AVBufferRef **buffer, const VinferDetections *detections, Vinfer
     header->bboxes_offset = sizeof *header;
     header->bbox_size = sizeof(AVDetectionBBox);
 
-    Trailer trailer = {.count = count};
     memcpy(trailer.magic, MAGIC, sizeof MAGIC);
     memcpy(data + trailer_at, &trailer, sizeof trailer);
 
-    Text text = {(char *)data + text_at, 1};
+    Text text = {(char *)data + at.text, 1};
     for (size_t i = 0; i < count; i++) {
-        Extra extra = {0};
+        Extra extra = {.shape_count = shapes ? shapes[i].count : 0};
         write_object(av_get_detection_bbox(header, i), &extra, &text, &detections->objects[i]);
-        memcpy(data + trailer_at + sizeof trailer + i * sizeof extra, &extra, sizeof extra);
+        memcpy(data + at.extras + i * sizeof extra, &extra, sizeof extra);
+        if (shapes)
+            write_shapes(data, &at, &shapes[i]);
     }
     return VINFER_OK;
 }
 
 int vinfer_detections_write(AVFrame *frame, const VinferDetections *detections, VinferError *error)
 {
+    return vinfer_detections_write_shapes(frame, detections, NULL, error);
+}
+
+int vinfer_detections_write_shapes(AVFrame *frame, const VinferDetections *detections,
+                                   const VinferShapes *shapes, VinferError *error)
+{
     AVBufferRef *buffer = NULL;
     if (detections->count > 0)
-        TRY(pack(&buffer, detections, error));
+        TRY(pack(&buffer, detections, shapes, error));
     av_frame_remove_side_data(frame, AV_FRAME_DATA_DETECTION_BBOXES);
     if (buffer && !av_frame_new_side_data_from_buf(frame, AV_FRAME_DATA_DETECTION_BBOXES, buffer)) {
         av_buffer_unref(&buffer);
@@ -146,15 +219,15 @@ int vinfer_detections_write(AVFrame *frame, const VinferDetections *detections, 
     return VINFER_OK;
 }
 
-int side_data_write(AVFrame *frame, const VinferDetections *detections, const char *model,
-                    VinferError *error)
+int side_data_write(AVFrame *frame, const VinferDetections *detections, const VinferShapes *shapes,
+                    const char *model, VinferError *error)
 {
     char source[512];
     (void)snprintf(source, sizeof source, "%s%s%s", detections->source,
                    *detections->source ? ", " : "", model);
     VinferDetections named = *detections;
     named.source = source;
-    return vinfer_detections_write(frame, &named, error);
+    return vinfer_detections_write_shapes(frame, &named, shapes, error);
 }
 
 /* ---- Reading ---- */
@@ -163,6 +236,8 @@ int side_data_write(AVFrame *frame, const VinferDetections *detections, const ch
 typedef struct Parts {
     const AVDetectionBBoxHeader *header;
     const uint8_t *extras; /* NULL when vinfer did not write the buffer */
+    const uint8_t *shapes, *points;
+    size_t shape_count, point_count;
     const char *text;
     size_t text_size;
 } Parts;
@@ -178,16 +253,23 @@ static bool find_parts(Parts *parts, const AVFrameSideData *side)
     parts->header = header;
 
     const size_t trailer_at = header->bboxes_offset + header->nb_bboxes * header->bbox_size;
-    const size_t text_at = trailer_at + sizeof(Trailer) + header->nb_bboxes * sizeof(Extra);
-    if (text_at >= side->size || side->data[side->size - 1])
-        return true;
     Trailer trailer;
+    if (trailer_at + sizeof trailer >= side->size || side->data[side->size - 1])
+        return true;
     memcpy(&trailer, side->data + trailer_at, sizeof trailer);
-    if (!memcmp(trailer.magic, MAGIC, sizeof MAGIC) && trailer.count == header->nb_bboxes) {
-        parts->extras = side->data + trailer_at + sizeof trailer;
-        parts->text = (const char *)side->data + text_at;
-        parts->text_size = side->size - text_at;
-    }
+    const Offsets at = find_offsets(trailer_at, &trailer);
+    if (!memcmp(trailer.magic, MAGIC, sizeof MAGIC) && trailer.count == header->nb_bboxes &&
+        at.text < side->size)
+        *parts = (Parts){
+            header,
+            side->data + at.extras,
+            side->data + at.shapes,
+            side->data + at.points,
+            trailer.shape_count,
+            trailer.point_count,
+            (const char *)side->data + at.text,
+            side->size - at.text,
+        };
     return true;
 }
 
@@ -220,12 +302,18 @@ static VinferAttribute read_label(const Parts *parts, Text *text, ExtraLabel ext
     return label;
 }
 
-static void read_object(VinferObject *object, const Parts *parts, Text *text, unsigned index)
+static Extra read_extra(const Parts *parts, unsigned index)
 {
-    const AVDetectionBBox *box = av_get_detection_bbox(parts->header, index);
     Extra extra = {0};
     if (parts->extras)
         memcpy(&extra, parts->extras + index * sizeof extra, sizeof extra);
+    return extra;
+}
+
+static void read_object(VinferObject *object, const Parts *parts, Text *text, unsigned index)
+{
+    const AVDetectionBBox *box = av_get_detection_bbox(parts->header, index);
+    const Extra extra = read_extra(parts, index);
     const VinferAttribute own =
         read_label(parts, text, extra.object, box->detect_label, box->detect_confidence);
     *object = (VinferObject){
@@ -244,6 +332,40 @@ static void read_object(VinferObject *object, const Parts *parts, Text *text, un
                                            box->classify_labels[i], box->classify_confidences[i]);
 }
 
+static float follow_edit(float position, int old_start, int old_size, int start, int size)
+{
+    if (start == old_start && size == old_size)
+        return position;
+    return (float)(start +
+                   ((double)position - old_start) * (old_size ? (double)size / old_size : 1));
+}
+
+/* `shapes` and `points` have room for all. Shapes that claim more than there is are left out. */
+static void read_shapes(Copy *copy, const Parts *parts, VinferShape *shapes, VinferPoint *points)
+{
+    size_t next_shape = 0, next_point = 0;
+    memcpy(points, parts->points, parts->point_count * sizeof *points);
+    for (int i = 0; i < copy->detections.count; i++) {
+        const VinferObject *box = &copy->detections.objects[i];
+        const Extra old = read_extra(parts, i);
+        copy->shapes[i].items = shapes + next_shape;
+        for (uint32_t s = 0; s < old.shape_count && next_shape < parts->shape_count; s++) {
+            StoredShape stored;
+            memcpy(&stored, parts->shapes + next_shape * sizeof stored, sizeof stored);
+            if (!stored.count || stored.count > parts->point_count - next_point)
+                return;
+            shapes[next_shape++] =
+                (VinferShape){(VinferShapeKind)stored.kind, (int)stored.count, points + next_point};
+            copy->shapes[i].count++;
+            for (uint32_t p = 0; p < stored.count; p++) {
+                VinferPoint *point = &points[next_point++];
+                point->x = follow_edit(point->x, old.x, old.width, box->x, box->width);
+                point->y = follow_edit(point->y, old.y, old.height, box->y, box->height);
+            }
+        }
+    }
+}
+
 int vinfer_detections_read(VinferDetections **detections, const AVFrame *frame, VinferError *error)
 {
     static const AVDetectionBBoxHeader no_boxes;
@@ -256,22 +378,33 @@ int vinfer_detections_read(VinferDetections **detections, const AVFrame *frame, 
                            "its %zu bytes",
                            (size_t)side->size);
 
-    /* One block: the list, its objects, then every string. */
     const size_t count = parts.header->nb_bboxes;
     const size_t short_labels = count * (1 + VINFER_MAX_ATTRIBUTES) * SHORT_LABEL;
-    VinferDetections *copy = av_mallocz(sizeof *copy + count * sizeof(VinferObject) +
-                                        parts.text_size + sizeof no_boxes.source + short_labels);
+    Copy *copy = av_mallocz(sizeof *copy + count * (sizeof(VinferObject) + sizeof(VinferShapes)) +
+                            parts.shape_count * sizeof(VinferShape) +
+                            parts.point_count * sizeof(VinferPoint) + parts.text_size +
+                            sizeof no_boxes.source + short_labels);
     if (!copy)
         return OUT_OF_MEMORY(error);
-    copy->objects = (VinferObject *)(copy + 1);
-    copy->count = (int)count;
-    Text text = {(char *)(copy->objects + count), parts.text_size};
+    VinferObject *objects = (VinferObject *)(copy + 1);
+    copy->shapes = (VinferShapes *)(objects + count);
+    VinferShape *shapes = (VinferShape *)(copy->shapes + count);
+    VinferPoint *points = (VinferPoint *)(shapes + parts.shape_count);
+    Text text = {(char *)(points + parts.point_count), parts.text_size};
     parts.text = memcpy(text.start, parts.text, parts.text_size);
-    copy->source = copy_text(&text, parts.header->source, sizeof no_boxes.source - 1);
+    copy->detections = (VinferDetections){
+        copy_text(&text, parts.header->source, sizeof no_boxes.source - 1), objects, (int)count};
     for (unsigned i = 0; i < count; i++)
-        read_object(&copy->objects[i], &parts, &text, i);
-    *detections = copy;
+        read_object(&objects[i], &parts, &text, i);
+    if (parts.shape_count)
+        read_shapes(copy, &parts, shapes, points);
+    *detections = &copy->detections;
     return VINFER_OK;
+}
+
+VinferShapes *vinfer_detections_shapes(const VinferDetections *detections)
+{
+    return ((const Copy *)detections)->shapes;
 }
 
 void vinfer_detections_free(VinferDetections **detections)

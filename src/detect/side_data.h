@@ -6,8 +6,8 @@
 #include <vinfer/vinfer.h>
 
 /* Writes `detections` with a model's path added to their source. */
-int side_data_write(AVFrame *frame, const VinferDetections *detections, const char *model,
-                    VinferError *error);
+int side_data_write(AVFrame *frame, const VinferDetections *detections, const VinferShapes *shapes,
+                    const char *model, VinferError *error);
 
 /* How many detectors have seen the frame. It is kept in the frame's metadata, since a frame in
  * which they found nothing has no side data. */

@@ -4,9 +4,9 @@
 #include <libavutil/mem.h>
 
 #include "base/error.h"
-#include "detect/letter_case.h"
 #include "detect/scores.h"
 #include "detect/side_data.h"
+#include "detect/text.h"
 #include "filters/analysis/class_output.h"
 
 /* Of the input of a model that takes any size. */
@@ -15,6 +15,7 @@ enum { USUAL_SIDE = 224 };
 typedef struct ClassifySettings {
     float confidence;
     char *labels, *target;
+    int plain_labels;
 } ClassifySettings;
 
 #define FIELD(name) offsetof(ClassifySettings, name)
@@ -22,9 +23,11 @@ typedef struct ClassifySettings {
 static const VinferOption options[] = {
     {"confidence", VINFER_OPTION_FLOAT, FIELD(confidence), "0.5", 0, 1,
      .help = "lowest score of a class"},
-    {"labels", VINFER_OPTION_STRING, FIELD(labels), .help = "file with one label a line"},
+    {"labels", VINFER_OPTION_STRING, FIELD(labels), .help = LABELS_HELP},
     {"target", VINFER_OPTION_STRING, FIELD(target),
      .help = "classify only the boxes with this label, in any letter case"},
+    {"plain_labels", VINFER_OPTION_BOOL, FIELD(plain_labels), "false", 0, 1,
+     .help = PLAIN_LABELS_HELP},
     {0},
 };
 
@@ -54,16 +57,21 @@ static int configure(Filter *filter, VinferError *error)
 {
     const ClassifySettings *settings = filter->settings;
     ClassifyState *state = filter->state;
-    return class_names_read_file(&state->names, settings->labels, &filter->log, error);
+    return class_names_read_file(&state->names, settings->labels, settings->plain_labels,
+                                 &filter->log, error);
 }
 
 static int open_classifier(Filter *filter, VinferError *error)
 {
     ClassifyState *state = filter->state;
     const NetworkInfo *info = network_info(filter->network);
-    state->width = info->width > 0 ? info->width : USUAL_SIDE;
-    state->height = info->height > 0 ? info->height : USUAL_SIDE;
+    const bool ultralytics = metadata_is(filter, "task", "classify");
+    const int side = ultralytics && trained_side(filter) ? trained_side(filter) : USUAL_SIDE;
+    state->width = info->width > 0 ? info->width : side;
+    state->height = info->height > 0 ? info->height : side;
     state->style = (CropStyle){.bgr = info->format == VINFER_FORMAT_OPENVINO_IR, .antialias = true};
+    if (ultralytics && !analysis_has_range(filter))
+        state->style = (CropStyle){.antialias = true, .scale = {255, 255, 255}};
     TRY(analysis_style(&state->style, filter, error));
     TRY(class_names_read_model(&state->names, filter, error));
     return class_output_choose(&state->output, filter, &state->style, state->width, state->height,
@@ -173,6 +181,8 @@ static int finish(Filter *filter, Task *task, VinferError *error)
         return VINFER_OK;
 
     VinferDetections detections = *own->detections;
+    const VinferShapes *shapes =
+        detections.count ? vinfer_detections_shapes(own->detections) : NULL;
     if (!detections.count) {
         own->whole_frame.label = own->crops->best.label;
         own->whole_frame.class_id = own->crops->best.class_id;
@@ -180,7 +190,8 @@ static int finish(Filter *filter, Task *task, VinferError *error)
         detections.objects = &own->whole_frame;
         detections.count = 1;
     }
-    return side_data_write(task->input, &detections, network_info(filter->network)->path, error);
+    return side_data_write(task->input, &detections, shapes, network_info(filter->network)->path,
+                           error);
 }
 
 static void release_task(Task *task)

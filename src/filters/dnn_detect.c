@@ -10,10 +10,18 @@
 
 #define FIELD(name) offsetof(DetectSettings, name)
 
+enum { PREDICT_BY_TIME, PREDICT_BY_FRAMES };
+
+static const VinferNamedValue predict_names[] = {
+    {"time", PREDICT_BY_TIME, "by the frames' timestamps"},
+    {"frames", PREDICT_BY_FRAMES, "as if they were evenly spaced"},
+    {0},
+};
+
 static const VinferOption options[] = {
     {"confidence", VINFER_OPTION_FLOAT, FIELD(confidence), "0.5", 0, 1,
      .help = "lowest score of a box"},
-    {"labels", VINFER_OPTION_STRING, FIELD(labels), .help = "file with one label a line"},
+    {"labels", VINFER_OPTION_STRING, FIELD(labels), .help = LABELS_HELP},
     {"model_type", VINFER_OPTION_INT, FIELD(model_type), "auto", MODEL_TYPE_AUTO,
      MODEL_TYPE_COUNT - 1, "how the model is fed and read", .values = model_type_names},
     {"cell_w", VINFER_OPTION_INT, FIELD(cell_w), "0", 0, INT_MAX,
@@ -33,19 +41,31 @@ static const VinferOption options[] = {
      .help = "run the model on every Nth frame, and move the boxes on in between"},
     {"track", VINFER_OPTION_BOOL, FIELD(track), "false", 0, 1,
      .help = "give each object an id that it keeps from frame to frame"},
+    {"classes", VINFER_OPTION_STRING, FIELD(classes),
+     .help = "report only these: labels or numbers, joined by '|'"},
+    {"predict", VINFER_OPTION_INT, FIELD(predict), "time", 0, PREDICT_BY_FRAMES,
+     "how far a track is expected to have moved", .values = predict_names},
+    {"task", VINFER_OPTION_INT, FIELD(task), "auto", TASK_AUTO, TASK_OBB,
+     "what follows a YOLO's classes", .values = task_names},
+    {"shapes", VINFER_OPTION_BOOL, FIELD(shapes), "true", 0, 1,
+     .help = "report key points, outlines and corners, if the model gives them"},
+    {"plain_labels", VINFER_OPTION_BOOL, FIELD(plain_labels), "false", 0, 1,
+     .help = PLAIN_LABELS_HELP},
     {0},
 };
 
 typedef struct DetectState {
     Detector detector;
     Tracker tracker;
-    int64_t planned; /* frames */
+    ShapeList shapes; /* of the last frame that the model saw; the tracker's boxes refer to them */
+    double time;      /* of the last frame that was finished; NaN if it had none */
+    int64_t planned;  /* frames */
 } DetectState;
 
 typedef struct DetectTask {
     Subject subject;
     Placement placement;
-    BoxList boxes; /* in fractions of the frame */
+    Findings findings;
 } DetectTask;
 
 static bool uses_tracker(const DetectSettings *settings)
@@ -118,7 +138,7 @@ static int run(Filter *filter, Worker *worker, const Job *jobs, int count, Vinfe
         TRY(float_outputs_get(&own->outputs, network_outputs(worker->context, i),
                               network_info(filter->network)->output_count, error));
         TRY(detector_read(detector, filter, own->outputs.tensors, &task->placement, threshold,
-                          &task->boxes, error));
+                          &task->findings, error));
     }
     return VINFER_OK;
 }
@@ -131,12 +151,20 @@ static int64_t track_id(int64_t track, int earlier_detectors)
     return (track / BLOCK * MAX_DETECTORS + earlier_detectors) * BLOCK + track % BLOCK;
 }
 
-/* `all` has room for the boxes, and `numbers` for their labels. */
-static void add_objects(Filter *filter, const AVFrame *frame, const BoxList *boxes,
-                        VinferDetections *all, ClassNumber *numbers)
+/* A frame's detections as they are put together: those that it has, then this filter's. */
+typedef struct Report {
+    VinferDetections *earlier, all;
+    VinferShapes *shapes; /* of each object */
+    ShapeList in_pixels;
+    ClassNumber *numbers; /* for the labels of this filter's boxes */
+} Report;
+
+static int add_objects(Report *report, Filter *filter, const AVFrame *frame, const BoxList *boxes,
+                       VinferError *error)
 {
     const DetectSettings *settings = filter->settings;
-    ClassNames *names = &((DetectState *)filter->state)->detector.names;
+    DetectState *state = filter->state;
+    VinferDetections *all = &report->all;
     const int earlier_detectors = side_data_detectors(frame);
     for (int i = 0; i < boxes->count; i++) {
         const Box *box = &boxes->items[i];
@@ -144,48 +172,90 @@ static void add_objects(Filter *filter, const AVFrame *frame, const BoxList *box
         if (box->score < settings->confidence ||
             !box_to_pixels(box, frame->width, frame->height, &object))
             continue;
-        object.label = class_name(names, box->class_id, &numbers[i], &filter->log);
+        object.label =
+            class_name(&state->detector.names, box->class_id, &report->numbers[i], &filter->log);
         object.track = settings->track ? track_id(box->track, earlier_detectors) : 0;
+        TRY(shapes_to_pixels(&report->in_pixels, &state->shapes, box, frame->width, frame->height,
+                             error));
+        report->shapes[all->count].count = box->shape_count;
         all->objects[all->count++] = object;
     }
+    /* Only now has the list stopped moving. */
+    for (int i = report->earlier->count, first = 0; i < all->count && report->in_pixels.count;
+         i++) {
+        report->shapes[i].items = report->in_pixels.items + first;
+        first += report->shapes[i].count;
+    }
+    return VINFER_OK;
 }
 
-/* After the boxes that the frame already has. */
+static int write_report(Report *report, Filter *filter, AVFrame *frame, const BoxList *boxes,
+                        VinferError *error)
+{
+    TRY(vinfer_detections_read(&report->earlier, frame, error));
+    const VinferDetections *earlier = report->earlier;
+    const size_t most = (size_t)earlier->count + boxes->count;
+    report->all = *earlier;
+    report->all.objects = av_malloc_array(most, sizeof *report->all.objects);
+    report->shapes = av_calloc(most, sizeof *report->shapes);
+    report->numbers = av_malloc_array(boxes->count, sizeof *report->numbers);
+    if (!report->all.objects || !report->shapes || !report->numbers)
+        return OUT_OF_MEMORY(error);
+    memcpy(report->all.objects, earlier->objects, earlier->count * sizeof *earlier->objects);
+    memcpy(report->shapes, vinfer_detections_shapes(earlier),
+           earlier->count * sizeof *report->shapes);
+    TRY(add_objects(report, filter, frame, boxes, error));
+    if (report->all.count == earlier->count)
+        return VINFER_OK;
+    return side_data_write(frame, &report->all, report->shapes, network_info(filter->network)->path,
+                           error);
+}
+
 static int attach_boxes(Filter *filter, AVFrame *frame, const BoxList *boxes, VinferError *error)
 {
-    VinferDetections *earlier;
-    TRY(vinfer_detections_read(&earlier, frame, error));
-    VinferDetections all = *earlier;
-    all.objects = av_malloc_array((size_t)earlier->count + boxes->count, sizeof *all.objects);
-    ClassNumber *numbers = av_malloc_array(boxes->count, sizeof *numbers);
-    int status = VINFER_OK;
-    if (all.objects && numbers) {
-        memcpy(all.objects, earlier->objects, earlier->count * sizeof *all.objects);
-        add_objects(filter, frame, boxes, &all, numbers);
-        if (all.count > earlier->count)
-            status = side_data_write(frame, &all, network_info(filter->network)->path, error);
-    } else {
-        status = OUT_OF_MEMORY(error);
-    }
-    av_free(numbers);
-    av_free(all.objects);
-    vinfer_detections_free(&earlier);
+    Report report = {0};
+    const int status = write_report(&report, filter, frame, boxes, error);
+    av_free(report.numbers);
+    av_free(report.shapes);
+    av_free(report.all.objects);
+    shape_list_free(&report.in_pixels);
+    vinfer_detections_free(&report.earlier);
     return status;
+}
+
+/* In seconds, or in ticks where the caller has set no time base. NaN without a timestamp. */
+static double time_of(const AVFrame *frame)
+{
+    const bool has_base = frame->time_base.num > 0 && frame->time_base.den > 0;
+    return frame->pts == AV_NOPTS_VALUE
+               ? NAN
+               : (double)frame->pts * (has_base ? av_q2d(frame->time_base) : 1);
+}
+
+static int follow(Filter *filter, Task *task, BoxList *boxes, VinferError *error)
+{
+    const DetectSettings *settings = filter->settings;
+    DetectState *state = filter->state;
+    const double time = time_of(task->input);
+    if (task->is_first)
+        tracker_free(&state->tracker);
+    else if (settings->predict == PREDICT_BY_TIME)
+        tracker_set_interval(&state->tracker, time - state->time);
+    state->time = time;
+    return task->job_count ? tracker_update(&state->tracker, boxes, settings->confidence, error)
+                           : tracker_carry(&state->tracker, boxes, error);
 }
 
 static int finish(Filter *filter, Task *task, VinferError *error)
 {
-    const DetectSettings *settings = filter->settings;
-    Tracker *tracker = &((DetectState *)filter->state)->tracker;
-    BoxList *boxes = &((DetectTask *)task->state)->boxes;
-    if (task->is_first)
-        tracker_free(tracker);
-    if (!task->job_count)
-        TRY(tracker_carry(tracker, boxes, error));
-    else if (uses_tracker(settings))
-        TRY(tracker_update(tracker, boxes, settings->confidence, error));
-    if (boxes->count)
-        TRY(attach_boxes(filter, task->input, boxes, error));
+    DetectState *state = filter->state;
+    Findings *findings = &((DetectTask *)task->state)->findings;
+    if (task->job_count)
+        FFSWAP(ShapeList, state->shapes, findings->shapes);
+    if (uses_tracker(filter->settings))
+        TRY(follow(filter, task, &findings->boxes, error));
+    if (findings->boxes.count)
+        TRY(attach_boxes(filter, task->input, &findings->boxes, error));
     return side_data_count_detector(task->input, error);
 }
 
@@ -193,7 +263,8 @@ static void release_task(Task *task)
 {
     DetectTask *own = task->state;
     subject_free(&own->subject);
-    box_list_free(&own->boxes);
+    box_list_free(&own->findings.boxes);
+    shape_list_free(&own->findings.shapes);
 }
 
 static void close_detector(Filter *filter)
@@ -201,6 +272,7 @@ static void close_detector(Filter *filter)
     DetectState *state = filter->state;
     detector_free(&state->detector);
     tracker_free(&state->tracker);
+    shape_list_free(&state->shapes);
 }
 
 const FilterClass dnn_detect_filter = {

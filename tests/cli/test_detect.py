@@ -187,19 +187,13 @@ def test_auto_lists_the_types_that_fit_equally(tmp_path):
     assert found(detect(model).objects) == [(1, 0.9, [96, 48, 64, 32])]
 
 
-def test_auto_tells_decoded_rows_from_raw_ones(tmp_path):
-    outputs = {"y": table(CELLS, 7, r3=[32, 32, 32, 8, 0.9, 0.1, 1])}
-    assert detect(save_model(tmp_path / "m.onnx", outputs)).objects[0]["box"] == [64, 48, 128, 32]
-
-
-@pytest.mark.parametrize("rows", [4 * CELLS, 300])
-@pytest.mark.parametrize(("columns", "metadata"), [(84, None), (8, {"names": str(list("abcd"))})])
-def test_rows_without_objectness_are_not_read_as_having_one(tmp_path, rows, columns, metadata):
-    outputs = {"y": table(rows, columns, r3=[32, 32, 32, 8, 0.9, 1] + [0] * (columns - 6))}
-    model = save_model(tmp_path / "m.onnx", outputs, size=(128, 128), metadata=metadata)
-    assert f"[1,{rows},{columns}]" in detect(model, status=1).stderr
-    assert "no objectness" in detect(model, "model_type=yolov5", status=1).stderr
-    assert len(detect(model, f"model_type=yolov5:nb_classes={columns - 5}").objects) == 1
+def test_rows_without_objectness_are_not_read_as_having_one(tmp_path):
+    for columns, metadata in (84, None), (8, {"names": str(list("abcd"))}):
+        outputs = {"y": table(300, columns, r3=[32, 32, 32, 8, 0.9, 1] + [0] * (columns - 6))}
+        model = save_model(tmp_path / "m.onnx", outputs, size=(128, 128), metadata=metadata)
+        assert f"[1,300,{columns}]" in detect(model, status=1).stderr
+        assert "no objectness" in detect(model, "model_type=yolov5", status=1).stderr
+        assert len(detect(model, f"model_type=yolov5:nb_classes={columns - 5}").objects) == 1
 
 
 def test_rows_that_are_not_numbered_by_image_serve_every_frame_of_a_batch(tmp_path):

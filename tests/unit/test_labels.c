@@ -1,12 +1,14 @@
 #include "unit.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include <utf8proc.h>
+
 #include "base/numbers.h"
 #include "detect/labels.h"
-#include "detect/letter_case.h"
-#include "detect/unicode.h"
+#include "detect/text.h"
 
 typedef struct Bytes {
     const char *data;
@@ -26,8 +28,9 @@ static void keep_warning(void *opaque, VinferLogLevel level, const char *message
 static int parse(Labels *labels, Bytes file, VinferError *error)
 {
     warning.message[0] = 0;
-    return labels_parse_file(labels, (const uint8_t *)file.data, file.size, "names.txt",
-                             &(Log){keep_warning, NULL}, error);
+    const LabelFile read = {(const uint8_t *)file.data, file.size, .path = "names.txt",
+                            .log = &(Log){keep_warning, NULL}};
+    return labels_parse_file(labels, &read, error);
 }
 
 static void assert_labels(Labels *labels, const char *first, const char *second)
@@ -73,6 +76,65 @@ static void doubtful_files_draw_a_warning(void **state)
     assert_int_equal(parse(&labels, BYTES("caf\xe9\n\x80\n"), NULL), VINFER_OK);
     assert_labels(&labels, "café", "€");
     assert_non_null(strstr(warning.message, "Windows-1252"));
+
+    assert_int_equal(parse(&labels, BYTES("é\xe9\n\x81\n"), NULL), VINFER_OK);
+    assert_labels(&labels, "éé", "\ufffd");
+    assert_int_equal(parse(&labels, BYTES("\xfe\xff\xd8\x3d\0a\0\n\xd8\x3d"), NULL), VINFER_OK);
+    assert_labels(&labels,
+                  "\ufffd"
+                  "a",
+                  "\ufffd");
+}
+
+static void numbered_files_give_names_without_numbers(void **state)
+{
+    (void)state;
+    const char *const files[] = {
+        "0 cat\n1 3 men\n",
+        "0\tcat\r\n\r\n1\t3 men",
+        " 0: 'cat'\n 1: \"3 men\"\n",
+        "0,cat\n1,3 men\n",
+        "0. cat\n1. 3 men\n",
+        "{0: 'cat',\n 1: '3 men'}\n",
+        "[\"cat\", \"3 men\"]",
+        "# names: no\npath: [a, names]\nnames:\n  1: 3 men # and a dog\n  0: cat\nnc: 2\n",
+        "\xef\xbb\xbfnames: ['cat',\r\n  \"3 men\"]\r\ndownload: |\r\n  names: [a]\r\n",
+        "roboflow:\n  names: [a]\nnames:\n- cat\n- 3 men\n",
+    };
+    Labels labels = {0};
+    for (int i = 0; i < COUNT_OF(files); i++) {
+        assert_int_equal(parse(&labels, (Bytes){files[i], strlen(files[i])}, NULL), VINFER_OK);
+        assert_labels(&labels, "cat", "3 men");
+    }
+
+    assert_int_equal(parse(&labels, BYTES("1 cat\n3 dog\n"), NULL), VINFER_OK);
+    labels_suit_classes(&labels, 91);
+    assert_null(labels_get(&labels, 2));
+    assert_string_equal(labels_get(&labels, 3), "dog");
+    labels_free(&labels);
+    assert_int_equal(parse(&labels, BYTES("1 cat\n2 dog\n"), NULL), VINFER_OK);
+    labels_suit_classes(&labels, 2);
+    assert_labels(&labels, "cat", "dog");
+}
+
+static void labels_may_begin_with_numbers_of_their_own(void **state)
+{
+    (void)state;
+    const char *const pairs[][2] = {{"20 km/h", "30 km/h"},
+                                    {"1 euro", "2 euro"},
+                                    {"0-2", "4-6"},
+                                    {"0 cat", "dog"},
+                                    {"0", "1"},
+                                    {"0.5 l", "1.5 l"},
+                                    {"[none]", "[men's]"},
+                                    {"1 cent", "50 pence"}};
+    for (int i = 0; i < COUNT_OF(pairs); i++) {
+        char text[32];
+        const int size = snprintf(text, sizeof text, "%s\n%s\n", pairs[i][0], pairs[i][1]);
+        Labels labels = {0};
+        assert_int_equal(parse(&labels, (Bytes){text, size}, NULL), VINFER_OK);
+        assert_labels(&labels, pairs[i][0], pairs[i][1]);
+    }
 }
 
 static void other_files_are_refused(void **state)
@@ -82,6 +144,10 @@ static void other_files_are_refused(void **state)
     const Bytes files[] = {BYTES("c\0a\0t\0"),
                            BYTES("\xff\xfe"
                                  "a\0b"),
+                           BYTES("names: coco.names\n"),
+                           BYTES("names: [a, b\n"),
+                           BYTES("names: {cat: 0}\n"),
+                           BYTES("names: [[a]]\n"),
                            {line, MAX_LABEL_SIZE + 1}};
     for (int i = 0; i < COUNT_OF(files); i++) {
         Labels labels = {0};
@@ -124,8 +190,11 @@ static void assert_utf8(Labels *labels)
     for (int i = 0; i < labels->count; i++) {
         const char *label = labels_get(labels, i);
         const uint8_t *at = (const uint8_t *)(label ? label : "");
-        for (int32_t code; *at;)
-            assert_true(utf8_read(&at, at + strlen((const char *)at), &code));
+        for (int32_t code; *at;) {
+            const ptrdiff_t length = utf8proc_iterate(at, -1, &code);
+            assert_true(length > 0);
+            at += length;
+        }
     }
     labels_free(labels);
 }
@@ -163,6 +232,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(files_as_people_save_them),
         cmocka_unit_test(doubtful_files_draw_a_warning),
+        cmocka_unit_test(numbered_files_give_names_without_numbers),
+        cmocka_unit_test(labels_may_begin_with_numbers_of_their_own),
         cmocka_unit_test(other_files_are_refused),
         cmocka_unit_test(names_metadata),
         cmocka_unit_test(any_bytes_give_utf8),

@@ -1,36 +1,43 @@
-/* YOLOs that need no suppression. A row for each box: corners in pixels, score, class. */
+/* YOLOs that give each object once, by design (YOLOv10, YOLO26) or by suppression in the graph. */
 #include "detect/decoder.h"
 
-enum { FIELDS = 6 };
-
-static Fit fit(const Head *head, VinferError *why)
+/* Ultralytics' rows: corners in pixels, score, class and any extras. A rotated box has its centre
+ * and size in place of the corners. */
+static Fit fit(const Head *head, Candidates *found, VinferError *why)
 {
     (void)why;
+    enum { FIELDS = 6 };
     const Hints *hints = head->hints;
     Table table;
     if (!only_table(head, &table) || table.columns < FIELDS ||
-        (table.columns > FIELDS && !(hints->extra_fields && hints->end_to_end)))
+        !describe_extras(head, row_field(&table, FIELDS), table.columns - FIELDS, found))
         return FIT_NONE;
-    /* Otherwise this is also the shape of a YOLOv5 with one class. */
-    return hints->end_to_end || table.rows == END_TO_END_ROWS ? FIT_LIKELY : FIT_POSSIBLE;
+    found->count = table.rows;
+    found->box = row_field(&table, 0);
+    found->box_coding = hints->task == TASK_OBB ? BOX_CENTRE_AND_SIZE : BOX_CORNERS;
+    found->score = row_field(&table, 4);
+    found->classes = row_field(&table, 5);
+    if (hints->is_rtdetr)
+        return FIT_FORCED;
+    if (hints->end_to_end || table.rows == END_TO_END_ROWS)
+        return FIT_LIKELY;
+    /* This is also the shape of a YOLOv5 with one class, or of any YOLO with extras. */
+    return table.columns == FIELDS      ? FIT_POSSIBLE
+           : table.columns < table.rows ? FIT_FORCED
+                                        : FIT_NONE;
 }
 
-static int decode(const Head *head, float threshold, BoxList *boxes, VinferError *error)
+/* YOLOv7's rows, as many as there are objects: picture, corners in pixels, class, score. */
+static Fit fit_flat(const Head *head, Candidates *found, VinferError *why)
 {
+    (void)why;
     Table table;
-    (void)only_table(head, &table);
-    for (int i = 0; i < table.rows; i++) {
-        const float *row = table.values + i * table.columns;
-        const Box box = {row[0], row[1], row[2], row[3], row[4], .class_id = class_number(row[5])};
-        if (box.score >= threshold)
-            TRY(box_list_add(boxes, box, error));
-    }
-    return VINFER_OK;
+    if (!flat_table(head, &table))
+        return FIT_NONE;
+    *found = (Candidates){table.rows, row_field(&table, 1), BOX_CORNERS,
+                          .classes = row_field(&table, 5), .score = row_field(&table, 6)};
+    return FIT_POSSIBLE;
 }
 
-const Decoder end2end_decoder = {
-    .expects = "[1,N,6]",
-    .input = LETTERBOXED_RGB,
-    .fit = fit,
-    .decode = decode,
-};
+const Decoder end2end_decoder = {&letterboxed_rgb, .fit = fit};
+const Decoder end2end_flat_decoder = {&letterboxed_rgb, .fit = fit_flat};

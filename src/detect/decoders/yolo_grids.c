@@ -151,42 +151,45 @@ static float unchanged(float value)
     return value;
 }
 
-static Fit fit_one(const Head *head, VinferError *why)
+static Fit fit_one(const Head *head, Candidates *found, VinferError *why)
 {
+    found->class_count = head->hints->classes;
     return fit_grids(head, true, why);
 }
 
-static Fit fit_all(const Head *head, VinferError *why)
+static Fit fit_all(const Head *head, Candidates *found, VinferError *why)
 {
+    found->class_count = head->hints->classes;
     return fit_grids(head, false, why);
 }
 
-static int decode_yolo(const Head *head, float threshold, BoxList *boxes, VinferError *error)
+static int decode_yolo(const Head *head, const Candidates *found, float threshold, BoxList *boxes,
+                       VinferError *error)
 {
+    (void)found;
     return decode_grids(head, true, unchanged, threshold, boxes, error);
 }
 
-static int decode_yolov3(const Head *head, float threshold, BoxList *boxes, VinferError *error)
+static int decode_yolov3(const Head *head, const Candidates *found, float threshold, BoxList *boxes,
+                         VinferError *error)
 {
+    (void)found;
     return decode_grids(head, false, unchanged, threshold, boxes, error);
 }
 
-static int decode_yolov4(const Head *head, float threshold, BoxList *boxes, VinferError *error)
+static int decode_yolov4(const Head *head, const Candidates *found, float threshold, BoxList *boxes,
+                         VinferError *error)
 {
+    (void)found;
     return decode_grids(head, false, sigmoid, threshold, boxes, error);
 }
 
-#define GRID_DECODER(shapes, fit_function, decode_function)                                  \
-    {                                                                                        \
-        .expects = (shapes),                                                                 \
-        .input = {.framing = {.multiple = 32}, .bgr = true, .rgb_for_tensorflow = true},     \
-        .suppression = SUPPRESS_AT_CONFIDENCE, .needs_anchors = true, .fit = (fit_function), \
-        .decode = (decode_function),                                                         \
-    }
+static const InputStyle input = {
+    .framing = {.multiple = 32}, .bgr = true, .rgb_for_tensorflow = true};
 
-static const char GRIDS[] = "[1,anchors*(5+classes),H,W] or [1,H,W,anchors*(5+classes)]";
-
-const Decoder yolo_decoder =
-    GRID_DECODER("[1,anchors*(5+classes),cell_h,cell_w], flat or not", fit_one, decode_yolo);
-const Decoder yolov3_decoder = GRID_DECODER(GRIDS, fit_all, decode_yolov3);
-const Decoder yolov4_decoder = GRID_DECODER(GRIDS, fit_all, decode_yolov4);
+const Decoder yolo_decoder = {&input, SUPPRESS_AT_CONFIDENCE, .needs_anchors = true, .fit = fit_one,
+                              .decode = decode_yolo};
+const Decoder yolov3_decoder = {&input, SUPPRESS_AT_CONFIDENCE, .needs_anchors = true,
+                                .fit = fit_all, .decode = decode_yolov3};
+const Decoder yolov4_decoder = {&input, SUPPRESS_AT_CONFIDENCE, .needs_anchors = true,
+                                .fit = fit_all, .decode = decode_yolov4};

@@ -66,6 +66,11 @@ static bool any_set(const float triple[3])
     return triple[0] != 0 || triple[1] != 0 || triple[2] != 0;
 }
 
+bool analysis_has_range(const Filter *filter)
+{
+    return any_set(filter->base->mean) || any_set(filter->base->scale);
+}
+
 int analysis_style(CropStyle *style, const Filter *filter, VinferError *error)
 {
     const NetworkInfo *info = network_info(filter->network);
@@ -82,7 +87,7 @@ int analysis_style(CropStyle *style, const Filter *filter, VinferError *error)
     /* A kind's own mean goes with its own scale, and neither suits a model that takes bytes. */
     const bool takes_bytes = info->type == VINFER_TYPE_U8;
     for (int c = 0; c < 3; c++) {
-        if (takes_bytes || any_set(base->mean) || any_set(base->scale))
+        if (takes_bytes || analysis_has_range(filter))
             style->mean[c] = base->mean[c];
         if (base->scale[c] != 0)
             style->scale[c] = base->scale[c];

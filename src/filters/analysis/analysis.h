@@ -21,6 +21,9 @@ int subject_plan(Subject *subject, const Filter *filter, Task *task, int width, 
                  VinferError *error);
 void subject_free(Subject *subject);
 
+/* Whether the options set `mean` or `scale`. */
+bool analysis_has_range(const Filter *filter);
+
 /* `style` holds the model's own colours and scale; the options and the network override them. */
 int analysis_style(CropStyle *style, const Filter *filter, VinferError *error);
 
@@ -51,6 +54,12 @@ int analysis_trial(const Filter *filter, const CropStyle *style, int width, int 
 /* Whether the model states the shapes of its outputs for one picture, which saves a trial run. */
 bool outputs_are_declared(const NetworkInfo *info);
 
+/* Whether the model's metadata has this value, in any letter case. */
+bool metadata_is(const Filter *filter, const char *key, const char *value);
+
+/* The longer side of the pictures that the metadata says the model was trained on, or 0. */
+int trained_side(const Filter *filter);
+
 /* ---- Labels ---- */
 
 typedef struct ClassNames {
@@ -63,9 +72,16 @@ typedef struct ClassNumber {
     char text[12];
 } ClassNumber;
 
+#define LABELS_HELP "file of labels: one a line, numbered or not, or a data.yaml"
+#define PLAIN_LABELS_HELP "take each line of `labels` as it stands, even if it looks numbered"
+
 /* `path` may be NULL. */
-int class_names_read_file(ClassNames *names, const char *path, const Log *log, VinferError *error);
+int class_names_read_file(ClassNames *names, const char *path, bool is_plain, const Log *log,
+                          VinferError *error);
 int class_names_read_model(ClassNames *names, const Filter *filter, VinferError *error);
+
+/* The file's labels, or without them the model's. */
+const Labels *class_names_in_use(const ClassNames *names);
 
 /* A class without a label gets its number, written to `number`. */
 const char *class_name(ClassNames *names, int class_id, ClassNumber *number, const Log *log);

@@ -8,7 +8,7 @@
 #include "filters/analysis/analysis.h"
 
 /* Reads one byte past the limit at most, so that an endless device is refused too. */
-static int read_labels(Labels *labels, FILE *file, const char *path, const Log *log,
+static int read_labels(Labels *labels, FILE *file, const char *path, bool is_plain, const Log *log,
                        VinferError *error)
 {
     uint8_t *data = av_malloc(MAX_LABEL_FILE_SIZE + 1);
@@ -16,14 +16,16 @@ static int read_labels(Labels *labels, FILE *file, const char *path, const Log *
         return OUT_OF_MEMORY(error);
     const size_t size = fread(data, 1, MAX_LABEL_FILE_SIZE + 1, file);
     const int status =
-        ferror(file) ? VINFER_FAIL(error, VINFER_ERROR_IO, "cannot read the labels file %s: %s",
-                                   path, av_err2str(AVERROR(errno)))
-                     : labels_parse_file(labels, data, size, path, log, error);
+        ferror(file)
+            ? VINFER_FAIL(error, VINFER_ERROR_IO, "cannot read the labels file %s: %s", path,
+                          av_err2str(AVERROR(errno)))
+            : labels_parse_file(labels, &(LabelFile){data, size, is_plain, path, log}, error);
     av_free(data);
     return status;
 }
 
-int class_names_read_file(ClassNames *names, const char *path, const Log *log, VinferError *error)
+int class_names_read_file(ClassNames *names, const char *path, bool is_plain, const Log *log,
+                          VinferError *error)
 {
     if (!path || !*path)
         return VINFER_OK;
@@ -32,7 +34,7 @@ int class_names_read_file(ClassNames *names, const char *path, const Log *log, V
     if (!file)
         return VINFER_FAIL(error, VINFER_ERROR_IO, "cannot open the labels file %s: %s", path,
                            av_err2str(AVERROR(errno)));
-    const int status = read_labels(&names->from_file, file, path, log, error);
+    const int status = read_labels(&names->from_file, file, path, is_plain, log, error);
     (void)fclose(file);
     return status;
 }
@@ -51,17 +53,26 @@ int class_names_read_model(ClassNames *names, const Filter *filter, VinferError 
     return VINFER_OK;
 }
 
+const Labels *class_names_in_use(const ClassNames *names)
+{
+    return names->from_file.count ? &names->from_file : &names->from_model;
+}
+
 const char *class_name(ClassNames *names, int class_id, ClassNumber *number, const Log *log)
 {
-    const bool from_file = names->from_file.count > 0;
-    const char *name = labels_get(from_file ? &names->from_file : &names->from_model, class_id);
+    const char *name = labels_get(class_names_in_use(names), class_id);
     if (name)
         return name;
-    if (from_file && !names->warned) {
-        log_message(log, VINFER_LOG_WARNING,
-                    "the model gave class %d, but %s has labels only for classes 0 to %d; is it "
-                    "this model's file? The number is used instead",
-                    class_id, names->path, names->from_file.count - 1);
+    if (names->from_file.count && !names->warned) {
+        if (class_id < names->from_file.count)
+            log_message(log, VINFER_LOG_WARNING,
+                        "the model gave class %d, which %s leaves out. The number is used instead",
+                        class_id, names->path);
+        else
+            log_message(log, VINFER_LOG_WARNING,
+                        "the model gave class %d, but %s has labels only for classes 0 to %d; is "
+                        "it this model's file? The number is used instead",
+                        class_id, names->path, names->from_file.count - 1);
         names->warned = true;
     }
     (void)snprintf(number->text, sizeof number->text, "%d", class_id);

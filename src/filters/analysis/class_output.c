@@ -29,8 +29,8 @@ static int output_for_labels(const VinferTensor *outputs, int count, int labels)
     return found;
 }
 
-static int choose(int *index, const VinferTensor *outputs, const Filter *filter,
-                  const ClassNames *names, VinferError *error)
+static int choose(int *index, const VinferTensor *outputs, const Filter *filter, ClassNames *names,
+                  VinferError *error)
 {
     const NetworkInfo *info = network_info(filter->network);
     const int labels = names->from_file.count;
@@ -48,7 +48,8 @@ static int choose(int *index, const VinferTensor *outputs, const Filter *filter,
                     "%s has the outputs %s; reading %s. Set `output` to the one you want",
                     info->path, all.message, output->name);
     }
-    if (labels && tensor_elements(output) != (size_t)labels)
+    labels_suit_classes(&names->from_file, (int)tensor_elements(output));
+    if (labels && tensor_elements(output) != (size_t)names->from_file.count)
         log_message(&filter->log, VINFER_LOG_WARNING,
                     "%s has %d labels, but the output %s has %zu classes; is it this model's file?",
                     names->path, labels, output->name, tensor_elements(output));
@@ -56,7 +57,7 @@ static int choose(int *index, const VinferTensor *outputs, const Filter *filter,
 }
 
 int class_output_choose(int *index, const Filter *filter, const CropStyle *style, int width,
-                        int height, const ClassNames *names, VinferError *error)
+                        int height, ClassNames *names, VinferError *error)
 {
     const NetworkInfo *info = network_info(filter->network);
     if (outputs_are_declared(info))

@@ -10,8 +10,14 @@
 #include "base/options/number.h"
 #include "detect/suppress.h"
 
-/* Of the frame that a model of no fixed size is tried on. */
-enum { TRIAL_SIDE = 320, MAX_METADATA_SIDE = 8192 };
+const VinferNamedValue task_names[] = {
+    {"auto", TASK_AUTO, "from the model's metadata and outputs"},
+    {"detect", TASK_DETECT, "nothing"},
+    {"segment", TASK_SEGMENT, "the weights of a mask"},
+    {"pose", TASK_POSE, "key points"},
+    {"obb", TASK_OBB, "the angle of a rotated box"},
+    {0},
+};
 
 static const float USUAL_IOU = 0.45f;
 
@@ -46,56 +52,77 @@ int detector_configure(Detector *detector, const Filter *filter, VinferError *er
 {
     const DetectSettings *settings = filter->settings;
     Hints *hints = &detector->hints;
-    detector->type = settings->model_type;
+    hints->task = (ModelTask)settings->task;
     hints->classes = settings->nb_classes;
     hints->cell_width = settings->cell_w;
     hints->cell_height = settings->cell_h;
     if (settings->anchors)
         TRY(parse_anchors(detector, settings->anchors, error));
-    if (detector->type != MODEL_TYPE_AUTO && model_type_decoder(detector->type)->needs_anchors &&
-        (!hints->classes || !hints->anchor_count))
+    if (model_type_needs_anchors(settings->model_type) && (!hints->classes || !hints->anchor_count))
         return VINFER_FAIL(error, VINFER_ERROR_USAGE, "model_type=%s needs %s%s%s",
-                           model_type_names[detector->type].name,
+                           model_type_names[settings->model_type].name,
                            hints->classes ? "" : "nb_classes",
                            hints->classes || hints->anchor_count ? "" : " and ",
                            hints->anchor_count ? "" : "anchors=width&height&...");
-    return class_names_read_file(&detector->names, settings->labels, &filter->log, error);
+    return class_names_read_file(&detector->names, settings->labels, settings->plain_labels,
+                                 &filter->log, error);
 }
 
-static bool metadata_is(const Filter *filter, const char *key, const char *value)
+static bool metadata_has(const Filter *filter, const char *key, const char *words)
 {
     const char *found = network_metadata(filter->network, key);
-    return found && !av_strcasecmp(found, value);
+    return found && av_stristr(found, words);
 }
 
-/* The larger number in "[480, 640]". */
-static int trained_side(const Filter *filter)
+/* Ultralytics' newer exports name their last layer. Older ones say "Ultralytics rt-detr-l model
+ * trained on DATA". */
+static bool is_ultralytics_rtdetr(const Filter *filter)
 {
-    const char *at = network_metadata(filter->network, "imgsz");
-    long side = 0;
-    while (at && *(at += strcspn(at, "0123456789"))) {
+    if (network_metadata(filter->network, "head"))
+        return metadata_has(filter, "head", "rtdetr");
+    return metadata_has(filter, "description", "ultralytics rt-detr") ||
+           metadata_has(filter, "description", "ultralytics rtdetr");
+}
+
+/* From "[17, 3]". */
+static void read_keypoint_shape(Hints *hints, const char *text)
+{
+    enum { MOST_KEYPOINTS = 1 << 16 };
+    long numbers[2];
+    for (int i = 0; i < 2; i++) {
         char *end;
-        const long number = strtol(at, &end, 10);
-        side = FFMAX(side, number);
-        at = end;
+        numbers[i] = strtol(text + strcspn(text, "0123456789"), &end, 10);
+        text = end;
     }
-    return side <= MAX_METADATA_SIDE ? (int)side : 0;
+    if (numbers[0] > 0 && numbers[0] <= MOST_KEYPOINTS && (numbers[1] == 2 || numbers[1] == 3)) {
+        hints->keypoints = (int)numbers[0];
+        hints->keypoint_size = (int)numbers[1];
+    }
 }
 
 static int read_metadata(Detector *detector, const Filter *filter, VinferError *error)
 {
     const DetectSettings *settings = filter->settings;
     const NetworkInfo *info = network_info(filter->network);
-    if (metadata_is(filter, "task", "obb"))
-        return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
-                           "%s finds rotated boxes, which frames cannot carry; use a model "
-                           "trained for the task `detect`",
+    Hints *hints = &detector->hints;
+    if (!hints->task && metadata_is(filter, "task", "classify"))
+        return VINFER_FAIL(error, VINFER_ERROR_INVALID,
+                           "%s is a classifier, not a detector; give it to dnn_classify, or to "
+                           "`vinfer detect` with --classify",
                            info->path);
+    for (const VinferNamedValue *task = task_names; task->name && !hints->task; task++)
+        if (metadata_is(filter, "task", task->name))
+            hints->task = (ModelTask)task->value;
+    const char *keypoint_shape = network_metadata(filter->network, "kpt_shape");
+    if (keypoint_shape)
+        read_keypoint_shape(hints, keypoint_shape);
     TRY(class_names_read_model(&detector->names, filter, error));
-    detector->hints.named_classes = detector->names.from_model.count;
-    detector->hints.end_to_end = metadata_is(filter, "end2end", "true");
-    detector->hints.extra_fields =
-        metadata_is(filter, "task", "segment") || metadata_is(filter, "task", "pose");
+    const Labels *file = &detector->names.from_file;
+    hints->named_classes = detector->names.from_model.count;
+    hints->labelled_classes = file->count - (file->count && !file->names[0]);
+    hints->end_to_end =
+        metadata_is(filter, "end2end", "true") || metadata_has(filter, "args", "'nms': True");
+    hints->is_rtdetr = is_ultralytics_rtdetr(filter);
     detector->long_side = settings->input_size ? settings->input_size : trained_side(filter);
     if (settings->input_size && info->width > 0 && info->height > 0)
         log_message(&filter->log, VINFER_LOG_WARNING, "input_size is ignored: %s takes only %dx%d",
@@ -117,70 +144,115 @@ static int set_style(CropStyle *style, const InputStyle *own, const Filter *filt
     return analysis_style(style, filter, error);
 }
 
-static int settle_type(Detector *detector, const Filter *filter, const Head *head,
-                       VinferError *error)
+/* The model's outputs for a blank picture. They are kept until a decoder wants other values. */
+typedef struct Blank {
+    const Filter *filter;
+    NetworkContext *context;
+    AnalysisWorker worker;
+    CropStyle style; /* of the last run */
+} Blank;
+
+static bool gives_same_values(const CropStyle *a, const CropStyle *b)
 {
-    const int status = detector->type == MODEL_TYPE_AUTO
-                           ? model_type_choose(head, &detector->type, error)
-                           : model_type_check(head, detector->type, error);
-    if (status < 0)
-        error_prepend(error, "%s: ", network_info(filter->network)->path);
-    return status;
+    for (int c = 0; c < 3; c++)
+        if (a->mean[c] != b->mean[c] || a->scale[c] != b->scale[c])
+            return false;
+    return true;
 }
 
-static int settle_by_trial(Detector *detector, const Filter *filter, Head *head, VinferError *error)
+static int run_blank(void *opaque, const InputStyle *input, Head *head, VinferError *error)
 {
-    const InputStyle *input = &model_type_decoder(max_int(detector->type, 0))->input;
-    NetworkContext *context = NULL;
-    AnalysisWorker worker = {0};
+    Blank *blank = opaque;
     CropStyle style;
-    int status = set_style(&style, input, filter, error);
-    if (status >= 0)
-        status = analysis_trial(filter, &style, head->width, head->height, &context, error);
-    if (status >= 0)
-        status =
-            float_outputs_get(&worker.outputs, network_outputs(context, 0), head->count, error);
-    head->outputs = worker.outputs.tensors;
-    if (status >= 0)
-        status = settle_type(detector, filter, head, error);
-    analysis_worker_free(&worker);
-    if (context)
-        network_close_context(&context);
+    TRY(set_style(&style, input, blank->filter, error));
+    if (!gives_same_values(&style, &blank->style)) {
+        if (blank->context)
+            network_close_context(&blank->context);
+        TRY(analysis_trial(blank->filter, &style, head->width, head->height, &blank->context,
+                           error));
+        TRY(float_outputs_get(&blank->worker.outputs, network_outputs(blank->context, 0),
+                              head->count, error));
+        blank->style = style;
+    }
+    head->outputs = blank->worker.outputs.tensors;
+    return VINFER_OK;
+}
+
+/* Finds the outputs' shapes by a run. Some transformers declare an open size, and yet take only the
+ * one that they were trained at, which is 640 as a rule. */
+static int try_sizes(const Detector *detector, Blank *blank, Head *head, VinferError *error)
+{
+    static const int sides[] = {320, 640};
+    const NetworkInfo *info = network_info(blank->filter->network);
+    for (int i = 0;; i++) {
+        const int side = round_up(detector->long_side ? detector->long_side : sides[i], 32);
+        head->width = info->width > 0 ? info->width : side;
+        head->height = info->height > 0 ? info->height : side;
+        if (outputs_are_declared(info))
+            return VINFER_OK;
+        const int status = run_blank(blank, &letterboxed_rgb, head, error);
+        if (status >= 0 || status == VINFER_ERROR_MEMORY || i + 1 == COUNT_OF(sides) ||
+            detector->long_side || (info->width > 0 && info->height > 0))
+            return status;
+    }
+}
+
+/* A copy of tensors without their data, which a later run would leave dangling. */
+static VinferTensor *shapes_only(const VinferTensor *tensors, int count)
+{
+    VinferTensor *copy = av_memdup(tensors, count * sizeof *tensors);
+    for (int i = 0; copy && i < count; i++)
+        copy[i].data = NULL;
+    return copy;
+}
+
+static int settle_reading(Detector *detector, Blank *blank, VinferError *error)
+{
+    const DetectSettings *settings = blank->filter->settings;
+    const NetworkInfo *info = network_info(blank->filter->network);
+    Head head = {info->outputs, info->output_count, .hints = &detector->hints};
+    TRY(try_sizes(detector, blank, &head, error));
+    VinferTensor *shapes = shapes_only(head.outputs, head.count);
+    if (!shapes)
+        return OUT_OF_MEMORY(error);
+    for (int i = 0; i < head.count; i++)
+        shapes[i].name = info->outputs[i].name;
+    head.outputs = shapes;
+    const int status = model_type_settle(&detector->reading, settings->model_type, &head,
+                                         &(BlankTrial){run_blank, blank}, error);
+    av_free(shapes);
+    if (status == VINFER_ERROR_INVALID)
+        error_prepend(error, "%s: ", info->path);
     return status;
 }
 
 int detector_open(Detector *detector, const Filter *filter, VinferError *error)
 {
-    const NetworkInfo *info = network_info(filter->network);
+    const DetectSettings *settings = filter->settings;
+    const Reading *reading = &detector->reading;
     TRY(read_metadata(detector, filter, error));
 
-    const int side = round_up(detector->long_side ? detector->long_side : TRIAL_SIDE, 32);
-    Head head = {
-        .outputs = info->outputs,
-        .count = info->output_count,
-        .width = info->width > 0 ? info->width : side,
-        .height = info->height > 0 ? info->height : side,
-        .hints = &detector->hints,
-    };
-    /* Where shapes alone leave a doubt, values may settle it. */
-    if (outputs_are_declared(info) && model_types_that_fit(&head) == 1)
-        TRY(settle_type(detector, filter, &head, error));
-    else
-        TRY(settle_by_trial(detector, filter, &head, error));
+    Blank blank = {.filter = filter};
+    const int status = settle_reading(detector, &blank, error);
+    analysis_worker_free(&blank.worker);
+    if (blank.context)
+        network_close_context(&blank.context);
+    TRY(status);
+    log_message(&filter->log, VINFER_LOG_VERBOSE, "%s is read as model_type=%s",
+                network_info(filter->network)->path, model_type_names[reading->type].name);
 
-    detector->decoder = model_type_decoder(detector->type);
-    log_message(&filter->log, VINFER_LOG_VERBOSE, "%s is read as model_type=%s", info->path,
-                model_type_names[detector->type].name);
-    Labels *names = &detector->names.from_model;
-    if (detector->decoder->only_label && !names->count)
-        TRY(labels_set(names, 0, detector->decoder->only_label, error));
-    return set_style(&detector->style, &detector->decoder->input, filter, error);
+    ClassNames *names = &detector->names;
+    if (reading->decoder->only_label && !names->from_model.count)
+        TRY(labels_set(&names->from_model, 0, reading->decoder->only_label, error));
+    labels_suit_classes(&names->from_file, reading->class_count);
+    TRY(class_set_parse(&detector->wanted, settings->classes, names, reading->class_count, error));
+    return set_style(&detector->style, reading->decoder->input, filter, error);
 }
 
 Placement detector_place(const Detector *detector, const Filter *filter, int width, int height)
 {
     const NetworkInfo *info = network_info(filter->network);
-    Framing framing = detector->decoder->input.framing;
+    Framing framing = detector->reading.decoder->input->framing;
     if (detector->long_side) {
         framing.long_side = detector->long_side;
         framing.short_side = 0;
@@ -188,38 +260,31 @@ Placement detector_place(const Detector *detector, const Filter *filter, int wid
     return place_frame(&framing, info->width, info->height, width, height);
 }
 
-/* A model of another type can have the right shape, and would give nonsense with no error. */
-static int check_scores(const Detector *detector, const BoxList *boxes, VinferError *error)
-{
-    if (!detector->decoder->needs_anchors && boxes->highest_score > 1.5f)
-        return VINFER_FAIL(error, VINFER_ERROR_INVALID,
-                           "read as model_type=%s, it gives a score of %g, which is not a "
-                           "probability; set the right model_type",
-                           model_type_names[detector->type].name, boxes->highest_score);
-    return VINFER_OK;
-}
-
 int detector_read(const Detector *detector, const Filter *filter, const VinferTensor *outputs,
-                  const Placement *placement, float threshold, BoxList *boxes, VinferError *error)
+                  const Placement *placement, float threshold, Findings *findings,
+                  VinferError *error)
 {
     const DetectSettings *settings = filter->settings;
     const NetworkInfo *info = network_info(filter->network);
-    const Decoder *decoder = detector->decoder;
+    const Reading *reading = &detector->reading;
     const Head head = {outputs, info->output_count, placement->input_width, placement->input_height,
-                       &detector->hints};
-    int status = model_type_check(&head, detector->type, error);
-    if (status >= 0)
-        status = decoder->decode(&head, threshold, boxes, error);
-    if (status >= 0)
-        status = check_scores(detector, boxes, error);
+                       .hints = &detector->hints};
+    BoxList *boxes = &findings->boxes;
+    Candidates found;
+    const int status = reading_decode(reading, &head, threshold, &found, boxes, error);
     if (status < 0) {
         error_prepend(error, "%s: ", info->path);
         return status;
     }
-    const float own_iou =
-        decoder->suppression == SUPPRESS_AT_CONFIDENCE ? settings->confidence : USUAL_IOU;
-    if (decoder->suppression != SUPPRESS_NOTHING)
+    class_set_apply(&detector->wanted, boxes);
+
+    const SuppressionRule rule = reading->decoder->suppression;
+    const float own_iou = rule == SUPPRESS_AT_CONFIDENCE ? settings->confidence : USUAL_IOU;
+    if (rule != SUPPRESS_NOTHING)
         TRY(suppress_overlaps(boxes, settings->iou >= 0 ? settings->iou : own_iou, error));
+    for (int i = 0; i < boxes->count && settings->shapes; i++)
+        if (boxes->items[i].score >= settings->confidence)
+            TRY(reading_trace(reading, &head, &found, &boxes->items[i], &findings->shapes, error));
     placement_undo(placement, boxes);
     return VINFER_OK;
 }
@@ -228,4 +293,5 @@ void detector_free(Detector *detector)
 {
     av_freep((void *)&detector->anchors);
     class_names_free(&detector->names);
+    class_set_free(&detector->wanted);
 }
