@@ -25,6 +25,7 @@ int gate_stage_create(Stage **stage, const StageContext *context, Window window,
     if (!gate)
         return OUT_OF_MEMORY();
     *stage = &gate->stage;
+    gate->stage.keeps_frames = 1; /* those that it passes */
     gate->window = window;
     gate->frames_left = count;
     return STATUS_OK;

@@ -50,6 +50,15 @@ static int network_poll(Stage *stage)
     return STATUS_OK;
 }
 
+/* Waits for every frame that can be made from those sent so far. */
+static int network_flush(Stage *stage)
+{
+    NetworkStage *network = (NetworkStage *)stage;
+    VinferError error;
+    return vinfer_filter_flush(network->filter, &error) < 0 ? fail_in_stream(network, &error)
+                                                            : network_poll(stage);
+}
+
 static int network_send(Stage *stage, AVFrame *frame)
 {
     NetworkStage *network = (NetworkStage *)stage;
@@ -71,7 +80,9 @@ static int network_send(Stage *stage, AVFrame *frame)
             return fail_in_stream(network, &error);
         TRY(network_poll(stage));
     } while (result == VINFER_AGAIN && !stage->next->done);
-    return STATUS_OK;
+    const Course *course = stage->context->course;
+    return frame && course && course_is_waiting(course, stage->segment) ? network_flush(stage)
+                                                                        : STATUS_OK;
 }
 
 static int network_drain(Stage *stage)
@@ -108,13 +119,13 @@ static int configure(NetworkStage *network, const char *arguments, VinferError *
 
 int network_stage_create(Stage **stage, const StageContext *context, const ChainEntry *entry)
 {
-    static const StageClass class = {network_send, network_open, network_poll, network_drain,
-                                     network_close};
+    static const StageClass class = {network_send,  network_open,  network_poll,
+                                     network_drain, network_close, .restart = network_flush};
     NetworkStage *network = stage_new(&class, context, sizeof *network);
     *stage = (Stage *)network;
     if (!network || !(network->frame = av_frame_alloc()))
         return OUT_OF_MEMORY();
-    network->stage.keeps_frames = 1;
+    network->stage.keeps_frames = network->stage.is_costly = 1;
     network->minds_interlacing = !av_match_name(entry->name, "dnn_detect,dnn_classify");
     av_strlcpy(network->name, entry->name, sizeof network->name);
 

@@ -3,6 +3,7 @@
 #include <libavutil/mem.h>
 #include <libavutil/parseutils.h>
 
+#include "chain/graph_memory.h"
 #include "detections/follow.h"
 #include "media/colours.h"
 #include "media/settings.h"
@@ -113,6 +114,8 @@ static int add_entries(Link *link, const StageContext *context, const Chain *cha
             while (i + count < chain->count && is_of_libavfilter(entry + count))
                 count++;
             count = boxes_limit_graph(chain, i, count);
+            if (context->course)
+                count = graph_memory_limit(entry, count);
             TRY(graph_stage_create(*link, context, entry, count));
         }
     }
@@ -169,12 +172,38 @@ static int insert_gate(Link link, const StageContext *context, Window window, in
     return STATUS_OK;
 }
 
-static int insert_segment_gate(Link link, const StageContext *context)
+/* Before the first stage, each model and the sink. */
+static int insert_segment_gates(Runner *runner)
 {
-    Stage *gate;
-    TRY(segment_gate_stage_create(&gate, context));
-    gate->next = *link;
-    *link = gate;
+    Course *course = runner->context.course;
+    int is_even = course->cuts->is_even;
+    for (Link link = &runner->first; *link;) {
+        Stage *stage = *link, *gate = NULL;
+        stage->gets_even_frames = is_even;
+        is_even = stage->spacing == SPACING_KEPT ? is_even : stage->spacing == SPACING_MADE_EVEN;
+        int status = STATUS_OK;
+        if (link == &runner->first || stage->is_costly || !stage->next)
+            status = segment_gate_stage_create(&gate, &runner->context, !stage->next);
+        if (gate) {
+            gate->next = stage;
+            *link = gate;
+        }
+        TRY(status);
+        link = &stage->next;
+    }
+    course->first = runner->first;
+    course->lead = stage_lead(runner->first);
+    course->target = cuts_next_wanted(course->cuts, 0);
+    return STATUS_OK;
+}
+
+static int add_deinterlacer(Link *link, const StageContext *context, const Job *job)
+{
+    const GraphChoice choice = job->keeps_fields ? choose_field_frames : choose_deinterlacer;
+    TRY(chosen_graph_stage_create(*link, context, choice, FIELD_FILTER_LEAD));
+    if (job->keeps_fields) /* the rate doubles wherever the first interlaced frame is */
+        (**link)->spacing = SPACING_MADE_UNEVEN;
+    advance(link);
     return STATUS_OK;
 }
 
@@ -183,41 +212,40 @@ int runner_create(Runner *runner, Job *job, ChainSink sink)
     const StageContext *context = &runner->context;
     Link link = &runner->first;
     const int split = job->deinterlace_at;
-    const GraphChoice deinterlacer = job->keeps_fields ? choose_field_frames : choose_deinterlacer;
     if (job->deinterlace && !split)
-        TRY(chosen_graph_stage_create(link, context, deinterlacer));
-    advance(&link);
+        TRY(add_deinterlacer(&link, context, job));
     if (!job->keep_rotation)
-        TRY(chosen_graph_stage_create(link, context, choose_rotation));
+        TRY(chosen_graph_stage_create(link, context, choose_rotation, 0));
     advance(&link);
 
-    Link chain = link;
+    runner->chain = link;
     TRY(add_entries(&link, context, &(Chain){.entries = job->chain.entries, .count = split}));
     if (job->deinterlace && split)
-        TRY(chosen_graph_stage_create(link, context, deinterlacer));
-    advance(&link);
+        TRY(add_deinterlacer(&link, context, job));
     TRY(add_entries(
         &link, context,
         &(Chain){.entries = job->chain.entries + split, .count = job->chain.count - split}));
     TRY(add_output_options(&link, context, job));
     TRY(sink_stage_create(link, context, sink));
-    (*chain)->counts_input = 1;
-
-    /* The output's limits apply as early as they can, so that no model runs for nothing. */
-    Link limits = chain;
-    for (link = chain; *link; link = &(*link)->next)
-        if (!(*link)->keeps_frames)
-            limits = &(*link)->next;
-    if (context->cuts)
-        TRY(insert_segment_gate(limits, context));
-    return insert_gate(limits, context, window_of(&job->output),
-                       context->cuts ? INT64_MAX : job->max_frames);
+    (*runner->chain)->counts_input = 1;
+    runner->kept = window_of(&job->output);
+    runner->max_frames = context->course ? INT64_MAX : job->max_frames;
+    return STATUS_OK;
 }
 
 int runner_open(Runner *runner, Window window)
 {
-    TRY(insert_gate(&runner->first, &runner->context, window, INT64_MAX));
-    return open_stages(runner->first, NULL);
+    TRY(open_stages(runner->first, NULL));
+    /* The output's limits apply as early as they can, so that no model runs for nothing. Only an
+     * open model can tell whether it needs the frames around them. */
+    Link limits = runner->chain;
+    for (Link link = runner->chain; *link; link = &(*link)->next)
+        if (!(*link)->keeps_frames)
+            limits = &(*link)->next;
+    TRY(insert_gate(limits, &runner->context, runner->kept, runner->max_frames));
+    if (runner->context.course)
+        TRY(insert_segment_gates(runner));
+    return insert_gate(&runner->first, &runner->context, window, INT64_MAX);
 }
 
 int runner_send(Runner *runner, AVFrame *frame, AVRational rate)

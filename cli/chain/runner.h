@@ -10,6 +10,9 @@ typedef int (*ChainSink)(void *opaque, AVFrame *frame, AVRational rate, int *eno
 typedef struct Runner {
     StageContext context;
     Stage *first;
+    Stage **chain; /* where the job's own filters begin */
+    Window kept;   /* the output's limits */
+    int64_t max_frames;
     int started;
 } Runner;
 

@@ -19,7 +19,7 @@ int stage_send(Stage *stage, AVFrame *frame, AVRational rate)
 {
     int status = STATUS_OK;
     if (!stage->done) {
-        const Cuts *cuts = stage->context->cuts;
+        const Cuts *cuts = stage->context->course ? stage->context->course->cuts : NULL;
         if (cuts)
             stage->segment = cuts_follow(cuts, stage->segment, frame);
         if (stage->counts_input && (!cuts || cuts->segments[stage->segment].is_wanted))
@@ -35,6 +35,14 @@ int stage_send(Stage *stage, AVFrame *frame, AVRational rate)
 int stage_pass(Stage *stage, AVFrame *frame)
 {
     return stage_send(stage->next, frame, stage->rate);
+}
+
+Lead stage_lead(const Stage *stage)
+{
+    Lead lead = stage->next ? stage_lead(stage->next) : (Lead){0};
+    if (stage->class->add_lead)
+        stage->class->add_lead(stage, &lead);
+    return lead;
 }
 
 int stage_finish(Stage *stage)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "chain/chain.h"
+#include "chain/course.h"
 #include "media/timing.h"
-#include "segments/cuts.h"
 
 typedef struct Stage Stage;
 
@@ -14,6 +14,10 @@ typedef struct StageClass {
     int (*poll)(Stage *stage);                 /* passes on the frames that have become ready */
     int (*drain)(Stage *stage);                /* passes on every frame that it holds */
     void (*close)(Stage *stage);
+    /* For a job in segments. The first turns the lead of its output into that of its input. The
+     * second forgets the frames so far, and those that it holds, since later ones follow a gap. */
+    void (*add_lead)(const Stage *stage, Lead *lead);
+    int (*restart)(Stage *stage);
 } StageClass;
 
 /* What the stages of one chain share. */
@@ -22,12 +26,15 @@ typedef struct StageContext {
     int model_threads; /* 0 leaves it to each filter */
     const char *scaler_flags;
     enum AVColorSpace matrix; /* of the source, if it is YUV; else 0 */
-    const Cuts *cuts;         /* NULL unless the job is done in segments */
+    Course *course;           /* NULL unless the job is done in segments */
     int has_release_defaults; /* see release_defaults.h */
     struct Summary *summary;
     void (*ready)(void *opaque); /* from any thread: a poll may now find a frame */
     void *opaque;
 } StageContext;
+
+/* What a stage does to frames that are evenly spaced in time, or are not. */
+typedef enum Spacing { SPACING_KEPT, SPACING_MADE_EVEN, SPACING_MADE_UNEVEN } Spacing;
 
 /* The first member of each kind of stage. */
 struct Stage {
@@ -35,10 +42,13 @@ struct Stage {
     const StageContext *context;
     Stage *next;
     AVRational rate;  /* of the frames that come in */
-    int keeps_frames; /* one frame out for each frame in, with its timestamp */
-    int counts_input; /* its frames are the summary's frames_in */
-    int segment;      /* of the last frame that came in */
-    int done;         /* it wants no more frames */
+    int keeps_frames; /* one frame out for each frame in, with its timestamp, and from it alone */
+    int is_costly;    /* it runs a model */
+    Spacing spacing;
+    int gets_even_frames; /* known only for a job in segments */
+    int counts_input;     /* its frames are the summary's frames_in */
+    int segment;          /* of the last frame that came in */
+    int done;             /* it wants no more frames */
 };
 
 /* Allocates a zeroed stage of `size` bytes, or gives NULL. */
@@ -49,6 +59,9 @@ int stage_send(Stage *stage, AVFrame *frame, AVRational rate);
 
 /* Sends a frame on to the next stage. */
 int stage_pass(Stage *stage, AVFrame *frame);
+
+/* Of the chain from this stage on. */
+Lead stage_lead(const Stage *stage);
 
 /* Ends the stream from this stage on. */
 int stage_finish(Stage *stage);
@@ -64,9 +77,11 @@ int network_stage_replace(Stage *stage, const ChainEntry *entry);
 int graph_stage_create(Stage **stage, const StageContext *context, const ChainEntry *entries,
                        int count);
 
-/* Gives the filters for a frame, or NULL to pass it by. `running` is its last answer. */
+/* Gives the filters for a frame, or NULL to pass it by. `running` is its last answer.
+ * `lead` is the number of earlier frames that those filters look at. */
 typedef const char *(*GraphChoice)(AVFrame *frame, const char *running);
-int chosen_graph_stage_create(Stage **stage, const StageContext *context, GraphChoice choose);
+int chosen_graph_stage_create(Stage **stage, const StageContext *context, GraphChoice choose,
+                              int lead);
 
 /* Turns frames as their display matrix says. */
 const char *choose_rotation(AVFrame *frame, const char *running);
@@ -78,5 +93,5 @@ const char *choose_field_frames(AVFrame *frame, const char *running);
 /* Lets through the frames in a window, up to a count, and then ends the stream. */
 int gate_stage_create(Stage **stage, const StageContext *context, Window window, int64_t count);
 
-/* Lets through the first frame, and those of the wanted segments. */
-int segment_gate_stage_create(Stage **stage, const StageContext *context);
+/* Lets through what the wanted segments need. The last gate is the one before the sink. */
+int segment_gate_stage_create(Stage **stage, const StageContext *context, int is_last);

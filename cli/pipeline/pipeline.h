@@ -28,7 +28,7 @@ typedef struct Thread {
 
 struct Pipeline {
     Job *job;
-    const Cuts *cuts; /* NULL unless the job is done in segments */
+    Course *course; /* NULL unless the job is done in segments */
     Input input;
     Selection selection;
     Decoder decoder;

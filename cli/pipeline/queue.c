@@ -40,8 +40,12 @@ int queue_push(FrameQueue *queue, AVFrame *frame)
 QueueEvent queue_pop(FrameQueue *queue, AVFrame *frame)
 {
     pthread_mutex_lock(&queue->lock);
+    queue->is_popping = 1;
+    if (queue->awaits_idle)
+        pthread_cond_broadcast(&queue->changed);
     while (!queue->count && !queue->ended && !queue->abandoned && !queue->woken)
         pthread_cond_wait(&queue->changed, &queue->lock);
+    queue->is_popping = 0;
     QueueEvent event = queue->ended ? QUEUE_ENDED : QUEUE_WOKEN;
     if (queue->abandoned) {
         event = QUEUE_ABANDONED;
@@ -58,6 +62,16 @@ QueueEvent queue_pop(FrameQueue *queue, AVFrame *frame)
     if (is_worth_filling)
         pthread_cond_broadcast(&queue->changed);
     return event;
+}
+
+void queue_wait_idle(FrameQueue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    queue->awaits_idle = 1;
+    while ((queue->count || !queue->is_popping) && !queue->abandoned)
+        pthread_cond_wait(&queue->changed, &queue->lock);
+    queue->awaits_idle = 0;
+    pthread_mutex_unlock(&queue->lock);
 }
 
 static void raise_flag(FrameQueue *queue, int *flag)

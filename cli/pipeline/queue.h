@@ -14,6 +14,7 @@ typedef struct FrameQueue {
     AVFrame *frames[QUEUE_LENGTH];
     int first, count, capacity;
     int ended, abandoned, woken;
+    int is_popping, awaits_idle; /* who is waiting in queue_pop and in queue_wait_idle */
 } FrameQueue;
 
 typedef enum QueueEvent { QUEUE_FRAME, QUEUE_WOKEN, QUEUE_ENDED, QUEUE_ABANDONED } QueueEvent;
@@ -27,6 +28,9 @@ int queue_push(FrameQueue *queue, AVFrame *frame);
 
 /* Waits for something to happen. A frame is moved into the empty `frame`. */
 QueueEvent queue_pop(FrameQueue *queue, AVFrame *frame);
+
+/* Waits until every frame has been popped, and the other thread has come back for more. */
+void queue_wait_idle(FrameQueue *queue);
 
 /* There are no more frames after those in the queue. */
 void queue_end(FrameQueue *queue);

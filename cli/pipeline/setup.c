@@ -69,7 +69,7 @@ static int check_files(const Pipeline *pipeline)
             TRY(check_is_not_of_filter(&job->chain.entries[j], names[i]));
         /* Reports are replaced without -y, as FFmpeg's are. Segments write theirs again and again.
          */
-        if (i && names[i] && job->overwrite == OVERWRITE_NEVER && !pipeline->cuts)
+        if (i && names[i] && job->overwrite == OVERWRITE_NEVER && !pipeline->course)
             TRY(check_overwrite(job, names[i]));
     }
     return STATUS_OK;
@@ -94,7 +94,7 @@ int pipeline_prepare(Pipeline *pipeline)
         .threads = thread_budget(job),
         .model_threads = job->threads,
         .scaler_flags = job->chain.scaler_flags,
-        .cuts = pipeline->cuts,
+        .course = pipeline->course,
         .has_release_defaults = job->finishes_old_folder,
         .summary = &pipeline->summary,
         .ready = wake_filter,

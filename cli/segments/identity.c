@@ -125,6 +125,9 @@ static void add_job_options(Describer *describer, const LongJob *self)
     add_time(describer, name_of("-segment_seconds", ""), self->segment_length);
     if (job->max_frames != INT64_MAX)
         add_printed(describer, "-frames", "%" PRId64, job->max_frames);
+    add_flag(describer, "-fps_mode cfr", job->fps_mode == FPS_CONSTANT);
+    add_flag(describer, "-fps_mode passthrough",
+             job->fps_mode == FPS_PASSTHROUGH && job->output.rate.num);
     add_flag(describer, "-noautorotate", job->keep_rotation);
     add_flag(describer, "-copyts", job->copy_timestamps);
     add_flag(describer, "-start_at_zero", job->start_at_zero);

@@ -26,7 +26,7 @@ static int prepare(LongJob *self)
     Pipeline *pipeline = &self->pipeline;
     TRY(pipeline_prepare(pipeline));
     TRY(long_job_check_outputs(self));
-    TRY(seams_check(self->job, &self->overlap));
+    TRY(seams_check(self->job, &self->likely_lead));
     signals_catch();
     TRY(long_job_open_input(self));
     TRY(identity_describe(self));
@@ -37,7 +37,10 @@ static int prepare(LongJob *self)
 
 static int accept_folder(LongJob *self)
 {
+    Cuts *cuts = &self->manifest.cuts;
     TRY(identity_check(self));
+    for (int i = 0; self->manifest.version == 1 && i < cuts->count; i++)
+        cuts->segments[i].key_lead = self->likely_lead; /* its plan left at least that */
     return fingerprint_save(&self->fingerprint, &self->folder);
 }
 
@@ -244,7 +247,8 @@ int long_job_run(Job *job)
                                               : DEFAULT_SEGMENT_SECONDS * (int64_t)AV_TIME_BASE,
     };
     int status = pipeline_init(&self.pipeline, job);
-    self.pipeline.cuts = &self.manifest.cuts;
+    self.course.cuts = &self.manifest.cuts;
+    self.pipeline.course = &self.course;
     if (status == STATUS_OK)
         status = run(&self);
     progress_finish(&self.pipeline.progress, status == STATUS_OK);

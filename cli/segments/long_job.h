@@ -1,9 +1,9 @@
 /* A job that is done in segments: plan it, compute the segments that are missing, join them.
  *
  * One run of the pipeline computes all that a process wants, so that a model is loaded once. Its
- * reader passes over the other segments, and its writer starts a new encoder at each seam.
- * The job's first frame always goes through, wanted or not: an unbroken run takes the output's
- * size, format and tags from that frame, and so must every segment. */
+ * reader and the gates of its chain pass over the other segments, and its writer starts a new
+ * encoder at each seam. The job's first frame always goes through, wanted or not: an unbroken run
+ * takes the output's size, format and tags from that frame, and so must every segment. */
 #pragma once
 
 #include "pipeline/pipeline.h"
@@ -14,7 +14,8 @@ typedef struct LongJob {
     Pipeline pipeline; /* first, for its threads. Its encoder is never opened */
     Job *job;
     int64_t segment_length;
-    int overlap; /* frames that the filters need on each side of a segment */
+    int likely_lead; /* frames that the plan leaves between a key frame and its segment */
+    Course course;
     Fingerprint fingerprint;
     json_t *identity;
     Folder folder;

@@ -118,14 +118,13 @@ static int add_segment(Cuts *cuts, const Scan *scan, int64_t start, int64_t firs
                : OUT_OF_MEMORY();
 }
 
-/* Whether every packet is within a third of a frame of its place at the stream's frame rate. */
+/* Whether every packet is within a tenth of a frame of its place at the stream's frame rate. */
 static int is_evenly_spaced(const Scan *scan)
 {
     const Times *packets = &scan->packets;
     const double period = av_q2d(av_inv_q(av_mul_q(scan->decoder->rate, scan->time_base)));
     for (int i = 1; i < packets->count; i++)
-        if (!(fabs((double)av_sat_sub64(packets->items[i], packets->items[0]) / period - i) <
-              1. / 3))
+        if (!(fabs((double)av_sat_sub64(packets->items[i], packets->items[0]) / period - i) < 0.1))
             return 0;
     return scan->is_regular && !scan->input->damage;
 }
@@ -142,7 +141,7 @@ static int cut(LongJob *self, const Scan *scan, const Times *times)
     for (int i = first; i < end; i++) {
         const int64_t time = times->items[i];
         if (i == first || av_sat_sub64(time, cuts->segments[cuts->count - 1].start) >= length)
-            TRY(add_segment(cuts, scan, time, times->items[FFMAX(i - self->overlap, 0)]));
+            TRY(add_segment(cuts, scan, time, times->items[FFMAX(i - self->likely_lead, 0)]));
         cuts->segments[cuts->count - 1].frames++;
     }
     return STATUS_OK;

@@ -1,9 +1,8 @@
-/* The reader's thread: decodes the wanted segments with their overlap, and seeks past the rest. */
+/* The reader's thread: decodes the wanted segments with their lead, and seeks past the rest. */
 #include "message.h"
 #include "pipeline/signals.h"
 #include "segments/landing.h"
 #include "segments/long_job.h"
-#include "segments/seams.h"
 
 typedef struct Reader {
     LongJob *self;
@@ -17,11 +16,9 @@ typedef struct Reader {
     int64_t latest;       /* of the packets that are decoded or passed over */
     int damage;           /* before the seek */
 
-    int segment;                  /* of the last frame */
-    int has_sent, has_begun;      /* any frame, and the job's first */
-    int owed;                     /* frames of overlap after the last wanted one */
-    AVFrame *recent[MAX_OVERLAP]; /* frames not sent, which the next wanted one will need */
-    int recent_count;
+    int segment;  /* of the last frame */
+    int has_sent; /* any frame */
+    int target;   /* the last wanted segment that a seek was considered for, or -1 */
 } Reader;
 
 static int is_stopped(const Reader *reader)
@@ -31,62 +28,14 @@ static int is_stopped(const Reader *reader)
 
 static void send_frame(Reader *reader, AVFrame *frame)
 {
-    reader->pipeline->video_is_wanted = queue_push(&reader->pipeline->decoded, frame);
-}
-
-static void empty_recent(Reader *reader, int sends)
-{
-    for (int i = 0; i < reader->recent_count; i++) {
-        if (sends)
-            send_frame(reader, reader->recent[i]);
-        av_frame_free(&reader->recent[i]);
-    }
-    reader->recent_count = 0;
-}
-
-static int remember(Reader *reader, const AVFrame *frame)
-{
-    AVFrame **recent = reader->recent;
-    if (!reader->self->overlap)
-        return STATUS_OK;
-    if (reader->recent_count == reader->self->overlap) {
-        av_frame_free(&recent[0]);
-        memmove((void *)recent, (void *)(recent + 1), --reader->recent_count * sizeof *recent);
-    }
-    if (!(recent[reader->recent_count] = av_frame_clone(frame)))
-        return OUT_OF_MEMORY();
-    reader->recent_count++;
-    return STATUS_OK;
-}
-
-/* Whether the chain is sure to let the frame through, however its gates round. */
-static int is_in_window(const Reader *reader, const AVFrame *frame)
-{
-    const int64_t start =
-        FFMAX(window_of(&reader->self->job->output).start, reader->pipeline->input.window.start);
-    return start == INT64_MIN ||
-           av_compare_ts(frame->pts, frame->time_base, start, AV_TIME_BASE_Q) >= 0;
-}
-
-static int route_frame(Reader *reader, AVFrame *frame)
-{
-    /* A segment that has no frame of its own may still get a deinterlacer's second field. */
-    const int before = reader->segment;
-    reader->segment = cuts_follow(reader->cuts, before, frame);
-    int is_needed = !reader->has_begun;
-    for (int i = FFMIN(before + 1, reader->segment); i <= reader->segment; i++)
-        is_needed |= reader->cuts->segments[i].is_wanted;
-    if (!is_needed && !reader->owed)
-        return remember(reader, frame);
-
+    Pipeline *pipeline = reader->pipeline;
     if (!reader->has_sent)
-        reader->self->matrix_was_guessed = reader->pipeline->decoder.matrix_was_guessed;
+        reader->self->matrix_was_guessed = pipeline->decoder.matrix_was_guessed;
     reader->has_sent = 1;
-    reader->has_begun |= is_in_window(reader, frame);
-    reader->owed = is_needed ? reader->self->overlap : reader->owed - 1;
-    empty_recent(reader, 1);
-    send_frame(reader, frame);
-    return STATUS_OK;
+    reader->segment = cuts_follow(reader->cuts, reader->segment, frame);
+    pipeline->video_is_wanted = queue_push(&pipeline->decoded, frame);
+    if (course_is_waiting(pipeline->course, reader->segment))
+        queue_wait_idle(&pipeline->decoded);
 }
 
 /* A FrameSink. */
@@ -95,14 +44,13 @@ static int take_frame(void *opaque, AVFrame *frame)
     Reader *reader = opaque;
     if (reader->landing.state == LANDING_AWAITED)
         reader->pipeline->input.damage = reader->damage;
-    int status = STATUS_OK;
     if (landing_see_frame(&reader->landing, frame) && frame->pts >= reader->first_needed) {
         if (reader->landing.state == LANDING_SOUND)
             reader->first_needed = av_sat_add64(frame->pts, 1);
-        status = route_frame(reader, frame);
+        send_frame(reader, frame);
     }
     av_frame_unref(frame);
-    return status;
+    return STATUS_OK;
 }
 
 /* Leaves the packet empty if the input ends. */
@@ -217,23 +165,65 @@ static int go_to(Reader *reader, int index)
 static int skip_to(Reader *reader, int index)
 {
     const Segment *segment = &reader->cuts->segments[index];
-    empty_recent(reader, 0);
     reader->first_needed = reader->latest = segment->key_size ? segment->key_time : INT64_MIN;
     reader->damage = reader->pipeline->input.damage;
     return go_to(reader, index);
 }
 
-/* Sets *is_done once the last wanted frame is sent. */
-static int take_step(Reader *reader, int *is_done)
+/* The last segment whose key frame leaves the chain its lead before `target`, or -1. */
+static int find_departure(const Reader *reader, int target)
 {
     const Cuts *cuts = reader->cuts;
-    const int next = cuts_next_wanted(cuts, reader->segment);
-    if (reader->has_begun && !reader->owed && next != reader->segment) {
-        if ((*is_done = next == cuts->count))
-            return STATUS_OK;
-        if (cuts->segments[next].key_size && cuts->segments[next].key_time > reader->latest)
-            return skip_to(reader, next);
+    const Segment *segments = cuts->segments;
+    Lead lead = reader->pipeline->course->lead;
+    if (lead.time && cuts->is_even) {
+        lead.frames += time_to_ticks(lead.time, av_inv_q(reader->pipeline->decoder.rate)) + 1;
+        lead.time = 0;
     }
+    const int64_t time =
+        av_sat_sub64(segments[target].start, time_to_ticks(lead.time, cuts->time_base));
+    int index = lead.is_whole_stream ? -1 : target;
+    while (index >= 0 && segments[index].start > time)
+        index--;
+    while (index >= 0 && segments[index].key_lead < lead.frames)
+        lead.frames -= --index >= 0 ? segments[index].frames : 0;
+    return index >= 0 && segments[index].key_size ? index : -1;
+}
+
+static int skip_towards(Reader *reader, int target)
+{
+    const int index = find_departure(reader, target);
+    reader->target = target;
+    if (index < 0 || reader->cuts->segments[index].key_time <= reader->latest)
+        return STATUS_OK;
+    queue_wait_idle(&reader->pipeline->decoded);
+    reader->pipeline->course->has_jumped = 1;
+    return skip_to(reader, index);
+}
+
+/* Under an output's -ss, the frames before the job's first go through the chain too. Those can be
+ * skipped only if its filters need no more than a few of them. */
+static int go_to_first_frame(Reader *reader)
+{
+    Pipeline *pipeline = reader->pipeline;
+    if (window_of(&reader->self->job->output).start <= pipeline->input.window.start)
+        return skip_to(reader, 0);
+    queue_wait_idle(&pipeline->decoded); /* for the chain to open */
+    if (!is_stopped(reader) && !pipeline->course->lead.time && find_departure(reader, 0) == 0)
+        return skip_to(reader, 0);
+    reader->first_needed = reader->latest = INT64_MIN;
+    return go_to_start(reader);
+}
+
+/* Sets *is_done once the last wanted frame has come through. */
+static int take_step(Reader *reader, int *is_done)
+{
+    const Course *course = reader->pipeline->course;
+    const int target = course->has_begun ? course->target : reader->target;
+    if ((*is_done = target == reader->cuts->count))
+        return STATUS_OK;
+    if (target != reader->target)
+        return skip_towards(reader, target);
     if (reader->landing.state == LANDING_FAILED)
         return go_to_start(reader);
     if ((*is_done = reader->pipeline->input.ended))
@@ -246,7 +236,7 @@ static int read_wanted(Reader *reader)
 {
     Pipeline *pipeline = reader->pipeline;
     pipeline->video_is_wanted = 1;
-    TRY(skip_to(reader, 0));
+    TRY(go_to_first_frame(reader));
     for (int is_done = 0; !is_done && pipeline->video_is_wanted && !is_stopped(reader);) {
         TRY(take_step(reader, &is_done));
         TRY(check_damage(pipeline));
@@ -264,10 +254,9 @@ int read_segments(Pipeline *pipeline, av_unused AVFrame *frame, AVPacket *packet
     Reader reader = {
         .self = (LongJob *)pipeline,
         .pipeline = pipeline,
-        .cuts = pipeline->cuts,
+        .cuts = pipeline->course->cuts,
+        .target = -1,
         .packet = packet,
     };
-    const int status = read_wanted(&reader);
-    empty_recent(&reader, 0);
-    return status;
+    return read_wanted(&reader);
 }

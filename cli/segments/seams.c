@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "chain/entry_options.h"
+#include "chain/graph_memory.h"
 #include "message.h"
 
 #define WAY_OUT "do that with ffmpeg before or after, or run without -resume"
@@ -18,11 +19,6 @@ static const char stateless[] =
     "mergeplanes,monochrome,negate,nlmeans,noformat,null,overlay,pad,rotate,scale,selectivecolor,"
     "setdar,setfield,setparams,setrange,setsar,showinfo,shuffleplanes,smartblur,split,swapuv,"
     "tonemap,transpose,unsharp,vflip,vibrance,vstack,zscale";
-
-/* Each looks at the frame before and the frame after. The second field of the frame before may
- * belong to the segment too, hence two. */
-static const char deinterlacers[] = "bwdif,yadif,w3fdif,estdif";
-enum { DEINTERLACER_OVERLAP = 2 };
 
 static int has_word(const char *text, const char *words)
 {
@@ -54,12 +50,19 @@ static int depends_on_history(const char *filter, const char *name, const char *
     return has_word(value, counters);
 }
 
-static int doubles_frames(const char *filter, const AVDictionary *options)
+static int changes_count(const char *filter, const AVDictionary *options)
 {
+    if (!av_match_name(filter, "bwdif,yadif,w3fdif,estdif"))
+        return av_match_name(filter, "fps,decimate,pullup,dnn_interpolate");
     const AVDictionaryEntry *mode = av_dict_get(options, "mode", NULL, 0);
     if (!mode)
         return strcmp(filter, "yadif") != 0;
     return !av_match_name(mode->value, "0,2,frame,send_frame,send_frame_nospatial");
+}
+
+static int refuse_count(const char *changer)
+{
+    return USAGE("in segments, -frames cannot count the frames that %s makes; use -t", changer);
 }
 
 static int check_options(const Job *job, const char *filter, const AVDictionary *options)
@@ -69,19 +72,14 @@ static int check_options(const Job *job, const char *filter, const AVDictionary 
             return USAGE("%s cannot run in segments with %s=%s, which may depend on the frames "
                          "before; write it with the time t, or run without -resume",
                          filter, option->key, option->value);
-    if (job->max_frames != INT64_MAX && av_match_name(filter, deinterlacers) &&
-        doubles_frames(filter, options))
-        return USAGE("in segments, -frames cannot count the fields that %s makes into frames; "
-                     "use -t",
-                     filter);
-    return STATUS_OK;
+    return job->max_frames != INT64_MAX && changes_count(filter, options) ? refuse_count(filter)
+                                                                          : STATUS_OK;
 }
 
-static int check_filter(const Job *job, const ChainEntry *entry, int *overlap)
+static int check_filter(const Job *job, const ChainEntry *entry)
 {
-    if (av_match_name(entry->name, deinterlacers))
-        *overlap += DEINTERLACER_OVERLAP;
-    else if (!is_vinfer_filter(entry->name) && !av_match_name(entry->name, stateless))
+    if (!is_vinfer_filter(entry->name) && !av_match_name(entry->name, stateless) &&
+        !graph_memory_knows(entry->name))
         return USAGE(
             "%s cannot run in segments, since its frames may depend on earlier ones; " WAY_OUT,
             entry->name);
@@ -93,20 +91,31 @@ static int check_filter(const Job *job, const ChainEntry *entry, int *overlap)
     return status;
 }
 
-int seams_check(const Job *job, int *overlap)
+static int guess_lead(const char *filter)
 {
-    if (job->output.rate.num || job->fps_mode == FPS_CONSTANT || job->fps_mode == FPS_VARIABLE)
-        return USAGE("%s cannot run in segments, since it drops or repeats frames according to "
-                     "earlier ones; " WAY_OUT,
-                     job->output.rate.num ? "-r" : "-fps_mode");
-    if (job->max_frames != INT64_MAX && job->deinterlace && job->keeps_fields)
-        return USAGE("in segments, -frames cannot count the fields that become frames; use -t");
-    *overlap = job->deinterlace ? DEINTERLACER_OVERLAP : 0;
-    for (int i = 0; i < job->chain.count; i++)
-        if (job->chain.entries[i].name)
-            TRY(check_filter(job, &job->chain.entries[i], overlap));
-    if (*overlap > MAX_OVERLAP)
-        return USAGE("a job in segments can have %d deinterlacers",
-                     MAX_OVERLAP / DEINTERLACER_OVERLAP);
+    enum { SHORT_LEAD = 8, LONG_LEAD = 24 };
+    if (av_match_name(filter, "decimate,dnn_matte"))
+        return LONG_LEAD;
+    if (av_match_name(filter, "fps,restore,dnn_interpolate"))
+        return SHORT_LEAD;
+    return graph_memory_knows(filter) ? FIELD_FILTER_LEAD : 0;
+}
+
+int seams_check(const Job *job, int *likely_lead)
+{
+    if (job->fps_mode == FPS_VARIABLE)
+        return USAGE("-fps_mode vfr cannot run in segments, since it drops frames according to "
+                     "earlier ones; " WAY_OUT);
+    const int sets_rate = job->output.rate.num || job->fps_mode == FPS_CONSTANT;
+    if (job->max_frames != INT64_MAX && (sets_rate || (job->deinterlace && job->keeps_fields)))
+        return refuse_count(sets_rate ? "a new frame rate" : "the deinterlacer");
+    *likely_lead = (job->deinterlace ? FIELD_FILTER_LEAD : 0) + (sets_rate ? guess_lead("fps") : 0);
+    for (int i = 0; i < job->chain.count; i++) {
+        const ChainEntry *entry = &job->chain.entries[i];
+        if (entry->name) {
+            TRY(check_filter(job, entry));
+            *likely_lead += guess_lead(entry->name);
+        }
+    }
     return STATUS_OK;
 }

@@ -3,8 +3,7 @@
 
 #include "job.h"
 
-enum { MAX_OVERLAP = 16 };
-
-/* Refuses what would show at a seam, by name. Gives the number of frames that the filters must see
- * on each side of a segment. */
-int seams_check(const Job *job, int *overlap);
+/* Refuses what would show at a seam, by name. Gives a guess, from the filters' names, at how many
+ * frames they must see before a segment. If it is too low, decoding starts from an earlier place.
+ */
+int seams_check(const Job *job, int *likely_lead);

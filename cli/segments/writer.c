@@ -152,7 +152,7 @@ static int write_all(Writer *writer, AVFrame *frame)
 
 int write_segments(Pipeline *pipeline, AVFrame *frame, av_unused AVPacket *packet)
 {
-    Writer writer = {.self = (LongJob *)pipeline, .cuts = pipeline->cuts};
+    Writer writer = {.self = (LongJob *)pipeline, .cuts = pipeline->course->cuts};
     const int status = write_all(&writer, frame);
     encoder_close(&writer.encoder);
     records_close_writer(&writer.records);
