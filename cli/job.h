@@ -117,8 +117,7 @@ void job_preset_step(Step step);
 void job_init(Job *job);
 void job_free(Job *job);
 
-/* Sets `finishes_old_folder`, once the command line is read. job_run does so too, but a verb must
- * know before it builds its chain. */
+/* Sets `finishes_old_folder`, once the command line is read and before the chain is built. */
 void job_look_for_folder(Job *job);
 
 int job_add_observer(Job *job, Observer observer);

@@ -1,7 +1,9 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "arguments/arguments.h"
 #include "arguments/help.h"
@@ -16,6 +18,7 @@ static int run_ffmpeg_form(int argc, char **argv)
     Job job;
     job_init(&job);
     status = arguments_parse(&job, argc, argv);
+    job_look_for_folder(&job);
     if (status == STATUS_OK)
         status = job_run(&job);
     job_free(&job);
@@ -41,8 +44,19 @@ int run_command(int argc, char **argv)
     return USAGE("'%s' is not a verb%s", argv[1], nearest_hint(&nearest, "", "; see vinfer -h"));
 }
 
+/* A file that is opened takes the lowest free descriptor. If standard error is closed, that is
+ * where messages would go. So each closed one gets a stand-in that fails as a closed one does. */
+static int hold_standard_descriptors(void)
+{
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0 && open("/", O_PATH) != descriptor)
+            return STATUS_FAILED;
+    return STATUS_OK;
+}
+
 int main(int argc, char **argv)
 {
+    TRY(hold_standard_descriptors());
     /* A closed pipe and a file size limit are then errors of write, reported like any other. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

@@ -12,8 +12,10 @@
 #include "message.h"
 #include "nearest.h"
 
-#define PIPE_OUT "vinfer -i INPUT -vf CHAIN -c:v rawvideo -f nut - | ffmpeg -i - "
-#define PIPE_IN " -c:v rawvideo -f nut - | vinfer -i - -vf CHAIN OUTPUT"
+/* Raw video in NUT would be faster, but loses the field order and the colour and HDR tags. */
+#define PIPE " -c:v ffv1 -c:a copy -f matroska - | "
+#define PIPE_OUT "vinfer -i INPUT -vf CHAIN" PIPE "ffmpeg -i - "
+#define PIPE_IN PIPE "vinfer -i - -vf CHAIN OUTPUT"
 
 /* An option as it was given. */
 typedef struct Given {

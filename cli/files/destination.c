@@ -12,6 +12,7 @@
 
 #include "files/names.h"
 #include "message.h"
+#include "pipeline/signals.h"
 
 enum { MAX_LINKS = 40 };
 
@@ -128,11 +129,13 @@ void reports_begin(void)
 
 int destination_open_report(Destination *destination, const char *name)
 {
+    destination->spares_old_file = 1;
     if (!reports.are_shared)
         return destination_open(destination, name);
     for (Destination *file = reports.files; file < reports.files + COUNT(reports.files); file++) {
         if (file->name && strcmp(file->name, name) != 0)
             continue;
+        file->spares_old_file = 1;
         destination->is_continued = file->name != NULL;
         if (!file->name && destination_open(file, name) != STATUS_OK) {
             destination_close(file);
@@ -173,11 +176,26 @@ void sync_folder_of(const char *path)
     sync_path(folder, O_RDONLY);
 }
 
+static int step_aside(Destination *destination)
+{
+    if (!destination->unfinished || access(destination->target, F_OK) != 0)
+        return STATUS_OK;
+    char *aside = av_asprintf("%s.partial", destination->target);
+    if (!aside)
+        return OUT_OF_MEMORY();
+    notice("%s is left as it was; the part that this run made is in %s", destination->name, aside);
+    av_free(destination->target);
+    destination->target = aside;
+    return STATUS_OK;
+}
+
 int destination_commit(Destination *destination)
 {
     int result = 0;
     if (destination->is_borrowed)
         return STATUS_OK;
+    if (destination->spares_old_file && signals_caught())
+        TRY(step_aside(destination));
     if (destination->io) {
         avio_flush(destination->io);
         result = destination->io->error;

@@ -10,6 +10,9 @@ typedef struct Destination {
     /* May be set first. The file is then synced before it takes its name, and is made in this
      * folder if it is to end up in or beside it: a kill then strands nothing elsewhere. */
     const char *workshop;
+    /* May be set first. After SIGINT or SIGTERM the file is incomplete, and then does not replace
+     * an old one, but gets ".partial" added to its name. */
+    int spares_old_file;
     char *name;
     char *url;                 /* for FFmpeg to write to */
     char *target, *unfinished; /* paths; NULL when writing directly */

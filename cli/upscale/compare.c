@@ -83,6 +83,7 @@ static int open_file(void *opaque)
     TRY(check_is_not_input(job, comparison->name));
     TRY(check_distinct(comparison->name, job->output.name));
     TRY(check_overwrite(job, comparison->name));
+    comparison->file.spares_old_file = 1;
     return destination_open(&comparison->file, comparison->name);
 }
 
