@@ -6,6 +6,7 @@ import os
 
 import numpy as np
 import pytest
+from installed import is_installed
 from support import BUILD, vinfer
 
 BACKENDS = ("native", "openvino", "onnx", "tensorflow", "torch")
@@ -22,7 +23,7 @@ def listing():
 def require(*names):
     """Skips the test where a runtime is missing, as it is on Debian's packages alone."""
     for name in names:
-        if name != "auto" and not listing()[name]["available"]:
+        if not is_installed(name):
             pytest.skip(f"{name} is not installed")
 
 

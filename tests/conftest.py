@@ -1,24 +1,28 @@
 """Skips what the system road cannot run, and ends every run with one line of totals."""
 
-import re
+import importlib.util
 
 import pytest
-from support import BUILD
+from installed import absence_in, has_every_runtime
+from support import CRASH
 
-ABSENT = re.compile(r"[\w ]+ is not installed|No module named 'torch'")
-ROAD = BUILD / "road"
+
+def excuse_for(error, output):
+    if isinstance(error, ModuleNotFoundError) and error.name == "torch":
+        return None if importlib.util.find_spec("torch") else "PyTorch is not installed"
+    text = f"{error}\n{output}"
+    return None if CRASH.search(text) else absence_in(text)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
-    """The system road has only the runtimes that it finds. The conda road has them all, so there
-    a missing one stays a failure."""
+    """A test that fails for want of a runtime is skipped, if the build found no such runtime."""
     report = yield
-    if report.failed and call.excinfo and ROAD.exists() and ROAD.read_text().strip() == "system":
-        absent = ABSENT.search(f"{call.excinfo.value}\n{report.capstdout}{report.capstderr}")
-        if absent:
+    if report.failed and call.excinfo and not has_every_runtime():
+        excuse = excuse_for(call.excinfo.value, report.capstdout + report.capstderr)
+        if excuse:
             report.outcome = "skipped"
-            report.longrepr = (str(item.path), item.location[1] + 1, absent[0].strip())
+            report.longrepr = (str(item.path), item.location[1] + 1, excuse)
     return report
 
 

@@ -1,6 +1,7 @@
 """Where the programs and data are, and how tests run them."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -11,7 +12,12 @@ BUILD = Path(os.environ.get("VINFER_BUILD", ROOT / "build")).resolve()
 VINFER = BUILD / "bin" / "vinfer"
 DATA = Path(os.environ.get("VINFER_TEST_DATA", ROOT.parent / "shared" / "data"))
 
-needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="set VINFER_TEST_DATA to the test data")
+# Data that was asked for and is not there fails the tests that need it.
+HAS_DATA = "VINFER_TEST_DATA" in os.environ or DATA.is_dir()
+needs_data = pytest.mark.skipif(not HAS_DATA, reason="set VINFER_TEST_DATA to the test data")
+
+# A sanitizer's report, or death by a signal. The former exits with 1, as an ordinary error does.
+CRASH = re.compile(r"(ERROR|WARNING): \w+Sanitizer|:\d+: runtime error: |^exit -\d")
 
 
 def run(*command, status=0, **options):
@@ -24,6 +30,7 @@ def run(*command, status=0, **options):
     if result.returncode:
         print(result.stderr)  # whole, for a failure's report: pytest shortens what it compares
     assert result.returncode == status, f"exit {result.returncode}: {result.stderr}"
+    assert not CRASH.search(result.stderr), result.stderr
     return result
 
 

@@ -10,6 +10,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from backends import require
 from media import enlarge, make, pattern, probe, samples, video
 from models import Net, noise
 from support import DATA, VINFER, ffmpeg, needs_data, vinfer
@@ -30,8 +31,7 @@ def model(tmp_path_factory):
 @pytest.mark.parametrize("frames", [0, 1, 7, 33])
 @pytest.mark.parametrize("batch_size", [1, 4, 1000])
 def test_each_frame_comes_out_once_and_in_order(tmp_path, model, backend, frames, batch_size):
-    if f"dnn_{backend} AVOptions" not in vinfer("-h", "filter=sr").stdout.decode():
-        pytest.skip(f"{backend} is not installed")
+    require(backend)
     turn = [0, 1, 7, 33].index(frames) + [1, 4, 1000].index(batch_size)
     options = f"async={turn % 2}:nireq={[1, 4, 1000][turn % 3]}:batch_size={batch_size}"
     chain = f"dnn_processing=dnn_backend={backend}:model={model}:precision=exact:{options}"
@@ -51,8 +51,7 @@ def test_each_frame_comes_out_once_and_in_order(tmp_path, model, backend, frames
 @needs_data
 @pytest.mark.parametrize(("is_async", "batch_size"), [(1, 2), (0, 1)])
 def test_the_command_that_gave_ffmpeg_batching(tmp_path, is_async, batch_size):
-    if b"dnn_openvino AVOptions" not in vinfer("-h", "filter=sr").stdout:
-        pytest.skip("openvino is not installed")
+    require("openvino")
     chain = (
         f"dnn_processing=dnn_backend=openvino:model={DATA}/models/process/espcn1080p.xml:input=x:"
         f"output=espcn/prediction:async={is_async}:options=device=CPU&batch_size={batch_size}"

@@ -7,8 +7,9 @@ import warnings
 import numpy as np
 import pytest
 from backends import BACKENDS, largest_error, listing, require, run_chain
+from installed import is_installed
 from models import FORMAT_OF, IR, RUNTIME_OF, GraphDef, Net, noise, save_onnx
-from support import BUILD, DATA, ffmpeg, needs_data, vinfer
+from support import DATA, HAS_DATA, ffmpeg, needs_data, vinfer
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
@@ -23,12 +24,9 @@ def processing(model, backend, options=""):
     return f"dnn_processing=model={model}:dnn_backend={backend}:precision=exact{options}"
 
 
-def test_a_conda_build_has_every_backend():
-    cache = (BUILD / "CMakeCache.txt").read_text().splitlines()
-    prefixes = [line.split("=", 1)[1] for line in cache if line.startswith("CMAKE_PREFIX_PATH:")]
-    from_conda = any((BUILD / prefix / "conda-meta").is_dir() for prefix in prefixes)
+def test_every_installed_runtime_loads():
     available = {name for name, entry in listing().items() if entry["available"]}
-    assert available >= (set(BACKENDS) if from_conda else {"native"})
+    assert available >= set(filter(is_installed, BACKENDS))
 
 
 @pytest.mark.parametrize(
@@ -158,7 +156,7 @@ def test_a_pytorch_export_with_dynamic_axes_needs_only_its_name(tmp_path):
 
 
 def golden_cases():
-    if not DATA.is_dir():
+    if not HAS_DATA:
         return []
     with open(DATA / "golden" / "cases.tsv") as table:
         return [pytest.param(row, id=row["model"]) for row in csv.DictReader(table, delimiter="\t")]

@@ -6,19 +6,17 @@ import numpy as np
 import pytest
 from networks.compare import assert_same, random_picture, run_network, runnable_isas
 from PIL import Image
-from support import DATA, needs_data, vinfer
+from support import DATA, HAS_DATA, needs_data, vinfer
 
 CASES = DATA / "golden" / "cases.tsv"
-GOLDEN = (
-    list(csv.DictReader(CASES.read_text().splitlines(), delimiter="\t")) if CASES.exists() else []
-)
+GOLDEN = list(csv.DictReader(CASES.read_text().splitlines(), delimiter="\t")) if HAS_DATA else []
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("opset", [11, 20])
 @pytest.mark.parametrize("name", ["Compact", "Fsrcnn", "DenseResidual", "Distilling", "UNet"])
 def test_pytorch_export(name, opset, tmp_path):
-    torch = pytest.importorskip("torch")
+    import torch
     from networks.torch_models import MODELS
 
     torch.manual_seed(opset)
