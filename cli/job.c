@@ -2,6 +2,7 @@
 
 #include <libavutil/mem.h>
 
+#include "media/picture_plan.h"
 #include "message.h"
 #include "segments/long_job.h"
 
@@ -35,6 +36,7 @@ void job_free(Job *job)
     av_freep(&job->output.settings.items);
     chain_free(&job->chain);
     av_freep(&job->output_path);
+    av_freep(&job->pictures);
 }
 
 void job_look_for_folder(Job *job)
@@ -60,5 +62,8 @@ int job_run(Job *job)
     if (job->segment_length && !job->resume)
         warning("-segment_seconds has no effect without -resume");
     job_look_for_folder(job);
+    if (!job->pictures && !(job->pictures = av_malloc(sizeof *job->pictures)))
+        return OUT_OF_MEMORY();
+    TRY(plan_pictures(job->pictures, job));
     return job->resume ? long_job_run(job) : pipeline_run_unbroken(job);
 }

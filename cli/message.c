@@ -151,6 +151,8 @@ static int is_chatter(void *context, int level, const char *format)
         return 1;
     if (strstr(format, "extension is not .m4a")) /* the muxer sees only the hidden name */
         return 1;
+    if (strstr(format, "specified too precisely")) /* APNG rounds a delay by microseconds */
+        return 1;
     return level == AV_LOG_INFO && class->category != AV_CLASS_CATEGORY_FILTER;
 }
 

@@ -12,6 +12,11 @@
 #define DURATION pkt_duration
 #endif
 
+int ffmpeg_major(void)
+{
+    return LIBAVCODEC_VERSION_MAJOR - 54;
+}
+
 int64_t frame_duration(const AVFrame *frame)
 {
     return frame->DURATION;
@@ -67,6 +72,24 @@ int frame_crop_as_stream(av_unused AVFrame *frame, av_unused const AVStream *str
 #endif
 }
 
+int frame_is_one_of_views(av_unused const AVFrame *frame)
+{
+#if SINCE(LIBAVUTIL, 59, 37)
+    return av_frame_get_side_data(frame, AV_FRAME_DATA_VIEW_ID) != NULL;
+#else
+    return 0;
+#endif
+}
+
+int disposition_of_one_layer(const AVStream *stream)
+{
+#ifdef AV_DISPOSITION_MULTILAYER
+    return stream->disposition & ~AV_DISPOSITION_MULTILAYER;
+#else
+    return stream->disposition;
+#endif
+}
+
 int is_tiled_picture(av_unused const AVFormatContext *file)
 {
 #if SINCE(LIBAVFORMAT, 61, 1)
@@ -90,6 +113,12 @@ const uint8_t *stream_side_data(const AVStream *stream, enum AVPacketSideDataTyp
     return entry ? entry->data : NULL;
 }
 
+const AVPacketSideData *stream_all_side_data(const AVStream *stream, int *count)
+{
+    *count = stream->codecpar->nb_coded_side_data;
+    return stream->codecpar->coded_side_data;
+}
+
 static uint8_t *new_side_data(AVStream *stream, enum AVPacketSideDataType type, size_t size)
 {
     AVCodecParameters *codec = stream->codecpar;
@@ -109,6 +138,12 @@ const uint8_t *stream_side_data(const AVStream *stream, enum AVPacketSideDataTyp
                                 size_t *size)
 {
     return av_stream_get_side_data(stream, type, size);
+}
+
+const AVPacketSideData *stream_all_side_data(const AVStream *stream, int *count)
+{
+    *count = stream->nb_side_data;
+    return stream->side_data;
 }
 
 static uint8_t *new_side_data(AVStream *stream, enum AVPacketSideDataType type, size_t size)

@@ -6,6 +6,13 @@
 #include <libavformat/avformat.h>
 #include <libavutil/bprint.h>
 
+#if LIBAVCODEC_VERSION_MAJOR >= 61
+#define HAS_AMBIENT_SIDE_DATA
+#endif
+
+/* Of the release that the libraries belong to, such as 8. */
+int ffmpeg_major(void);
+
 /* In the frame's time base; 0 if unknown. */
 int64_t frame_duration(const AVFrame *frame);
 void frame_set_duration(AVFrame *frame, int64_t duration);
@@ -17,12 +24,19 @@ void frame_set_field_order(AVFrame *frame, enum AVFieldOrder order);
 /* Crops a decoded frame as its container asks. FFmpeg reads that from 7.1 on. */
 int frame_crop_as_stream(AVFrame *frame, const AVStream *stream);
 
+/* Whether the frame is one view of several, as in spatial video. FFmpeg tells from 7.1 on. */
+int frame_is_one_of_views(const AVFrame *frame);
+
+/* The stream's disposition, for one layer of it that has been encoded anew. */
+int disposition_of_one_layer(const AVStream *stream);
+
 /* Whether the streams are tiles of one picture, as in most HEIC files. Before 7.0, such a file
  * does not open. */
 int is_tiled_picture(const AVFormatContext *file);
 
 const uint8_t *stream_side_data(const AVStream *stream, enum AVPacketSideDataType type,
                                 size_t *size);
+const AVPacketSideData *stream_all_side_data(const AVStream *stream, int *count);
 int stream_set_side_data(AVStream *stream, enum AVPacketSideDataType type, const uint8_t *data,
                          size_t size);
 /* Codec parameters with their side data. */

@@ -9,6 +9,7 @@
 #include "media/container.h"
 #include "media/half_floats.h"
 #include "message.h"
+#include "pictures/alpha.h"
 
 enum { MAX_FORMATS = 256 };
 
@@ -53,7 +54,8 @@ static int is_rgb_picture(const AVCodec *codec, const AVOutputFormat *container)
 }
 
 static enum AVPixelFormat choose_format(const AVFrame *frame, enum AVPixelFormat asked,
-                                        const AVCodec *codec, const AVOutputFormat *container)
+                                        const AVCodec *codec, const enum AVPixelFormat *formats,
+                                        const AVOutputFormat *container)
 {
     static const enum AVPixelFormat of_y4m[] = {AV_PIX_FMT_YUV444P, AV_PIX_FMT_YUV444P16,
                                                 AV_PIX_FMT_NONE};
@@ -61,7 +63,6 @@ static enum AVPixelFormat choose_format(const AVFrame *frame, enum AVPixelFormat
                                                      AV_PIX_FMT_RGB48LE, AV_PIX_FMT_RGBA64LE,
                                                      AV_PIX_FMT_NONE};
     const enum AVPixelFormat wanted = asked != AV_PIX_FMT_NONE ? asked : frame->format;
-    const enum AVPixelFormat *formats = encoder_limits(codec).pixel_formats;
     if (!strcmp(container->name, "yuv4mpegpipe") && is_rgb(wanted))
         formats = of_y4m;
     if (is_rgb_picture(codec, container) && asked == AV_PIX_FMT_NONE && is_yuv(wanted))
@@ -75,12 +76,10 @@ static enum AVPixelFormat choose_format(const AVFrame *frame, enum AVPixelFormat
     const int depth = av_pix_fmt_desc_get(chosen)->comp[0].depth;
     if (needs_whole_chroma(codec) && !has_whole_chroma(frame, wanted))
         notice("%s cannot write %s at %dx%d, so the output is %s, which fewer players show; an "
-               "even size avoids this",
+               "even size avoids this, as -pix_fmt cannot",
                codec->name, av_get_pix_fmt_name(wanted), frame->width, frame->height, name);
     else if (asked != AV_PIX_FMT_NONE && !(codec->id == AV_CODEC_ID_MJPEG && is_yuv(asked)))
         warning("%s cannot write %s; using %s", codec->name, av_get_pix_fmt_name(asked), name);
-    else if (has_alpha(wanted) && wanted != AV_PIX_FMT_PAL8 && !has_alpha(chosen))
-        notice("%s cannot hold the alpha channel; png and ffv1 can", codec->name);
     else if (depth >= 8 && depth < av_pix_fmt_desc_get(wanted)->comp[0].depth)
         notice("%s cannot write %s, so the output has %d bits a sample", codec->name,
                av_get_pix_fmt_name(wanted), depth);
@@ -195,12 +194,13 @@ static enum AVColorSpace choose_matrix(const AVFrame *frame, const PictureForm *
 }
 
 PictureForm choose_form(const AVFrame *frame, PictureForm wanted, enum AVColorSpace source,
-                        const AVCodec *codec, const AVOutputFormat *container)
+                        const AVCodec *codec, const enum AVPixelFormat *formats,
+                        const AVOutputFormat *container)
 {
     PictureForm form = wanted;
     form.width = frame->width;
     form.height = frame->height;
-    form.format = choose_format(frame, wanted.format, codec, container);
+    form.format = choose_format(frame, wanted.format, codec, formats, container);
     form.range = choose_range(frame, &form, codec, container);
     form.matrix = choose_matrix(frame, &form, source, codec, container);
     return form;
@@ -244,8 +244,20 @@ static int open_converter(Conformer *conformer, const AVFrame *frame)
     return graph_open(&conformer->graph, &settings, frame);
 }
 
+static int drop_alpha(Conformer *conformer, AVFrame *frame)
+{
+    int was_transparent;
+    if (is_widening(frame->format, AV_PIX_FMT_GBRAPF32))
+        TRY(widen_halves(frame, AV_PIX_FMT_GBRAPF32));
+    TRY(blend_onto_white(frame, &was_transparent));
+    conformer->has_blended |= was_transparent;
+    return STATUS_OK;
+}
+
 int conform(Conformer *conformer, AVFrame *frame)
 {
+    if (conformer->blends_alpha && has_alpha(frame->format) && !has_alpha(conformer->form.format))
+        TRY(drop_alpha(conformer, frame));
     if (is_widening(frame->format, conformer->form.format))
         TRY(widen_halves(frame, conformer->form.format));
     if (has_form(frame, &conformer->form))

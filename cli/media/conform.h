@@ -14,15 +14,19 @@ typedef struct PictureForm {
 
 /* Keeps as much of `frame` as the encoder and container can. In `wanted`, which is the user's
  * word, only format, range and matrix count, and each may be unspecified. `source`
- * is the input's matrix, for frames that have become RGB, or 0. */
+ * is the input's matrix, for frames that have become RGB, or 0. `formats` are those that the codec
+ * takes, or NULL for any. */
 PictureForm choose_form(const AVFrame *frame, PictureForm wanted, enum AVColorSpace source,
-                        const AVCodec *codec, const AVOutputFormat *container);
+                        const AVCodec *codec, const enum AVPixelFormat *formats,
+                        const AVOutputFormat *container);
 
-/* Zero it, and fill in the first three. */
+/* Zero it, and fill in the first four. */
 typedef struct Conformer {
     PictureForm form;
     const char *scaler_flags;
     int threads;
+    int blends_alpha; /* onto white, if the form has none; else it is just dropped */
+    int has_blended;
     Graph graph;
 } Conformer;
 

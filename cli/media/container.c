@@ -8,7 +8,6 @@
 #include "media/settings.h"
 #include "message.h"
 
-/* These hash or drop packets, whatever is in them. */
 #define TAKE_ANYTHING "null,crc,framecrc,md5,framemd5,hash,framehash,streamhash"
 
 enum { MOST_CHANNELS = 8 }; /* of FLAC and Blu-ray, and with a usual layout */
@@ -57,6 +56,11 @@ const AVOutputFormat *container_inside(const AVOutputFormat *format, JobFile *ou
         inner = av_guess_format(name, name ? NULL : output->name, NULL);
     }
     return inner ? inner : format;
+}
+
+int container_takes_anything(const AVOutputFormat *container)
+{
+    return is_one_of(container, TAKE_ANYTHING);
 }
 
 int has_constant_rate(const AVOutputFormat *container)
@@ -111,7 +115,7 @@ int container_takes_type(const AVOutputFormat *container, enum AVMediaType type)
 /* 1 if it does, 0 if not, and negative if the muxer does not say. */
 static int lists_codec(const AVOutputFormat *container, enum AVCodecID codec)
 {
-    if (is_one_of(container, TAKE_ANYTHING))
+    if (container_takes_anything(container))
         return 1;
     /* These muxers write anything else as private data, which nothing plays. */
     if (is_one_of(container, "mpegts"))

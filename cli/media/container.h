@@ -14,6 +14,9 @@ const AVOutputFormat *container_inside(const AVOutputFormat *format, JobFile *ou
 /* Whether it counts frames and samples, and cannot store their timestamps. */
 int has_constant_rate(const AVOutputFormat *container);
 
+/* Whether it hashes or drops packets, whatever is in them. */
+int container_takes_anything(const AVOutputFormat *container);
+
 /* Whether it has a place for any stream of this type. */
 int container_takes_type(const AVOutputFormat *container, enum AVMediaType type);
 

@@ -4,7 +4,7 @@
 
 #include "media/colours.h"
 #include "media/compat.h"
-#include "media/exif.h"
+#include "media/losses.h"
 #include "media/settings.h"
 #include "media/side_data.h"
 #include "message.h"
@@ -50,6 +50,8 @@ int decoder_open(Decoder *decoder, Input *input, AVStream *stream, Job *job, int
     return decoder_restart(decoder, stream, job, threads);
 }
 
+static int pass_picture(void *opaque, AVFrame *frame);
+
 int decoder_restart(Decoder *decoder, AVStream *stream, Job *job, int threads)
 {
     const Input *input = decoder->input;
@@ -58,6 +60,11 @@ int decoder_restart(Decoder *decoder, AVStream *stream, Job *job, int threads)
     decoder->stream = stream;
     decoder->frames = decoder->frames_since_base = 0;
     decoder->latest_pts = INT64_MIN;
+    decoder->pictures = (PictureDecoder){
+        decoder->input, vinfer_cpu_count(), job->only_filtered_pictures, pass_picture,
+        decoder,        .pts = INT64_MIN};
+    if (job->threads)
+        decoder->pictures.threads = job->threads;
     TRY(find_codec(decoder, &job->input.settings, &codec));
 
     AVCodecContext *context = decoder->codec = avcodec_alloc_context3(codec);
@@ -67,7 +74,7 @@ int decoder_restart(Decoder *decoder, AVStream *stream, Job *job, int threads)
     context->codec_id = codec->id;
     context->pkt_timebase = stream->time_base;
     context->thread_count = threads;
-    if (input->is_live) /* each frame thread holds a frame back */
+    if (input->is_live || input->is_still) /* each frame thread holds a frame back */
         context->thread_type = FF_THREAD_SLICE;
     TRY(settings_apply(&job->input.settings, context, &the_video, AV_OPT_FLAG_DECODING_PARAM));
     const int result = avcodec_open2(context, codec, NULL);
@@ -77,10 +84,10 @@ int decoder_restart(Decoder *decoder, AVStream *stream, Job *job, int threads)
     return STATUS_OK;
 }
 
-static void set_time(Decoder *decoder, AVFrame *frame)
+static void set_time(Decoder *decoder, AVFrame *frame, AVRational time_base)
 {
     const AVRational period = av_inv_q(decoder->rate);
-    frame->time_base = decoder->retimes ? period : decoder->stream->time_base;
+    frame->time_base = decoder->retimes ? period : time_base;
     if (!decoder->frames)
         decoder->base_pts = -time_to_ticks(decoder->input->origin, frame->time_base);
     if (!decoder->retimes && frame->best_effort_timestamp != AV_NOPTS_VALUE) {
@@ -139,7 +146,8 @@ static void set_matrix(Decoder *decoder, AVFrame *frame)
         frame->colorspace = usual_matrix(frame->width, frame->height);
 }
 
-static int complete_frame(Decoder *decoder, AVFrame *frame)
+/* `time_base` is that of the frame's timestamp and duration. */
+static int pass_frame(Decoder *decoder, AVFrame *frame, AVRational time_base)
 {
     if (frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT)
         atomic_fetch_add(&decoder->input->damage, 1);
@@ -148,13 +156,24 @@ static int complete_frame(Decoder *decoder, AVFrame *frame)
         return FAIL("%s: cannot crop as it asks: %s", decoder->input->name, av_err2str(result));
     frame->sample_aspect_ratio =
         av_guess_sample_aspect_ratio(decoder->input->file, decoder->stream, frame);
-    set_time(decoder, frame);
+    set_time(decoder, frame, time_base);
     extend_last_frame(decoder, frame);
     set_field_order(decoder, frame);
     set_matrix(decoder, frame);
     decoder->frames++;
     TRY(side_data_to_frame(frame, decoder->stream));
-    return exif_orientation_to_frame(frame, decoder->input->is_still ? decoder->orientation : 0);
+    TRY(losses_mark_frame(frame, decoder->input->file, decoder->stream));
+    return decoder->sink(decoder->opaque, frame);
+}
+
+static int pass_picture(void *opaque, AVFrame *frame)
+{
+    Decoder *decoder = opaque;
+    if (!frame->time_base.num)
+        return pass_frame(decoder, frame, decoder->stream->time_base);
+    /* An animation's times did not come through the input, which moves a packet's. */
+    frame->best_effort_timestamp -= time_to_ticks(decoder->input->origin, frame->time_base);
+    return pass_frame(decoder, frame, frame->time_base);
 }
 
 static int note_damage(Decoder *decoder, int error)
@@ -165,24 +184,21 @@ static int note_damage(Decoder *decoder, int error)
     return STATUS_OK;
 }
 
-static void see_packet(Decoder *decoder, const AVPacket *packet)
-{
-    const enum AVCodecID id = decoder->codec->codec_id;
-    decoder->orientation = exif_orientation_in(packet, id);
-    decoder->latest_pts = FFMAX(decoder->latest_pts, packet->pts);
-    if (id == AV_CODEC_ID_TIFF && decoder->input->is_still && tiff_has_more_pages(packet))
-        notice("%s has several pages, and only one is read; split it first, as with tiffsplit",
-               decoder->input->name);
-}
-
 int decoder_send(Decoder *decoder, const AVPacket *packet, FrameSink sink, void *opaque)
 {
     enum { MAX_FAILURES = 256 }; /* more than a decoder can have frames in hand */
     if (packet && !packet->size)
         return STATUS_OK;
-    if (packet)
-        see_packet(decoder, packet);
+    decoder->sink = sink;
+    decoder->opaque = opaque;
     decoder->is_draining = !packet;
+    if (packet) {
+        int is_decoded;
+        decoder->latest_pts = FFMAX(decoder->latest_pts, packet->pts);
+        TRY(picture_decoder_send(&decoder->pictures, packet, decoder->frame, &is_decoded));
+        if (is_decoded)
+            return STATUS_OK;
+    }
     int result = avcodec_send_packet(decoder->codec, packet);
     if (result < 0)
         TRY(note_damage(decoder, result));
@@ -195,8 +211,8 @@ int decoder_send(Decoder *decoder, const AVPacket *packet, FrameSink sink, void 
             TRY(note_damage(decoder, result));
             continue;
         }
-        TRY(complete_frame(decoder, decoder->frame));
-        TRY(sink(opaque, decoder->frame));
+        TRY(picture_decoder_annotate(&decoder->pictures, decoder->frame));
+        TRY(pass_frame(decoder, decoder->frame, decoder->stream->time_base));
     }
     return STATUS_OK;
 }
@@ -215,4 +231,5 @@ void decoder_close(Decoder *decoder)
 {
     avcodec_free_context(&decoder->codec);
     av_frame_free(&decoder->frame);
+    picture_decoder_close(&decoder->pictures);
 }

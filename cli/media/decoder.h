@@ -4,7 +4,7 @@
 
 #include <libavcodec/avcodec.h>
 
-#include "media/input.h"
+#include "media/picture_decoder.h"
 
 /* Takes what a frame holds, and leaves it empty. */
 typedef int (*FrameSink)(void *opaque, AVFrame *frame);
@@ -20,9 +20,11 @@ typedef struct Decoder {
     int64_t frames;                      /* decoded so far */
     int64_t base_pts, frames_since_base; /* for frames that lack a timestamp */
     int matrix_was_guessed;              /* settled by the first frame */
-    int orientation;                     /* EXIF's, in the last packet; or 0 */
     int64_t latest_pts;                  /* of the packets */
     int is_draining;
+    PictureDecoder pictures;
+    FrameSink sink; /* and its `opaque`, during decoder_send */
+    void *opaque;
 } Decoder;
 
 int decoder_open(Decoder *decoder, Input *input, AVStream *stream, Job *job, int threads);

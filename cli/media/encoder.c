@@ -9,6 +9,8 @@
 #include "media/colours.h"
 #include "media/compat.h"
 #include "media/container.h"
+#include "media/picture_plan.h"
+#include "media/playable.h"
 #include "media/side_data.h"
 #include "media/tuning.h"
 #include "message.h"
@@ -55,6 +57,11 @@ static int find_video_encoder(Job *job, const AVOutputFormat *container, const A
     if (name && !strcmp(name, "copy"))
         return USAGE("-c copy: filtered video must be encoded; name an encoder after it, as in "
                      "-c:v libx264, or leave it out: the other streams are copied anyway");
+    if (job->pictures->library && name)
+        return USAGE("-c: %s is written by a library of its own; set the quality with -crf",
+                     job->pictures->library->name);
+    if (job->pictures->library)
+        return encoder_find("wrapped_avframe", AVMEDIA_TYPE_VIDEO, codec);
     if (name)
         return encoder_find(name, AVMEDIA_TYPE_VIDEO, codec);
     enum AVCodecID id = av_guess_codec(container, NULL, job->output.name, NULL, AVMEDIA_TYPE_VIDEO);
@@ -63,10 +70,83 @@ static int find_video_encoder(Job *job, const AVOutputFormat *container, const A
     if (id == AV_CODEC_ID_NONE)
         return USAGE("%s: the %s format holds no video; name a file such as out.mp4",
                      job->output.name, container->name);
+    if (must_be_playable(job, container))
+        id = playable_codec(id);
+    /* The usual WebP encoder would put every frame into the first file. */
+    if (id == AV_CODEC_ID_WEBP && av_strstart(container->name, "image2", NULL) &&
+        (*codec = avcodec_find_encoder_by_name("libwebp")))
+        return STATUS_OK;
     if (!(*codec = avcodec_find_encoder(id)))
         return FAIL("%s: this FFmpeg has no %s encoder; choose another with -c:v", job->output.name,
                     avcodec_get_name(id));
     return STATUS_OK;
+}
+
+static int create_codec(Encoder *encoder, const AVCodec *codec)
+{
+    Job *job = encoder->job;
+    if (!(encoder->codec = avcodec_alloc_context3(codec)))
+        return OUT_OF_MEMORY();
+    encoder->codec->thread_count = encoder->conformer.threads;
+    losses_prevent(encoder->codec);
+    if (must_be_playable(job, encoder->container))
+        playable_set_tag(encoder->codec);
+    if (job->tune_encoder)
+        TRY(tune_encoder(encoder->codec, &job->output.settings, &the_video));
+    if (job->in_folder)
+        tune_like_input(encoder->codec, &job->pictures->facts, &job->output.settings);
+    return encoder_apply_settings(encoder->codec, &job->output.settings, &the_video);
+}
+
+/* Leaves `value` as it is unless the user gave the option. */
+static int take_integer(Settings *settings, const char *name, int most, int *value)
+{
+    const char *text = settings_find(settings, name, &the_video);
+    char option[16];
+    double number = *value;
+    snprintf(option, sizeof option, "-%s", name);
+    if (text)
+        TRY(parse_number(option, text, 0, most, &number));
+    *value = (int)lrint(number);
+    return STATUS_OK;
+}
+
+/* The format that gets to see the packets, if they are picture files. */
+static const PictureFormat *picture_format(const Encoder *encoder)
+{
+    const PicturePlan *plan = encoder->job->pictures;
+    const char *container = encoder->container->name;
+    const int is_still_webp = !strcmp(container, "webp") && plan->input && plan->facts.frames <= 1;
+    if (plan->library)
+        return plan->library;
+    return av_match_name(container, "image2,image2pipe,apng") || plan->writes_loop || is_still_webp
+               ? picture_format_for(encoder->codec->codec_id)
+               : NULL;
+}
+
+static int create_picture_writer(Encoder *encoder)
+{
+    Job *job = encoder->job;
+    const PicturePlan *plan = job->pictures;
+    PictureWriter *writer = &encoder->pictures.writer;
+    const PictureFormat *format = encoder->pictures.format = picture_format(encoder);
+    encoder->pictures.captions_each = av_strstart(encoder->container->name, "image2", NULL);
+    *writer = (PictureWriter){
+        .name = job->output.name,
+        .threads = encoder->conformer.threads,
+        .joins_frames = plan->joins_frames && format && format->finish,
+        .plays = -1,
+        .crf = -1,
+        .speed = -1,
+    };
+    if (plan->library || plan->writes_loop)
+        TRY(take_integer(&job->output.settings, "loop", UINT16_MAX, &writer->plays));
+    if (!plan->library)
+        return STATUS_OK;
+    if (job->tune_encoder)
+        tune_picture_writer(writer, format);
+    TRY(take_integer(&job->output.settings, "crf", 63, &writer->crf));
+    return take_integer(&job->output.settings, "cpu-used", 10, &writer->speed);
 }
 
 int encoder_create(Encoder *encoder, Job *job, const AVOutputFormat *container, int threads,
@@ -75,9 +155,10 @@ int encoder_create(Encoder *encoder, Job *job, const AVOutputFormat *container, 
     *encoder = (Encoder){
         .job = job,
         .container = container_inside(container, &job->output),
-        .sink = sink,
-        .opaque = opaque,
-        .conformer = {.scaler_flags = job->chain.scaler_flags, .threads = threads},
+        .pictures = {.sink = sink, .opaque = opaque},
+        .conformer = {.scaler_flags = job->chain.scaler_flags,
+                      .threads = threads,
+                      .blends_alpha = !job->finishes_old_folder},
         .latest_pts = AV_NOPTS_VALUE,
         .end = AV_NOPTS_VALUE,
     };
@@ -85,12 +166,10 @@ int encoder_create(Encoder *encoder, Job *job, const AVOutputFormat *container, 
         (container->flags | encoder->container->flags) & AVFMT_GLOBALHEADER;
     const AVCodec *codec;
     TRY(find_video_encoder(job, container, &codec));
-    if (!(encoder->codec = avcodec_alloc_context3(codec)) || !(encoder->packet = av_packet_alloc()))
+    if (!(encoder->packet = av_packet_alloc()) || !(encoder->first = av_frame_alloc()))
         return OUT_OF_MEMORY();
-    encoder->codec->thread_count = threads;
-    if (job->tune_encoder)
-        TRY(tune_encoder(encoder->codec, &job->output.settings, &the_video));
-    return encoder_apply_settings(encoder->codec, &job->output.settings, &the_video);
+    TRY(create_codec(encoder, codec));
+    return create_picture_writer(encoder);
 }
 
 static void set_timing(Encoder *encoder, const AVFrame *first, AVRational rate)
@@ -118,15 +197,33 @@ static void set_timing(Encoder *encoder, const AVFrame *first, AVRational rate)
     encoder->clock = (FrameClock){.stream_base = base, .encoder_base = codec->time_base};
 }
 
+static PictureForm form_for(Encoder *encoder, const AVFrame *first)
+{
+    const AVCodecContext *codec = encoder->codec;
+    Job *job = encoder->job;
+    PictureForm wanted = {0, 0, job->output.pixel_format, codec->color_range, codec->colorspace};
+    const PictureFormat *library = job->pictures->library;
+    if (library) {
+        if (wanted.range == AVCOL_RANGE_UNSPECIFIED && !is_yuv(first->format))
+            wanted.range = AVCOL_RANGE_JPEG;
+        const AVCodec stand_in = {.name = library->name, .id = library->codec};
+        return choose_form(first, wanted, encoder->source.matrix, &stand_in, library->pixel_formats,
+                           encoder->container);
+    }
+    if (wanted.format == AV_PIX_FMT_NONE && must_be_playable(job, encoder->container))
+        wanted.format = playable_format(first, codec->codec);
+    return choose_form(first, wanted, encoder->source.matrix, codec->codec,
+                       encoder_limits(codec->codec).pixel_formats, encoder->container);
+}
+
 /* What the user set stays. */
-static void set_picture(Encoder *encoder, const AVFrame *first, Source source)
+static void set_picture(Encoder *encoder, const AVFrame *first)
 {
     AVCodecContext *codec = encoder->codec;
-    const PictureForm wanted = {0, 0, encoder->job->output.pixel_format, codec->color_range,
-                                codec->colorspace};
-    const int was_asked = codec->colorspace != AVCOL_SPC_UNSPECIFIED;
-    const PictureForm form =
-        choose_form(first, wanted, source.matrix, codec->codec, encoder->container);
+    const Source source = encoder->source;
+    const int must_tag =
+        codec->colorspace != AVCOL_SPC_UNSPECIFIED || encoder->job->pictures->library;
+    const PictureForm form = form_for(encoder, first);
     encoder->conformer.form = form;
 
     codec->width = form.width;
@@ -134,7 +231,7 @@ static void set_picture(Encoder *encoder, const AVFrame *first, Source source)
     codec->pix_fmt = form.format;
     codec->color_range = form.range;
     codec->colorspace = form.matrix;
-    if (source.matrix_was_guessed && !was_asked &&
+    if (source.matrix_was_guessed && !must_tag &&
         same_matrix(form.matrix, usual_matrix(form.width, form.height)) &&
         (!source.matrix || same_matrix(form.matrix, source.matrix)))
         codec->colorspace = AVCOL_SPC_UNSPECIFIED;
@@ -156,33 +253,26 @@ static double shape_of(const AVFrame *frame)
     return (sample.num > 0 ? av_q2d(sample) : 1) * frame->width / frame->height;
 }
 
-static void tell_of_profile(const Encoder *encoder, const AVFrame *first)
-{
-    const AVFrameSideData *profile = av_frame_get_side_data(first, AV_FRAME_DATA_ICC_PROFILE);
-    const AVCodecContext *codec = encoder->codec;
-    if (!profile)
-        return;
-    if (!profile_fits(profile, codec->pix_fmt))
-        notice("the ICC profile is for other channels than those of %s: it is left out",
-               av_get_pix_fmt_name(codec->pix_fmt));
-    else if (!av_match_name(avcodec_get_name(codec->codec_id), "png,apng,mjpeg,jpegxl") &&
-             !av_match_name(encoder->container->name, "mp4,mov,null"))
-        notice("%s cannot hold the ICC profile, so colours may look different; png and jpg can",
-               codec->codec->name);
-}
-
-int encoder_open(Encoder *encoder, const AVFrame *first, AVRational rate, Source source)
+static int open_codec(Encoder *encoder, const AVFrame *first)
 {
     AVCodecContext *codec = encoder->codec;
-    set_timing(encoder, first, rate);
-    set_picture(encoder, first, source);
-    tell_of_profile(encoder, first);
+    const Job *job = encoder->job;
+    TRY(check_result_size(job, first->width, first->height));
+    set_picture(encoder, first);
+    encoder->told.formats |= UINT64_C(1) << first->format % 64;
     encoder->shape = shape_of(first);
+    av_frame_unref(encoder->first);
+    if (av_frame_copy_props(encoder->first, first) < 0)
+        return OUT_OF_MEMORY();
+    encoder->first->format = first->format;
+    if (job->output.pixel_format == AV_PIX_FMT_NONE && must_be_playable(job, encoder->container))
+        playable_check_video(codec);
     if (codec->flags & AV_CODEC_FLAG_QSCALE && ignores_quantiser(codec->codec))
         warning("-q has no effect on %s; set its quality with -crf", codec->codec->name);
-    /* Each frame thread holds a frame back, and raw video has no work for one. */
+    /* Each frame thread holds a frame back, and raw video or one picture has no work for one. */
     if (codec->codec->capabilities & AV_CODEC_CAP_FRAME_THREADS &&
-        (source.is_live || codec->codec_id == AV_CODEC_ID_RAWVIDEO))
+        (encoder->source.is_live || is_one_still(job->pictures) ||
+         codec->codec_id == AV_CODEC_ID_RAWVIDEO))
         codec->thread_type = FF_THREAD_SLICE;
     if (encoder->wants_global_header)
         codec->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
@@ -196,6 +286,20 @@ int encoder_open(Encoder *encoder, const AVFrame *first, AVRational rate, Source
                     encoder->job->output.name, name, first->width, first->height,
                     av_get_pix_fmt_name(encoder->conformer.form.format), av_err2str(result));
     return STATUS_OK;
+}
+
+int encoder_open(Encoder *encoder, const AVFrame *first, AVRational rate, Source source)
+{
+    PictureWriter *writer = &encoder->pictures.writer;
+    encoder->source = source;
+    set_timing(encoder, first, rate);
+    writer->time_base = encoder->clock.stream_base;
+    /* Where neither the user nor the input says, FFmpeg plays WebP once, and AVIF for ever. */
+    if (writer->plays < 0)
+        writer->plays = encoder->job->pictures->plays;
+    if (writer->plays < 0)
+        writer->plays = encoder->pictures.format == &webp_format;
+    return open_codec(encoder, first);
 }
 
 int encoder_describe(const Encoder *encoder, const AVFrame *first, AVStream *stream)
@@ -237,13 +341,70 @@ static int pass_packets(Encoder *encoder, int (*hurry)(void))
             encoder->end =
                 ticks_to_time(av_sat_add64(packet->pts, packet->duration), packet->time_base);
         }
-        TRY(encoder->sink(encoder->opaque, packet));
+        TRY(picture_encoder_pass(&encoder->pictures, packet));
     }
+    return STATUS_OK;
+}
+
+static int drain(Encoder *encoder, int (*hurry)(void))
+{
+    const int result = avcodec_send_frame(encoder->codec, NULL);
+    return result < 0 ? fail_to_encode(encoder, result) : pass_packets(encoder, hurry);
+}
+
+static int is_like_first(const Encoder *encoder, const AVFrame *frame)
+{
+    const AVFrame *first = encoder->first;
+    return frame->width == encoder->codec->width && frame->height == encoder->codec->height &&
+           frame->format == first->format && frame->color_range == first->color_range &&
+           frame->color_primaries == first->color_primaries &&
+           frame->color_trc == first->color_trc && shape_of(frame) == encoder->shape;
+}
+
+/* For a picture that is to keep a form of its own. */
+static int reopen(Encoder *encoder, const AVFrame *frame)
+{
+    TRY(drain(encoder, NULL));
+    const AVCodec *codec = encoder->codec->codec;
+    const AVRational rate = encoder->codec->framerate;
+    avcodec_free_context(&encoder->codec);
+    graph_close(&encoder->conformer.graph);
+    message_hush(encoder->told.formats >> frame->format % 64 & 1);
+    int status = create_codec(encoder, codec);
+    if (status == STATUS_OK) {
+        encoder->codec->framerate = rate;
+        encoder->codec->time_base = encoder->clock.encoder_base;
+        status = open_codec(encoder, frame);
+    }
+    message_hush(0);
+    return status;
+}
+
+/* Says what the output cannot hold, and removes what it must not. */
+static int sort_out_notes(Encoder *encoder, AVFrame *frame)
+{
+    Job *job = encoder->job;
+    if (encoder->conformer.has_blended && !encoder->told.blending++ &&
+        job->output.pixel_format == AV_PIX_FMT_NONE)
+        notice("the output cannot hold the alpha channel, so the picture is blended onto white; "
+               ".png, .webp and .webm can");
+    if (job->drop_metadata)
+        notes_remove(&frame->metadata, DESCRIPTIVE_NOTES);
+    if (settings_has(&job->output.settings, "dpi,dpm", &the_video))
+        notes_remove(&frame->metadata, NOTE_BIT(NOTE_DENSITY));
+    const Holder output = {encoder->codec, encoder->container, encoder->pictures.format,
+                           job->drop_metadata};
+    TRY(losses_tell(&encoder->told.losses, frame, &output));
+    const AVFrameSideData *profile = av_frame_get_side_data(frame, AV_FRAME_DATA_ICC_PROFILE);
+    if (profile && !profile_fits(profile, frame->format))
+        av_frame_remove_side_data(frame, AV_FRAME_DATA_ICC_PROFILE);
     return STATUS_OK;
 }
 
 static int fit_picture(Encoder *encoder, AVFrame *frame)
 {
+    if (encoder->job->pictures->keeps_sizes && !is_like_first(encoder, frame))
+        TRY(reopen(encoder, frame));
     const AVCodecContext *codec = encoder->codec;
     PictureForm *form = &encoder->conformer.form;
     const int is_resized = frame->width != form->width || frame->height != form->height;
@@ -260,9 +421,6 @@ static int fit_picture(Encoder *encoder, AVFrame *frame)
         encoder->told.reshaping = 1;
     }
     TRY(conform(&encoder->conformer, frame));
-    const AVFrameSideData *profile = av_frame_get_side_data(frame, AV_FRAME_DATA_ICC_PROFILE);
-    if (profile && !profile_fits(profile, codec->pix_fmt))
-        av_frame_remove_side_data(frame, AV_FRAME_DATA_ICC_PROFILE);
     frame->color_range = codec->color_range;
     frame->colorspace = codec->colorspace;
     frame->color_primaries = codec->color_primaries;
@@ -270,7 +428,7 @@ static int fit_picture(Encoder *encoder, AVFrame *frame)
     frame->sample_aspect_ratio = codec->sample_aspect_ratio;
     frame->pict_type = AV_PICTURE_TYPE_NONE;
     frame->quality = codec->global_quality;
-    return STATUS_OK;
+    return sort_out_notes(encoder, frame);
 }
 
 /* No format takes two frames at one time, so a frame may have to wait for a later tick. */
@@ -303,6 +461,7 @@ int encoder_send(Encoder *encoder, AVFrame *frame)
         pts = av_sat_add64(last, 1);
     }
     TRY(fit_picture(encoder, frame));
+    TRY(picture_encoder_see(&encoder->pictures, frame, pts, duration));
     TRY(frame_clock_add(clock, pts, duration, &tick));
     frame->pts = tick;
     frame->time_base = clock->encoder_base;
@@ -319,14 +478,16 @@ int encoder_finish(Encoder *encoder, int (*hurry)(void))
 {
     if (!encoder->frames)
         return STATUS_OK;
-    const int result = avcodec_send_frame(encoder->codec, NULL);
-    return result < 0 ? fail_to_encode(encoder, result) : pass_packets(encoder, hurry);
+    TRY(drain(encoder, hurry));
+    return picture_encoder_finish(&encoder->pictures);
 }
 
 void encoder_close(Encoder *encoder)
 {
     avcodec_free_context(&encoder->codec);
     av_packet_free(&encoder->packet);
+    av_frame_free(&encoder->first);
+    picture_encoder_close(&encoder->pictures);
     frame_clock_free(&encoder->clock);
     graph_close(&encoder->conformer.graph);
 }

@@ -5,22 +5,34 @@
 
 #include "media/conform.h"
 #include "media/frame_clock.h"
+#include "media/losses.h"
+#include "media/picture_encoder.h"
 #include "media/settings.h"
 #include "media/timing.h"
 
 /* What is said only once. */
 typedef struct Told {
-    int resizing, reshaping, delay;
+    int resizing, reshaping, delay, blending;
+    uint64_t formats; /* a bit for each that has come in, modulo 64 */
+    Losses losses;
 } Told;
+
+/* What the frames no longer tell about the input. */
+typedef struct Source {
+    enum AVColorSpace matrix; /* 0 if it was RGB */
+    int matrix_was_guessed; /* then it stays out of the tags, while players would guess the same */
+    int is_live;
+} Source;
 
 /* Zeroed, it is closed. */
 typedef struct Encoder {
     AVCodecContext *codec;
-    const Job *job;
+    Job *job;
     const AVOutputFormat *container; /* what container_inside gives */
     int wants_global_header;
-    PacketSink sink;
-    void *opaque;
+    PictureEncoder pictures; /* all packets leave through it */
+    Source source;
+    AVFrame *first; /* describes the frames that the codec was opened for */
     AVPacket *packet;
     Conformer conformer;
     Told told;
@@ -37,13 +49,6 @@ typedef struct Encoder {
 /* Finds the encoder and sets its options, so that mistakes show before any work is done. */
 int encoder_create(Encoder *encoder, Job *job, const AVOutputFormat *container, int threads,
                    PacketSink sink, void *opaque);
-
-/* What the frames no longer tell about the input. */
-typedef struct Source {
-    enum AVColorSpace matrix; /* 0 if it was RGB */
-    int matrix_was_guessed; /* then it stays out of the tags, while players would guess the same */
-    int is_live;
-} Source;
 
 int encoder_open(Encoder *encoder, const AVFrame *first, AVRational rate, Source source);
 

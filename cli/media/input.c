@@ -2,11 +2,11 @@
 
 #include <libavdevice/avdevice.h>
 #include <libavutil/avstring.h>
-#include <libavutil/intreadwrite.h>
 #include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
 #include <unistd.h>
 
+#include "files/kinds.h"
 #include "files/names.h"
 #include "media/compat.h"
 #include "media/settings.h"
@@ -18,10 +18,14 @@
 
 enum { MAX_FAILED_READS = 32 };
 
+int input_is_stopped(const Input *input)
+{
+    return input->stop || signals_caught();
+}
+
 static int should_stop(void *opaque)
 {
-    Input *input = opaque;
-    if (!atomic_load(&input->stop) && !signals_caught())
+    if (!input_is_stopped(opaque))
         return 0;
     message_mute(1); /* the demuxer would report the broken-off read as damage */
     return 1;
@@ -42,10 +46,12 @@ static int has_option(const AVClass *class, const char *name)
     return class && av_opt_find((void *)&class, name, NULL, 0, AV_OPT_SEARCH_FAKE_OBJ);
 }
 
-static int set_demuxer_options(const JobFile *file, AVDictionary **options)
+static int set_demuxer_options(const JobFile *file, const PicturePlan *plan, AVDictionary **options)
 {
     char text[64];
     int failed = av_dict_set(options, "scan_all_pmts", "1", 0) < 0;
+    if (plan->is_sequence)
+        failed |= av_dict_set(options, "export_path_metadata", "1", 0) < 0;
     if (file->rate.num) {
         snprintf(text, sizeof text, "%d/%d", file->rate.num, file->rate.den);
         failed |= av_dict_set(options, "framerate", text, 0) < 0;
@@ -84,19 +90,50 @@ static int fail_to_open(const Input *input, int error)
     return FAIL("cannot read %s: %s%s", input->name, av_err2str(error), fix);
 }
 
+static char *url_to_read(const Input *input, const char *name)
+{
+    const PicturePlan *plan = input->plan;
+    if (plan->takes_movie && !plan->facts.has_track)
+        return av_asprintf("subfile,,start,%" PRId64 ",end,0,,:file:%s", plan->facts.movie_at,
+                           local_path(name));
+    return url_of(name, STDIN_FILENO);
+}
+
+/* The format of an input that is to come as whole files, each one packet; or NULL. FFmpeg's probe
+ * would take a HEIC file apart, and the gain map after a JPEG picture for a second frame. */
+static const PictureFormat *whole_file_format(const Input *input, const JobFile *file)
+{
+    const PicturePlan *plan = input->plan;
+    const PictureFormat *named = picture_format_named(file->name), *format = plan->input;
+    if (input->is_for_ffmpeg || plan->takes_movie ||
+        (file->format && strcmp(file->format, "image2") != 0))
+        return NULL;
+    if (plan->is_sequence)
+        return named && named->pixel_formats ? named : NULL;
+    if (format == &jpeg_format || format == &png_format) /* these can be streams of pictures too */
+        return (named || kind_of_file(file->name) == FILE_PICTURE) && !plan->facts.frames ? format
+                                                                                          : NULL;
+    return format;
+}
+
 static int open_file(Input *input, JobFile *file, const AVInputFormat *format,
                      AVDictionary **options)
 {
-    TRY(set_demuxer_options(file, options));
+    TRY(set_demuxer_options(file, input->plan, options));
     const int is_device =
         format && format->flags & AVFMT_NOFILE && strcmp(format->name, "image2") != 0;
-    char *url = is_device ? av_strdup(file->name) : url_of(file->name, STDIN_FILENO);
+    char *url = is_device ? av_strdup(file->name) : url_to_read(input, file->name);
     if (!url || !(input->file = avformat_alloc_context())) {
         av_free(url);
         return OUT_OF_MEMORY();
     }
     input->file->interrupt_callback = (AVIOInterruptCB){should_stop, input};
     input->file->opaque = &input->damage;
+    const PictureFormat *whole = whole_file_format(input, file);
+    if (whole) {
+        format = av_find_input_format("image2");
+        input->file->video_codec_id = whole->codec;
+    }
     const int result = avformat_open_input(&input->file, url, format, options);
     av_free(url);
     if (result < 0)
@@ -121,6 +158,42 @@ static void reset_clocks(Input *input)
         input->clocks[i] = (StreamClock){AV_NOPTS_VALUE, AV_NOPTS_VALUE};
 }
 
+static int open_sequence(Input *input, const Job *job)
+{
+    AVFormatContext *file = input->file;
+    int64_t first = 0, loops = 0, uses_times = 0;
+    if (!input->plan->is_sequence || strcmp(file->iformat->name, "image2") != 0 ||
+        !av_filename_number_test(job->input.name) || job->finishes_old_folder)
+        return STATUS_OK;
+    av_opt_get_int(file->priv_data, "start_number", 0, &first);
+    av_opt_get_int(file->priv_data, "loop", 0, &loops);
+    av_opt_get_int(file->priv_data, "ts_from_file", 0, &uses_times);
+    return uses_times ? STATUS_OK
+                      : sequence_open(&input->sequence, local_path(job->input.name), (int)first,
+                                      (int)loops);
+}
+
+/* In place of a probe, which would decode a picture once more. */
+static void describe_pictures(Input *input)
+{
+    const PictureFacts *facts = &input->plan->facts;
+    AVStream *stream = input->file->streams[0];
+    stream->codecpar->width = (int)facts->width;
+    stream->codecpar->height = (int)facts->height;
+    if (input->sequence.listing.count)
+        stream->duration = input->sequence.listing.count;
+    else if (input->plan->page_limit > 1 && facts->pages > 1)
+        stream->duration = facts->pages;
+    input->file->start_time = 0;
+    input->file->duration = ticks_to_time(stream->duration, stream->time_base);
+    if (facts->frames > 1 && facts->duration > 0) {
+        input->file->duration = facts->duration;
+        stream->avg_frame_rate = stream->r_frame_rate =
+            av_d2q(facts->frames * (double)AV_TIME_BASE / (double)facts->duration, 1001000);
+        input->rate_was_applied = 0;
+    }
+}
+
 static int probe_streams(Input *input)
 {
     AVFormatContext *file = input->file;
@@ -130,7 +203,14 @@ static int probe_streams(Input *input)
     const int result = avformat_find_stream_info(file, NULL);
     if (result < 0 && (result == AVERROR_EXIT || !file->nb_streams))
         return fail_to_open(input, result);
+    return STATUS_OK;
+}
 
+/* Also counts the streams. */
+static int make_clocks(Input *input)
+{
+    AVFormatContext *file = input->file;
+    TRY(late_streams_add(&input->late, file));
     if (!(input->clocks = av_calloc(file->nb_streams + 1, sizeof *input->clocks)))
         return OUT_OF_MEMORY();
     input->clock_count = file->nb_streams;
@@ -180,34 +260,80 @@ static int open_streams(Input *input, Job *job)
     const int status = open_file(input, &job->input, format, &options);
     av_dict_free(&options);
     TRY(status);
-    if (is_gif_file(input))
+    if (is_gif_file(input)) {
         survey_gif(input);
-    return probe_streams(input);
+        job->pictures->plays = input->gif.plays;
+    }
+    if (!input->sequence.listing.count)
+        TRY(open_sequence(input, job));
+    if (!input->sequence.listing.count && !whole_file_format(input, &job->input))
+        return probe_streams(input);
+    describe_pictures(input);
+    return STATUS_OK;
+}
+
+/* How much of the input can reach the output; INT64_MAX for all. */
+static int64_t length_in_use(const Job *job)
+{
+    enum { LOWEST_RATE = 10 };
+    const Window read = window_of(&job->input), kept = window_of(&job->output);
+    const int64_t frames_end =
+        av_sat_add64(FFMAX(kept.start, 0),
+                     av_rescale(FFMIN(job->max_frames, INT_MAX), AV_TIME_BASE, LOWEST_RATE));
+    const int64_t end = FFMIN(kept.end, job->max_frames < INT_MAX ? frames_end : INT64_MAX);
+    return FFMIN(read.end, av_sat_add64(FFMAX(read.start, 0), end));
+}
+
+static void close_file(Input *input)
+{
+    avformat_close_input(&input->file);
+    av_freep(&input->clocks);
 }
 
 int input_reopen(Input *input, Job *job)
 {
-    input_close(input);
+    close_file(input);
+    input->sequence.next = 0;
     input->video_bytes_end = 0;
     input->ended = 0;
     input->damage = 0;
-    return open_streams(input, job);
+    TRY(open_streams(input, job));
+    return make_clocks(input);
 }
 
 int input_open(Input *input, Job *job)
 {
     input->name = strcmp(job->input.name, "-") ? job->input.name : "standard input";
+    input->plan = job->pictures;
+    input->picture_name = job->in_folder ? job->in_folder->name : NULL;
+    input->is_for_ffmpeg =
+        job->finishes_old_folder ||
+        settings_find(&job->input.settings, "c", &(StreamPlace){AVMEDIA_TYPE_VIDEO, 0, 0});
     TRY(open_streams(input, job));
-    if (is_tiled_picture(input->file))
-        return FAIL("%s is a picture made of tiles, which FFmpeg's libraries do not join; convert "
-                    "it to PNG first, as with heif-convert",
+    if (is_tiled_picture(input->file) && !input->plan->takes_movie)
+        return FAIL("%s is a picture made of tiles, which FFmpeg's libraries do not join; name the "
+                    "file itself, with no -f or -c before it",
                     input->name);
+    /* A segment holds only video. */
+    input->minds_late_streams = job->output.name && job->step.kind != STEP_SEGMENT;
+    if (input->minds_late_streams && !job->finishes_old_folder)
+        TRY(late_streams_find(&input->late, input->file, length_in_use(job)));
+    TRY(make_clocks(input));
     set_timeline(input, job);
 
     const char *demuxer = input->file->iformat->name, *path = local_path(job->input.name);
-    input->is_still =
-        (!strcmp(demuxer, "image2") || strstr(demuxer, "_pipe")) && path && access(path, F_OK) == 0;
+    input->is_still = (!strcmp(demuxer, "image2") || strstr(demuxer, "_pipe")) && path &&
+                      access(path, F_OK) == 0 && input->plan->facts.frames <= 1 &&
+                      (input->plan->facts.pages <= 1 || input->plan->page_limit == 1);
     return STATUS_OK;
+}
+
+static void seek_file(Input *input, int64_t time)
+{
+    if (input->sequence.listing.count)
+        input->sequence.next = time_to_ticks(time, input->file->streams[0]->time_base);
+    else
+        avformat_seek_file(input->file, -1, INT64_MIN, time, time, 0);
 }
 
 void input_seek(Input *input)
@@ -221,7 +347,7 @@ void input_seek(Input *input)
     /* A margin for reordered frames, where the index holds decoding times. */
     const int64_t target = input->origin + input->window.start - SECONDS(1);
     if (target > FFMAX(file->start_time, 0))
-        avformat_seek_file(file, -1, INT64_MIN, target, target, 0);
+        seek_file(input, target);
 }
 
 int input_seek_to(Input *input, const AVStream *stream, int64_t ticks)
@@ -229,7 +355,9 @@ int input_seek_to(Input *input, const AVStream *stream, int64_t ticks)
     reset_clocks(input);
     input->ended = 0;
     const int64_t target = av_sat_add64(ticks, time_to_ticks(input->origin, stream->time_base));
-    return av_seek_frame(input->file, stream->index, target, AVSEEK_FLAG_BACKWARD) >= 0;
+    input->sequence.next = FFMAX(target, 0);
+    return input->sequence.listing.count ||
+           av_seek_frame(input->file, stream->index, target, AVSEEK_FLAG_BACKWARD) >= 0;
 }
 
 /* Closes the gaps where a transport stream's clock jumps, as between joined recordings. */
@@ -238,7 +366,9 @@ static void remove_jumps(Input *input, AVPacket *packet, const AVStream *stream)
     const enum AVMediaType type = stream->codecpar->codec_type;
     StreamClock *clock = &input->clocks[stream->index];
     packet_shift(packet, -input->jumps);
-    if (packet->dts == AV_NOPTS_VALUE || (type != AVMEDIA_TYPE_VIDEO && type != AVMEDIA_TYPE_AUDIO))
+    /* A late stream does not count, since a job in segments reads the video without it. */
+    if (packet->dts == AV_NOPTS_VALUE || stream->id == LATE_STREAM_ID ||
+        (type != AVMEDIA_TYPE_VIDEO && type != AVMEDIA_TYPE_AUDIO))
         return;
     int64_t time = ticks_to_time(packet->dts, packet->time_base);
     if (clock->last != AV_NOPTS_VALUE &&
@@ -265,10 +395,51 @@ static int end_input(Input *input, int error)
     return STATUS_OK;
 }
 
+/* Like av_read_frame. */
+static int read_next(Input *input, AVPacket *packet)
+{
+    if (input->sequence.listing.count)
+        return sequence_read(&input->sequence, packet, &input->picture_name);
+    const int result = av_read_frame(input->file, packet);
+    if (result < 0 || !input->plan->is_sequence)
+        return result;
+    size_t size;
+    const uint8_t *packed = av_packet_get_side_data(packet, AV_PKT_DATA_STRINGS_METADATA, &size);
+    AVDictionary *facts = NULL;
+    av_packet_unpack_dictionary(packed, size, &facts);
+    const AVDictionaryEntry *name = av_dict_get(facts, "lavf.image2dec.source_basename", NULL, 0);
+    if (name) {
+        av_strlcpy(input->name_buffer, name->value, sizeof input->name_buffer);
+        input->picture_name = input->name_buffer;
+    }
+    av_dict_free(&facts);
+    return result;
+}
+
+/* The stream that a packet belongs to, or NULL if that was not known at the start. */
+static const AVStream *stream_of(Input *input, AVPacket *packet)
+{
+    const AVStream *stream = input->file->streams[packet->stream_index];
+    if ((unsigned)stream->index < input->clock_count)
+        return stream;
+    const int index = late_streams_index_of(&input->late, stream);
+    if (index >= 0)
+        return input->file->streams[packet->stream_index = index];
+    const enum AVMediaType type = stream->codecpar->codec_type;
+    if (input->minds_late_streams && input->is_live &&
+        (type == AVMEDIA_TYPE_AUDIO || type == AVMEDIA_TYPE_SUBTITLE)) {
+        notice("a stream of %s starts after the output has begun, and is left out; save the input "
+               "to a file first, or raise -analyzeduration and -probesize",
+               av_get_media_type_string(type));
+        input->minds_late_streams = 0;
+    }
+    return NULL;
+}
+
 int input_read(Input *input, AVPacket *packet)
 {
     for (int failures = 0;;) {
-        const int result = av_read_frame(input->file, packet);
+        const int result = read_next(input, packet);
         if (should_stop(input)) {
             av_packet_unref(packet); /* it may be incomplete */
             return end_input(input, AVERROR_EXIT);
@@ -282,8 +453,8 @@ int input_read(Input *input, AVPacket *packet)
         if (result < 0)
             return end_input(input, result);
 
-        const AVStream *stream = input->file->streams[packet->stream_index];
-        if ((unsigned)stream->index >= input->clock_count || stream->discard == AVDISCARD_ALL) {
+        const AVStream *stream = stream_of(input, packet);
+        if (!stream || stream->discard == AVDISCARD_ALL) {
             av_packet_unref(packet);
             continue;
         }
@@ -308,35 +479,18 @@ int64_t input_end_time(const Input *input)
     return end == INT64_MAX ? AV_NOPTS_VALUE : end;
 }
 
-int input_plays(const Input *input)
-{
-    if (is_gif_file(input))
-        return input->gif.plays;
-    if (strcmp(input->file->iformat->name, "apng") != 0)
-        return -1;
-    /* The headers are chunks of length, name, data and checksum. */
-    const AVCodecParameters *codec = input->file->streams[0]->codecpar;
-    const uint8_t *chunks = codec->extradata;
-    for (int64_t at = 0; at + 16 <= codec->extradata_size; at += 12 + (int64_t)AV_RB32(chunks + at))
-        if (!memcmp(chunks + at + 4, "acTL", 4))
-            return (int)FFMIN(AV_RB32(chunks + at + 12), INT_MAX);
-    return -1;
-}
-
-int input_fail_to_decode(const Input *input, const AVStream *video)
+int input_fail_to_decode(const Input *input, av_unused const AVStream *video)
 {
     const char *cause = "it is damaged, truncated or encrypted";
     if (input->is_live && av_match_name("mov", input->file->iformat->name))
         cause = "an MP4 or MOV file with its index at the end cannot be read from a pipe; name the "
                 "file itself, or write it with -movflags faststart";
-    else if (video->codecpar->codec_id == AV_CODEC_ID_WEBP)
-        cause = "if it is animated, this FFmpeg cannot read it; convert it to APNG or GIF first, "
-                "as with ImageMagick";
     return FAIL("%s: no frame of its video can be decoded: %s", input->name, cause);
 }
 
 void input_close(Input *input)
 {
-    avformat_close_input(&input->file);
-    av_freep(&input->clocks);
+    close_file(input);
+    sequence_close(&input->sequence);
+    late_streams_free(&input->late);
 }

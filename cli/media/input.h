@@ -5,6 +5,9 @@
 #include <stdatomic.h>
 
 #include "media/gif.h"
+#include "media/late_streams.h"
+#include "media/picture_plan.h"
+#include "media/sequence.h"
 #include "media/timing.h"
 
 typedef struct StreamClock {
@@ -22,12 +25,19 @@ typedef struct Input {
     int is_live;          /* not a file: reading may wait */
     int rate_was_applied; /* the demuxer took -r */
     GifFacts gif;         /* zeroed, unless it is a GIF file that can seek */
+    const PicturePlan *plan;
+    int is_for_ffmpeg;        /* no library decodes its pictures */
+    const char *picture_name; /* of the latest packet's file, in a folder or sequence; or NULL */
+    char name_buffer[256];
+    Sequence sequence;
+    LateStreams late;
+    int minds_late_streams; /* one that turns up unforeseen is yet to be told of */
 
     atomic_int damage; /* faults found by demuxer and decoders */
     atomic_int stop;   /* set from any thread to end the input */
 
     StreamClock *clocks;
-    unsigned clock_count;    /* streams that turn up later are ignored */
+    unsigned clock_count;    /* the streams that were found at the start */
     int64_t jumps;           /* the sum of the discontinuities so far */
     int64_t video_bytes_end; /* the place in the file after the latest video packet */
     int ended;
@@ -48,11 +58,10 @@ int input_reopen(Input *input, Job *job);
 /* Gives a packet of a stream that is not discarded, with its time_base set, or sets `ended`. */
 int input_read(Input *input, AVPacket *packet);
 
+int input_is_stopped(const Input *input);
+
 /* Where the timeline ends, by the file's word and the window; AV_NOPTS_VALUE if unknown. */
 int64_t input_end_time(const Input *input);
-
-/* How often an animation plays: 0 is for ever, and -1 that the input does not say. */
-int input_plays(const Input *input);
 
 /* Reports that no frame of the video came out, with the cause where that is known. */
 int input_fail_to_decode(const Input *input, const AVStream *video);

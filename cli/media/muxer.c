@@ -8,7 +8,9 @@
 
 #include "files/names.h"
 #include "media/colours.h"
+#include "media/compat.h"
 #include "media/container.h"
+#include "media/picture_plan.h"
 #include "media/selection.h"
 #include "media/settings.h"
 #include "media/timing.h"
@@ -35,7 +37,8 @@ int muxer_create(Muxer *muxer, Job *job)
     const AVOutputFormat *format;
     muxer->job = job;
     muxer->name = job->output.name;
-    TRY(find_format(&job->output, &format));
+    if (!(format = job->pictures->container))
+        TRY(find_format(&job->output, &format));
     if (avformat_alloc_output_context2(&muxer->file, format, NULL, NULL) < 0)
         return OUT_OF_MEMORY();
     muxer->container = container_inside(format, &job->output);
@@ -74,8 +77,8 @@ static int open_pictures(Muxer *muxer, int is_literal)
 {
     AVFormatContext *file = muxer->file;
     const int updates = is_set(file, "update");
-    if (is_set(file, "strftime") ||
-        (!updates && !is_literal && av_filename_number_test(muxer->name))) {
+    if (is_set(file, "strftime") || (!updates && !is_literal && muxer->job->pictures->is_numbered &&
+                                     av_filename_number_test(muxer->name))) {
         file->opaque = muxer;
         muxer->open_file = file->io_open;
         file->io_open = open_numbered_file;
@@ -132,6 +135,11 @@ static void ask_for_tags(const Muxer *muxer)
     if (is_yuv(video->format) && video->color_space != AVCOL_SPC_UNSPECIFIED &&
         !codec_tags_colours(video->codec_id))
         av_opt_set(file->priv_data, "movflags", "+write_colr", 0);
+    /* The boxes for these are Google's, which FFmpeg counts as unofficial. */
+    size_t size;
+    if (stream_side_data(muxer->video, AV_PKT_DATA_SPHERICAL, &size) ||
+        stream_side_data(muxer->video, AV_PKT_DATA_STEREO3D, &size))
+        file->strict_std_compliance = FFMIN(file->strict_std_compliance, FF_COMPLIANCE_UNOFFICIAL);
 
     if (!av_dict_get(file->metadata, "com.", NULL, AV_DICT_IGNORE_SUFFIX))
         return;

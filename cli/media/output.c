@@ -1,5 +1,6 @@
 #include "media/output.h"
 
+#include "media/compat.h"
 #include "media/container.h"
 #include "media/tags.h"
 #include "message.h"
@@ -106,7 +107,7 @@ static int add_video(Output *output, const AVStream *from, Job *job, const Strea
         return OUT_OF_MEMORY();
     output->muxer.video = output->video;
     output->video->codecpar->codec_type = AVMEDIA_TYPE_VIDEO;
-    output->video->disposition = from->disposition & ~AV_DISPOSITION_ATTACHED_PIC;
+    output->video->disposition = disposition_of_one_layer(from) & ~AV_DISPOSITION_ATTACHED_PIC;
     return copy_stream_tags(output->video, from, job, place, 1);
 }
 
@@ -159,6 +160,8 @@ int output_plan(Output *output, Input *input, const Selection *selection, Job *j
     output->may_be_cut = job->shortest || job->max_frames != INT64_MAX;
     pthread_mutex_init(&output->lock, NULL);
     set_timeline(output, job);
+    if (selection->leaves_still || (input->plan->takes_movie && !input->plan->facts.has_track))
+        notice("the file has a movie and a still: taking the movie, and leaving out the still");
 
     for (int i = 0; i < selection->count; i++) {
         AVStream *from = selection->streams[i];

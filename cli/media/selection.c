@@ -67,6 +67,21 @@ static int apply_map(Selection *selection, const Input *input, const Job *job, c
     return STATUS_OK;
 }
 
+/* Beside a movie, a video stream with a frame or a few is a motion photo's still, or a tile of it.
+ */
+static int is_still_of_movie(const AVFormatContext *file, const AVStream *stream)
+{
+    enum { FEW = 4 };
+    if (stream->codecpar->codec_type != AVMEDIA_TYPE_VIDEO || is_cover_art(stream) ||
+        stream->nb_frames < 1 || stream->nb_frames > FEW)
+        return 0;
+    for (unsigned i = 0; i < file->nb_streams; i++)
+        if (file->streams[i]->codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
+            file->streams[i]->nb_frames > (stream->nb_frames == 1 ? 1 : FEW * stream->nb_frames))
+            return 1;
+    return 0;
+}
+
 /* Moving pictures before covers; then, unless -map gave an order, the default, then the largest. */
 static int64_t video_rank(const AVStream *stream, int was_mapped)
 {
@@ -90,8 +105,15 @@ int select_streams(Selection *selection, const Input *input, Job *job)
             TRY(apply_map(selection, input, job, setting->value));
         }
     }
-    for (unsigned i = 0; !was_mapped && i < input->file->nb_streams; i++)
-        TRY(add(selection, input->file->streams[i], job));
+    /* One picture as the output is made of the still. */
+    const int wants_movie = !job->finishes_old_folder && job->pictures->takes_frames;
+    for (unsigned i = 0; !was_mapped && i < input->file->nb_streams; i++) {
+        AVStream *stream = input->file->streams[i];
+        if (wants_movie && is_still_of_movie(input->file, stream))
+            selection->leaves_still = 1;
+        else
+            TRY(add(selection, stream, job));
+    }
 
     for (int i = 0; i < selection->count; i++) {
         AVStream *stream = selection->streams[i];

@@ -6,7 +6,8 @@
 typedef struct Selection {
     AVStream **streams; /* in the output's order; free with av_free */
     int count;
-    AVStream *video; /* the one that is filtered */
+    AVStream *video;  /* the one that is filtered */
+    int leaves_still; /* of a motion photo */
 } Selection;
 
 /* Replaces what `selection` holds; it starts zeroed. */

@@ -51,6 +51,15 @@ int stream_matches(const char *specifier, const StreamPlace *place)
     return strtol(specifier, &end, 10) == index && end != specifier && !*end;
 }
 
+int settings_has(const Settings *settings, const char *names, const StreamPlace *place)
+{
+    for (int i = 0; i < settings->count; i++)
+        if (av_match_name(settings->items[i].name, names) &&
+            stream_matches(settings->items[i].streams, place))
+            return 1;
+    return 0;
+}
+
 const char *settings_find(Settings *settings, const char *name, const StreamPlace *place)
 {
     const char *value = NULL;

@@ -21,6 +21,10 @@ int stream_matches(const char *specifier, const StreamPlace *place);
 /* The last value given for a stream, or NULL. A NULL `place` stands for the file. */
 const char *settings_find(Settings *settings, const char *name, const StreamPlace *place);
 
+/* Whether any of the options, joined by commas, is given for a stream. That does not count as a
+ * use. */
+int settings_has(const Settings *settings, const char *names, const StreamPlace *place);
+
 /* Sets each option that `object`, a codec or format context, has for use with all of `flags`. */
 int settings_apply(Settings *settings, void *object, const StreamPlace *place, int flags);
 

@@ -1,6 +1,7 @@
 #include "media/side_data.h"
 
 #include <libavutil/pixdesc.h>
+#include <libavutil/stereo3d.h>
 
 #include "media/compat.h"
 #include "message.h"
@@ -15,7 +16,31 @@ static const struct {
     {AV_PKT_DATA_ICC_PROFILE, AV_FRAME_DATA_ICC_PROFILE},
     {AV_PKT_DATA_SPHERICAL, AV_FRAME_DATA_SPHERICAL},
     {AV_PKT_DATA_STEREO3D, AV_FRAME_DATA_STEREO3D},
+#ifdef HAS_AMBIENT_SIDE_DATA
+    {AV_PKT_DATA_AMBIENT_VIEWING_ENVIRONMENT, AV_FRAME_DATA_AMBIENT_VIEWING_ENVIRONMENT},
+#endif
 };
+
+int side_data_rides_on_frames(enum AVPacketSideDataType type)
+{
+    for (int i = 0; i < COUNT(kinds); i++)
+        if (kinds[i].of_stream == type)
+            return 1;
+    return 0;
+}
+
+int side_data_is_trivial(const AVFrameSideData *entry)
+{
+    if (entry->type == AV_FRAME_DATA_STEREO3D)
+        return ((const AVStereo3D *)entry->data)->type == AV_STEREO3D_2D;
+    if (entry->type != AV_FRAME_DATA_A53_CC)
+        return 0;
+    /* Broadcasts keep the captions' channel open with triples that are invalid or hold no text. */
+    for (size_t at = 0; at + 3 <= entry->size; at += 3)
+        if (entry->data[at] & 4 && (entry->data[at + 1] | entry->data[at + 2]) & 0x7f)
+            return 0;
+    return 1;
+}
 
 int side_data_to_frame(AVFrame *frame, const AVStream *stream)
 {

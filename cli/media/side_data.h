@@ -4,6 +4,11 @@
 
 #include <libavformat/avformat.h>
 
+int side_data_rides_on_frames(enum AVPacketSideDataType type);
+
+/* Whether it says only what would be assumed without it. */
+int side_data_is_trivial(const AVFrameSideData *entry);
+
 /* Adds what the frame lacks. */
 int side_data_to_frame(AVFrame *frame, const AVStream *stream);
 /* The stream has its pixel format already. */

@@ -87,7 +87,11 @@ int copy_file_tags(AVFormatContext *to, const Input *from, Job *job, Window wind
 void copy_loop_count(AVFormatContext *to, const Input *from, Job *job)
 {
     const char *format = to->oformat->name, *option = strcmp(format, "apng") ? "loop" : "plays";
-    int count = FFMIN(input_plays(from), UINT16_MAX);
+    int count = FFMIN(from->plan->plays, UINT16_MAX);
+    if (from->plan->writes_loop) { /* the muxer would write its count into the colour profile */
+        av_opt_set_int(to->priv_data, option, 0, 0);
+        return;
+    }
     if (count < 0 || !av_match_name(format, "gif,apng,webp,avif") ||
         settings_find(&job->output.settings, option, NULL))
         return;

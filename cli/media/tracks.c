@@ -4,6 +4,7 @@
 #include "media/container.h"
 #include "media/encoder.h"
 #include "media/output.h"
+#include "media/playable.h"
 #include "media/tags.h"
 #include "message.h"
 
@@ -127,6 +128,21 @@ static int is_kept_as_tag(const Track *track, const Job *job)
            av_match_name(track->output->muxer.container->name, "mov,mp4,mxf,mxf_d10,dv,gxf");
 }
 
+static int copy_stream(Track *track, Job *job, const StreamPlace *place, int was_asked)
+{
+    if (!was_asked && must_be_playable(job, track->output->muxer.container))
+        playable_check_sound(track->from);
+    return add_stream(track, job, place);
+}
+
+/* Whether the stream shows what the job is to hide. */
+static int shows_original(const AVStream *stream, const Job *job)
+{
+    const AVDictionaryEntry *type = av_dict_get(stream->metadata, "mimetype", NULL, 0);
+    return job->only_filtered_pictures && (stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO ||
+                                           (type && av_strstart(type->value, "image/", NULL)));
+}
+
 int track_plan(Track *track, Job *job, const StreamPlace *place, PacketSink converted)
 {
     const Output *output = track->output;
@@ -135,6 +151,10 @@ int track_plan(Track *track, Job *job, const StreamPlace *place, PacketSink conv
     Settings *settings = &job->output.settings;
     if (is_kept_as_tag(track, job))
         return STATUS_OK;
+    if (shows_original(track->from, job)) {
+        notice("stream %d is left out, since its pictures are not filtered", track->from->index);
+        return STATUS_OK;
+    }
     const char *name =
         container_takes_type(container, place->type) ? asked_codec(settings, place) : NULL;
     const int was_named = name && strcmp(name, "copy") != 0;
@@ -143,7 +163,7 @@ int track_plan(Track *track, Job *job, const StreamPlace *place, PacketSink conv
     if (was_named)
         TRY(encoder_find(name, place->type, &codec));
     else if (!was_asked && container_takes(file, container, track->from))
-        return add_stream(track, job, place);
+        return copy_stream(track, job, place, name != NULL);
     else
         codec = choose_conversion(track, was_asked);
     if (!codec) {

@@ -29,14 +29,8 @@ int ignores_quantiser(const AVCodec *codec)
 static int sets_quality(const AVCodec *codec, const Settings *settings, const StreamPlace *place)
 {
     static const char names[] = "b,crf,qp,global_quality,quality,lossless,qmin,qmax";
-    for (int i = 0; i < settings->count; i++) {
-        const Setting *setting = &settings->items[i];
-        const int is_quantiser = !strcmp(setting->name, "q") && !ignores_quantiser(codec);
-        if ((is_quantiser || av_match_name(setting->name, names)) &&
-            stream_matches(setting->streams, place))
-            return 1;
-    }
-    return 0;
+    return settings_has(settings, names, place) ||
+           (settings_has(settings, "q", place) && !ignores_quantiser(codec));
 }
 
 int tune_encoder(AVCodecContext *codec, Settings *settings, const StreamPlace *place)
@@ -55,4 +49,22 @@ int tune_encoder(AVCodecContext *codec, Settings *settings, const StreamPlace *p
             return FAIL("cannot set up %s: %s", codec->codec->name, av_err2str(result));
     }
     return STATUS_OK;
+}
+
+void tune_picture_writer(PictureWriter *writer, const PictureFormat *format)
+{
+    if (format == &avif_format) {
+        writer->crf = 14;
+        writer->speed = 8;
+    }
+}
+
+void tune_like_input(AVCodecContext *codec, const PictureFacts *input, const Settings *settings)
+{
+    const StreamPlace video = {AVMEDIA_TYPE_VIDEO, 0, 0};
+    if (codec->codec_id == AV_CODEC_ID_WEBP && input->is_lossless &&
+        !sets_quality(codec->codec, settings, &video))
+        av_opt_set_int(codec->priv_data, "lossless", 1, 0);
+    if (codec->codec_id == AV_CODEC_ID_TIFF && input->is_packed)
+        av_opt_set(codec->priv_data, "compression_algo", "deflate", 0);
 }

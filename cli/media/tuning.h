@@ -4,6 +4,7 @@
 #include <libavcodec/avcodec.h>
 
 #include "media/settings.h"
+#include "pictures/picture.h"
 
 /* Call it before the user's settings are applied. If they choose a quality or a bit rate in any
  * way, only the speed is set. */
@@ -11,3 +12,9 @@ int tune_encoder(AVCodecContext *codec, Settings *settings, const StreamPlace *p
 
 /* Whether -q means nothing to the encoder, whose quality is set with -crf. */
 int ignores_quantiser(const AVCodec *codec);
+
+/* The same, for a library that encodes pictures. */
+void tune_picture_writer(PictureWriter *writer, const PictureFormat *format);
+
+/* Keeps a lossless WebP picture lossless, and a compressed TIFF picture compressed. */
+void tune_like_input(AVCodecContext *codec, const PictureFacts *input, const Settings *settings);

@@ -2,6 +2,7 @@
 
 #include <libavutil/avstring.h>
 
+#include "media/picture_plan.h"
 #include "message.h"
 
 /* What is left below this factor goes to Lanczos: a pass would cost four times the last. */
@@ -91,7 +92,8 @@ static int measure_pass(void *opaque, const AVFrame *frame, Chain *insert)
         frame->width * enough < passes->goal.width || frame->height * enough < passes->goal.height;
     if (is_small && passes->count < MAX_PASSES)
         return add_pass(passes, 0, choose_factor(passes, 0, shortfall_of(passes, frame)), insert);
-    return target_add_filters(&passes->target, &passes->goal, frame, 0, insert);
+    return target_add_filters(&passes->target, &passes->goal, frame,
+                              passes->job->pictures->keeps_sizes, insert);
 }
 
 static int measure_source(void *opaque, const AVFrame *frame, Chain *insert)
@@ -101,6 +103,7 @@ static int measure_source(void *opaque, const AVFrame *frame, Chain *insert)
         return STATUS_OK;
     passes->has_goal = 1;
     TRY(target_goal(&passes->target, frame, &passes->goal));
+    TRY(check_result_size(passes->job, passes->goal.width, passes->goal.height));
     if (passes->target.kind == TARGET_SCALE)
         return STATUS_OK;
     const int factor = choose_factor(passes, passes->restores, shortfall_of(passes, frame));

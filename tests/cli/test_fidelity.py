@@ -208,8 +208,9 @@ def profile_for(space):
         ("CMYK", b"CMYK", "out.jpg", False),
         ("L", b"GRAY", "out.jpg", False),
         ("L", b"GRAY", "out.png", True),
-        ("RGB", b"RGB ", "out.tif", False),
-        ("RGB", b"RGB ", "out.webp", False),
+        ("RGB", b"RGB ", "out.tif", True),
+        ("RGB", b"RGB ", "out.webp", True),
+        ("RGB", b"RGB ", "out.bmp", False),
     ],
 )
 def test_a_profile_is_kept_only_where_it_holds(tmp_path, mode, space, name, is_kept):

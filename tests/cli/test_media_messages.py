@@ -51,11 +51,7 @@ def test_the_other_pages_of_a_tiff_file(tmp_path):
 
 
 def test_an_animation_into_one_picture(tmp_path):
-    assert ".apng" in enlarge(save_pages(tmp_path / "in.png"), tmp_path / "out.png", status=1)
-
-
-def test_an_animated_webp(tmp_path):
-    assert "animated" in enlarge(save_pages(tmp_path / "in.webp"), tmp_path / "out.mp4", status=1)
+    assert ".apng" in enlarge(save_pages(tmp_path / "in.png"), tmp_path / "out.jpg", status=1)
 
 
 def test_an_mp4_file_in_a_pipe(tmp_path):
