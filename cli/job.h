@@ -90,7 +90,7 @@ typedef struct Job {
     int start_at_zero;
     int shortest;
     int drop_metadata, drop_chapters;
-    const char *summary, *progress, *detections; /* file names, or NULL */
+    const char *summary, *progress, *detections, *csv, *mot; /* file names, or NULL */
 
     int resume;             /* work in segments, where observers have only a `frame` call */
     int64_t segment_length; /* or 0 */

@@ -48,6 +48,11 @@ int chain_add_tap(Chain *chain, ChainTap tap, void *opaque)
     return append(chain, (ChainEntry){.tap = tap, .opaque = opaque});
 }
 
+int chain_add_stage(Chain *chain, StageMaker make_stage, void *opaque)
+{
+    return append(chain, (ChainEntry){.make_stage = make_stage, .opaque = opaque});
+}
+
 static void print_escaped(AVBPrint *text, const char *value, const char *special)
 {
     av_bprint_escape(text, value, special, AV_ESCAPE_MODE_BACKSLASH, 0);

@@ -10,13 +10,19 @@ typedef struct Chain Chain;
  * empty `insert` run right after it from then on, so a verb can adapt to what a model does. */
 typedef int (*ChainTap)(void *opaque, const AVFrame *frame, Chain *insert);
 
+/* Makes a stage that a verb has written itself; see stage.h. */
+struct Stage;
+struct StageContext;
+typedef int (*StageMaker)(struct Stage **stage, const struct StageContext *context, void *opaque);
+
 typedef struct ChainEntry {
-    char *name;      /* of vinfer's or libavfilter's filter; NULL for a tap */
+    char *name;      /* of vinfer's or libavfilter's filter; NULL for a tap or a verb's stage */
     char *arguments; /* with the one level of quoting that vinfer_filter_parse takes; or NULL */
     char *instance;  /* "@name", or NULL */
     char *inputs, *outputs; /* "[label]...", or NULL */
     char separator;         /* ',' or ';', between this entry and the next */
     ChainTap tap;
+    StageMaker make_stage;
     void *opaque;
 } ChainEntry;
 
@@ -35,6 +41,7 @@ int chain_parse(Chain *chain, const char *text);
 
 int chain_add(Chain *chain, const char *filter);
 int chain_add_tap(Chain *chain, ChainTap tap, void *opaque);
+int chain_add_stage(Chain *chain, StageMaker make_stage, void *opaque);
 
 /* Sets an option of the entry added last. Both strings are taken as they are, with no escaping. */
 int chain_set(Chain *chain, const char *key, const char *value);

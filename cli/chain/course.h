@@ -26,6 +26,9 @@ typedef struct Course {
     /* Of the whole chain, for the reader. It is set when the chain opens, and again just before
      * `has_begun` is, since the first frame may add filters. */
     Lead lead;
+    /* If the chain follows tracks, the frames of lead that they need. The writer then gets those
+     * frames too, to link the tracks across seams. It is set when the chain opens. */
+    int64_t track_lead;
     /* The job's first frame has come out. Until then all frames go in, wanted or not. */
     atomic_int has_begun;
     atomic_int target;     /* the first wanted segment that is not complete, or cuts->count */

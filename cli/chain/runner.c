@@ -98,7 +98,7 @@ static int sink_stage_create(Stage **stage, const StageContext *context, ChainSi
 
 static int is_of_libavfilter(const ChainEntry *entry)
 {
-    return !entry->tap && !is_vinfer_filter(entry->name);
+    return entry->name && !is_vinfer_filter(entry->name);
 }
 
 static int add_entries(Link *link, const StageContext *context, const Chain *chain)
@@ -108,6 +108,8 @@ static int add_entries(Link *link, const StageContext *context, const Chain *cha
         count = 1;
         if (entry->tap) {
             TRY(tap_stage_create(*link, context, entry));
+        } else if (entry->make_stage) {
+            TRY(entry->make_stage(*link, context, entry->opaque));
         } else if (is_vinfer_filter(entry->name)) {
             TRY(network_stage_create(*link, context, entry));
         } else {

@@ -1,12 +1,11 @@
 #include "detections/follow.h"
 
-#include <math.h>
 #include <stdatomic.h>
 #include <string.h>
 
 #include <libavutil/avstring.h>
 
-#include "detections/geometry.h"
+#include "detections/move.h"
 #include "message.h"
 
 static const char READERS[] = "drawbox,drawtext,showinfo,sidedata";
@@ -70,50 +69,32 @@ int boxes_hold(AVFrame *frame, const AVFilterContext *sink)
     return STATUS_OK;
 }
 
-/* 0 if the box has left the picture. One that has only become small keeps a pixel. */
-static int move_span(int *start, int *length, const Move *move, int axis, int size)
-{
-    const double a = *start * move->scale[axis] + move->shift[axis];
-    const double b = a + *length * move->scale[axis];
-    const double low = fmax(fmin(a, b), 0), high = fmin(fmax(a, b), size);
-    if (high <= low)
-        return 0;
-    *start = FFMIN((int)lround(low), size - 1);
-    *length = FFMAX((int)lround(high) - *start, 1);
-    return 1;
-}
-
-static void move_all(VinferDetections *detections, const Move *move, const AVFilterLink *out)
-{
-    int kept = 0;
-    for (int i = 0; i < detections->count; i++) {
-        VinferObject object = detections->objects[i];
-        if (move->swaps) {
-            FFSWAP(int, object.x, object.y);
-            FFSWAP(int, object.width, object.height);
-        }
-        if (move_span(&object.x, &object.width, move, 0, out->w) &&
-            move_span(&object.y, &object.height, move, 1, out->h))
-            detections->objects[kept++] = object;
-    }
-    detections->count = kept;
-}
-
 /* Through the filters up to `filter`, first to last. */
-static void follow_to(VinferDetections *detections, const AVFilterContext *filter)
+static int follow_to(Movable *movable, const AVFilterContext *filter)
 {
     if (!filter)
-        return;
-    follow_to(detections, before(filter));
-    if (!detections->count || !filter_moves(filter))
-        return;
+        return STATUS_OK;
+    TRY(follow_to(movable, before(filter)));
+    if (!movable->detections->count || !filter_moves(filter))
+        return STATUS_OK;
     Move move;
-    if (filter_find_move(filter, &move)) {
-        move_all(detections, &move, filter->outputs[0]);
-        return;
-    }
-    detections->count = 0;
+    if (filter_find_move(filter, &move))
+        return movable_move(movable, &move, filter->outputs[0]->w, filter->outputs[0]->h);
+    movable->detections->count = 0;
     tell_of_dropping(filter);
+    return STATUS_OK;
+}
+
+static int move_on_frame(Movable *movable, AVFrame *frame, const AVFilterContext *sink)
+{
+    VinferError error;
+    int result = vinfer_detections_read(&movable->detections, frame, &error);
+    if (result >= 0) {
+        TRY(follow_to(movable, before(sink)));
+        result = vinfer_detections_write_shapes(
+            frame, movable->detections, vinfer_detections_shapes(movable->detections), &error);
+    }
+    return result < 0 ? fail_with(NULL, result, &error) : STATUS_OK;
 }
 
 int boxes_follow(AVFrame *frame, const AVFilterContext *sink)
@@ -125,15 +106,10 @@ int boxes_follow(AVFrame *frame, const AVFilterContext *sink)
         return OUT_OF_MEMORY();
     frame->opaque_ref = NULL;
 
-    VinferDetections *detections;
-    VinferError error;
-    int status = vinfer_detections_read(&detections, frame, &error);
-    if (status >= 0) {
-        follow_to(detections, before(sink));
-        status = vinfer_detections_write(frame, detections, &error);
-    }
-    vinfer_detections_free(&detections);
-    return status < 0 ? fail_with(NULL, status, &error) : STATUS_OK;
+    Movable movable = {0};
+    const int status = move_on_frame(&movable, frame, sink);
+    movable_free(&movable);
+    return status;
 }
 
 int boxes_limit_graph(const Chain *chain, int first, int count)

@@ -1,11 +1,10 @@
 #include "detections/lines.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include <jansson.h>
+#include <libavutil/avstring.h>
+#include <libavutil/bprint.h>
 
 #include "message.h"
 
@@ -25,105 +24,103 @@ static json_t *appended(json_t *list, json_t *item)
     return NULL;
 }
 
-static json_t *object_json(const VinferObject *object)
+/* Adds a key, in the manner of `appended`. */
+static json_t *with(json_t *object, const char *key, json_t *value)
+{
+    if (json_object_set_new(object, key, value) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
+static json_t *points_json(const VinferShape *shape)
+{
+    json_t *list = json_array();
+    for (int i = 0; i < shape->count; i++) {
+        const VinferPoint *point = &shape->points[i];
+        const double x = rounded(point->x, 100), y = rounded(point->y, 100);
+        list = shape->kind == VINFER_SHAPE_KEYPOINTS
+                   ? appended(list, json_pack("[fff]", x, y, rounded(point->score, 1e4)))
+                   : appended(appended(list, json_real(x)), json_real(y));
+    }
+    return list;
+}
+
+static json_t *with_shape(json_t *object, const VinferShape *shape)
+{
+    if (shape->kind != VINFER_SHAPE_OUTLINE)
+        return with(object, shape->kind == VINFER_SHAPE_CORNERS ? "corners" : "keypoints",
+                    points_json(shape));
+    json_t *outlines = json_incref(json_object_get(object, "outlines"));
+    return with(object, "outlines",
+                appended(outlines ? outlines : json_array(), points_json(shape)));
+}
+
+static json_t *object_json(const VinferObject *object, const VinferShapes *shapes)
 {
     json_t *attributes = json_array();
     for (int i = 0; i < object->attribute_count; i++)
         attributes =
             appended(attributes, json_pack("{s:s, s:f}", "label", object->attributes[i].label,
                                            "score", rounded(object->attributes[i].score, 1e4)));
-    json_t *json = json_pack("{s:s, s:i, s:f, s:[iiii], s:I, s:o}", "label", object->label, "class",
+    json_t *json = json_pack("{s:s, s:i, s:f, s:[iiii]}", "label", object->label, "class",
                              object->class_id, "score", rounded(object->score, 1e4), "box",
-                             object->x, object->y, object->width, object->height, "track",
-                             (json_int_t)object->track, "attributes", attributes);
-    if (json && !object->track)
-        json_object_del(json, "track");
+                             object->x, object->y, object->width, object->height);
+    if (object->track)
+        json = with(json, "track", json_integer(object->track));
+    json = with(json, "attributes", attributes);
+    for (int i = 0; i < shapes->count; i++)
+        json = with_shape(json, &shapes->items[i]);
     return json;
 }
 
-static json_t *frame_json(int64_t number, const AVFrame *frame, const VinferDetections *detections)
+/* A file's name may be any bytes, but JSON is Unicode: a byte that is not becomes U+FFFD. */
+static json_t *name_json(const char *name)
 {
+    AVBPrint text;
+    av_bprint_init(&text, 0, AV_BPRINT_SIZE_UNLIMITED);
+    for (const uint8_t *at = (const uint8_t *)name, *end = at + strlen(name); at < end;) {
+        const uint8_t *start = at;
+        int32_t code;
+        if (av_utf8_decode(&code, &at, end, AV_UTF8_FLAG_ACCEPT_NON_CHARACTERS) >= 0) {
+            av_bprint_append_data(&text, (const char *)start, at - start);
+        } else {
+            av_bprintf(&text, u8"\ufffd");
+            at = start + 1;
+        }
+    }
+    json_t *json = av_bprint_is_complete(&text) ? json_string(text.str) : NULL;
+    av_bprint_finalize(&text, NULL);
+    return json;
+}
+
+static json_t *frame_json(const AVFrame *frame, const VinferDetections *detections)
+{
+    const VinferShapes *shapes = vinfer_detections_shapes(detections);
     json_t *objects = json_array();
     for (int i = 0; i < detections->count; i++)
-        objects = appended(objects, object_json(&detections->objects[i]));
+        objects = appended(objects, object_json(&detections->objects[i], &shapes[i]));
     json_t *time = frame->pts == AV_NOPTS_VALUE || !frame->time_base.den
                        ? json_null()
                        : json_real(rounded((double)frame->pts * av_q2d(frame->time_base), 1e6));
-    return json_pack("{s:I, s:o, s:i, s:i, s:o}", "frame", (json_int_t)number, "time", time,
-                     "width", frame->width, "height", frame->height, "objects", objects);
+    json_t *line = json_pack("{s:i, s:o, s:i, s:i}", "frame", 0, "time", time, "width",
+                             frame->width, "height", frame->height);
+    const AVDictionaryEntry *file = av_dict_get(frame->metadata, "vinfer.file", NULL, 0);
+    return with(file ? with(line, "file", name_json(file->value)) : line, "objects", objects);
 }
 
-/* A new file takes its name at once, so that it can be followed and outlives a failure. */
-static void publish_if_new(Destination *file)
-{
-    if (file->unfinished && access(file->target, F_OK) != 0 &&
-        rename(file->unfinished, file->target) == 0)
-        av_freep(&file->unfinished);
-}
-
-/* Frees the JSON, which may be NULL. */
-static char *as_line(json_t *json)
-{
-    char *line = json ? json_dumps(json, JSON_REAL_PRECISION(15)) : NULL;
-    json_decref(json);
-    return line;
-}
-
-int detection_line_print(const AVFrame *frame, int64_t number, char **line)
+int detection_line_make(const AVFrame *frame, json_t **line)
 {
     VinferDetections *detections;
     VinferError error;
-    const int status = vinfer_detections_read(&detections, frame, &error);
-    if (status < 0)
+    if (vinfer_detections_read(&detections, frame, &error) < 0)
         return FAIL("%s", error.message);
-    *line = as_line(frame_json(number, frame, detections));
+    *line = frame_json(frame, detections);
     vinfer_detections_free(&detections);
     return *line ? STATUS_OK : OUT_OF_MEMORY();
 }
 
-char *detection_line_renumber(const char *line, int64_t number)
+char *detection_line_text(const json_t *line)
 {
-    json_t *json = json_loads(line, 0, NULL);
-    if (json_integer_set(json_object_get(json, "frame"), number) == 0)
-        return as_line(json);
-    json_decref(json);
-    return NULL;
-}
-
-static int write_line(void *opaque, AVFrame *frame)
-{
-    DetectionLines *lines = opaque;
-    char *text;
-    TRY(detection_line_print(frame, lines->frames, &text));
-    AVIOContext *io = lines->file.io;
-    avio_write(io, (const unsigned char *)text, (int)strlen(text));
-    avio_w8(io, '\n');
-    avio_flush(io);
-    free(text);
-    if (lines->frames++ == 0)
-        publish_if_new(&lines->file);
-    return io->error < 0 ? fail_to_write(lines->name, io->error) : STATUS_OK;
-}
-
-static int open_lines(void *opaque)
-{
-    DetectionLines *lines = opaque;
-    const int status = destination_open_report(&lines->file, lines->name);
-    if (status != STATUS_OK)
-        destination_close(&lines->file);
-    return status;
-}
-
-static int close_lines(void *opaque, int keep)
-{
-    DetectionLines *lines = opaque;
-    const int status = keep ? destination_commit(&lines->file) : STATUS_OK;
-    destination_close(&lines->file);
-    return status;
-}
-
-Observer detection_lines_observer(DetectionLines *lines, const char *name)
-{
-    *lines = (DetectionLines){.name = name};
-    return (Observer){lines, open_lines, write_line, close_lines};
+    return json_dumps(line, JSON_REAL_PRECISION(15));
 }

@@ -1,20 +1,12 @@
-/* -detections: a line of JSON for each frame. */
+/* A frame's detections as JSON. Every file of detections is made from this, so that a job in
+ * segments need store nothing else. */
 #pragma once
 
-#include "files/destination.h"
-#include "job.h"
+#include <jansson.h>
+#include <libavutil/frame.h>
 
-typedef struct DetectionLines {
-    const char *name;
-    Destination file;
-    int64_t frames;
-} DetectionLines;
+/* Its key "frame" is 0 until the line is written. The caller owns the reference. */
+int detection_line_make(const AVFrame *frame, json_t **line);
 
-/* A frame's line, with no newline. Free it with free. */
-int detection_line_print(const AVFrame *frame, int64_t number, char **line);
-
-/* The same line for another frame number, or NULL if it is not such a line. */
-char *detection_line_renumber(const char *line, int64_t number);
-
-/* Writes to the file `name`, or to standard output for "-". `lines` outlives the observer. */
-Observer detection_lines_observer(DetectionLines *lines, const char *name);
+/* With no newline; NULL if memory ran out. Free it with free. */
+char *detection_line_text(const json_t *line);

@@ -7,6 +7,7 @@
 #include <libavutil/avstring.h>
 #include <libavutil/bprint.h>
 
+#include "draw/shapes.h"
 #include "draw/text.h"
 #include "message.h"
 
@@ -127,8 +128,14 @@ static int draw_all(BoxDrawing *drawing, AVFrame *frame, const VinferDetections 
     const Style style = style_for(frame);
     Canvas canvas;
     TRY(canvas_open(&canvas, frame));
-    for (int i = detections->count - 1; i >= 0; i--)
-        draw_outline(&canvas, &detections->objects[i], style);
+    const VinferShapes *shapes = vinfer_detections_shapes(detections);
+    for (int i = detections->count - 1; i >= 0; i--) {
+        const VinferObject *object = &detections->objects[i];
+        TRY(draw_shapes(&canvas, &shapes[i], style.line_width,
+                        canvas_paint(&canvas, colour_of(object))));
+        if (!shapes[i].count || shapes[i].items->kind != VINFER_SHAPE_CORNERS)
+            draw_outline(&canvas, object, style);
+    }
     for (int i = detections->count - 1; i >= 0; i--)
         TRY(draw_caption(&canvas, drawing, &detections->objects[i], style));
     return STATUS_OK;
@@ -148,16 +155,21 @@ static int draw_boxes(void *drawing, AVFrame *frame)
 
 static int make_drawable(void *opaque, const AVFrame *frame, Chain *insert)
 {
-    BoxDrawing *drawing = opaque;
-    if (drawing->converts || canvas_takes(frame->format))
+    int *converts = opaque;
+    if (*converts || canvas_takes(frame->format))
         return STATUS_OK;
-    drawing->converts = 1;
+    *converts = 1;
     TRY(chain_add(insert, "format"));
     return chain_set(insert, "pix_fmts", "rgb24|rgba|rgb48|rgba64");
 }
 
+int make_frames_drawable(Chain *chain, int *converts)
+{
+    return chain_add_tap(chain, make_drawable, converts);
+}
+
 int draw_boxes_in(Job *job, BoxDrawing *drawing)
 {
-    TRY(chain_add_tap(&job->chain, make_drawable, drawing));
+    TRY(make_frames_drawable(&job->chain, &drawing->converts));
     return job_add_observer(job, (Observer){drawing, .frame = draw_boxes});
 }

@@ -1,5 +1,5 @@
-/* Draws a frame's detections on it: outlines, and captions with label, track, score and attributes.
- */
+/* Draws a frame's detections on it: boxes, shapes, and captions with label, track, score and
+ * attributes. */
 #pragma once
 
 #include "job.h"
@@ -11,3 +11,7 @@ typedef struct BoxDrawing {
 
 /* Makes the job draw on what its chain gives so far. `drawing` outlives the run. */
 int draw_boxes_in(Job *job, BoxDrawing *drawing);
+
+/* Makes the chain turn frames into RGB from the first that no canvas takes. *converts starts as 0,
+ * and outlives the run. */
+int make_frames_drawable(Chain *chain, int *converts);

@@ -32,7 +32,7 @@ int canvas_open(Canvas *canvas, AVFrame *frame)
 
 /* ---- Colours ---- */
 
-static float highest(const Canvas *canvas, int component)
+float canvas_highest(const Canvas *canvas, int component)
 {
     return has(canvas, AV_PIX_FMT_FLAG_FLOAT)
                ? 1
@@ -52,7 +52,7 @@ static void set_luma_chroma(Paint *paint, const Canvas *canvas, const float rgb[
     const int full =
         gray ? frame->color_range != AVCOL_RANGE_MPEG
              : frame->color_range == AVCOL_RANGE_JPEG || !strncmp(canvas->format->name, "yuvj", 4);
-    const double max = highest(canvas, 0);
+    const double max = canvas_highest(canvas, 0);
     const double unit = has(canvas, AV_PIX_FMT_FLAG_FLOAT) ? 1 / 255.0 : (max + 1) / 256;
     const double chroma = full ? max : 224 * unit;
     paint->values[0] = (float)(full ? luma * max : (16 + 219 * luma) * unit);
@@ -74,7 +74,7 @@ Paint canvas_paint(const Canvas *canvas, uint32_t rgb)
     for (int c = 0; c < 3; c++)
         primaries[c] = (float)(rgb >> (16 - 8 * c) & 255) / 255 * white;
     for (int c = 0; c < canvas->format->nb_components; c++)
-        paint.values[c] = highest(canvas, c);
+        paint.values[c] = canvas_highest(canvas, c);
     if (has(canvas, AV_PIX_FMT_FLAG_RGB) || !strncmp(canvas->format->name, "xyz", 3))
         for (int c = 0; c < 3; c++)
             paint.values[c] *= primaries[c];
@@ -99,24 +99,91 @@ static void store(uint8_t *at, int bytes, int big_endian, uint32_t word)
         at[big_endian ? bytes - 1 - i : i] = (uint8_t)(word >> 8 * i);
 }
 
-/* libavutil's line writer only sets bits, so it cannot paint over a picture. */
-static void blend_sample(const Canvas *canvas, int component, int x, int y, float value,
-                         float cover)
+/* Where a component's samples are in a row. libavutil's line writer only sets bits, so it cannot
+ * paint over a picture. */
+typedef struct Samples {
+    uint8_t *first;
+    int step, bytes, big_endian, shift, is_float;
+    uint32_t mask;
+} Samples;
+
+static Samples find_samples(const Canvas *canvas, int component, int x, int y)
 {
     const AVComponentDescriptor *field = &canvas->format->comp[component];
+    const int bits = field->shift + field->depth, bytes = bits <= 8 ? 1 : bits <= 16 ? 2 : 4;
     const int big_endian = has(canvas, AV_PIX_FMT_FLAG_BE);
-    uint8_t *at =
+    uint8_t *row =
         canvas->frame->data[field->plane] + (ptrdiff_t)y * canvas->frame->linesize[field->plane];
-    const int shift = field->shift;
-    const int bytes = shift + field->depth <= 8 ? 1 : shift + field->depth <= 16 ? 2 : 4;
-    at += (ptrdiff_t)x * field->step + field->offset + (bytes == 1 && big_endian);
-    const uint32_t word = load(at, bytes, big_endian), mask = UINT32_MAX >> (32 - field->depth);
-    uint32_t bits = word >> shift & mask;
-    if (has(canvas, AV_PIX_FMT_FLAG_FLOAT))
-        bits = av_float2int(cover < 1 ? av_int2float(bits) * (1 - cover) + value * cover : value);
-    else
-        bits = (uint32_t)av_clipd(bits + (value - (double)bits) * cover + 0.5, 0, mask);
-    store(at, bytes, big_endian, (word & ~(mask << shift)) | bits << shift);
+    return (Samples){row + (ptrdiff_t)x * field->step + field->offset + (bytes == 1 && big_endian),
+                     field->step,
+                     bytes,
+                     big_endian,
+                     field->shift,
+                     has(canvas, AV_PIX_FMT_FLAG_FLOAT),
+                     UINT32_MAX >> (32 - field->depth)};
+}
+
+static int are_bytes(const Samples *samples)
+{
+    return samples->bytes == 1 && samples->mask == 255;
+}
+
+static float read_sample(const Samples *samples, ptrdiff_t i)
+{
+    const uint8_t *at = samples->first + i * samples->step;
+    if (are_bytes(samples))
+        return *at;
+    const uint32_t bits =
+        load(at, samples->bytes, samples->big_endian) >> samples->shift & samples->mask;
+    return samples->is_float ? av_int2float(bits) : (float)bits;
+}
+
+static void write_sample(const Samples *samples, ptrdiff_t i, double value)
+{
+    uint8_t *at = samples->first + i * samples->step;
+    if (are_bytes(samples)) {
+        *at = av_clip_uint8((int)(value + 0.5));
+        return;
+    }
+    const uint32_t bits = samples->is_float ? av_float2int((float)value)
+                                            : (uint32_t)av_clipd(value + 0.5, 0, samples->mask);
+    const uint32_t others =
+        load(at, samples->bytes, samples->big_endian) & ~(samples->mask << samples->shift);
+    store(at, samples->bytes, samples->big_endian, others | bits << samples->shift);
+}
+
+void canvas_read(const Canvas *canvas, int component, int x, int y, int count, float *values)
+{
+    const Samples samples = find_samples(canvas, component, x, y);
+    for (int i = 0; i < count; i++)
+        values[i] = read_sample(&samples, i);
+}
+
+void canvas_write(const Canvas *canvas, int component, int x, int y, int count, const float *values)
+{
+    const Samples samples = find_samples(canvas, component, x, y);
+    for (int i = 0; i < count; i++)
+        write_sample(&samples, i, values[i]);
+}
+
+static int is_chroma(const Canvas *canvas, int component)
+{
+    return canvas->format->nb_components >= 3 && (component == 1 || component == 2);
+}
+
+Area canvas_samples(const Canvas *canvas, int component, Area pixels)
+{
+    const int across = is_chroma(canvas, component) ? canvas->format->log2_chroma_w : 0;
+    const int down = is_chroma(canvas, component) ? canvas->format->log2_chroma_h : 0;
+    const int x = pixels.x >> across, y = pixels.y >> down;
+    return (Area){x, y, AV_CEIL_RSHIFT(pixels.x + pixels.width, across) - x,
+                  AV_CEIL_RSHIFT(pixels.y + pixels.height, down) - y};
+}
+
+static void blend_sample(const Samples *samples, int x, float value, float cover)
+{
+    const double old = read_sample(samples, x);
+    write_sample(samples, x, cover < 1 ? old + (value - old) * cover : value);
 }
 
 /* The part of an area that is inside the frame. */
@@ -141,16 +208,17 @@ void canvas_blend(const Canvas *canvas, Area area, const uint8_t *mask, Paint pa
                            (int)av_clip64((int64_t)area.x + area.width, 0, width),
                            (int)av_clip64((int64_t)area.y + area.height, 0, height)};
     for (int c = 0; c < canvas->format->nb_components; c++) {
-        const int chroma = canvas->format->nb_components >= 3 && (c == 1 || c == 2);
+        const int chroma = is_chroma(canvas, c);
         const int across = chroma ? 1 << canvas->format->log2_chroma_w : 1;
         const int down = chroma ? 1 << canvas->format->log2_chroma_h : 1;
         for (int y = inside.top / down; y * down < inside.bottom; y++) {
+            const Samples row = find_samples(canvas, c, 0, y);
             for (int x = inside.left / across; x * across < inside.right; x++) {
                 const Bounds sample = {x * across, y * down, FFMIN((x + 1) * across, width),
                                        FFMIN((y + 1) * down, height)};
                 const float cover = cover_of(sample, inside, area, mask);
                 if (cover > 0)
-                    blend_sample(canvas, c, x, y, paint.values[c], cover);
+                    blend_sample(&row, x, paint.values[c], cover);
             }
         }
     }

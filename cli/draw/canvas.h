@@ -31,3 +31,15 @@ Paint canvas_paint(const Canvas *canvas, uint32_t rgb);
  * full cover. */
 void canvas_fill(const Canvas *canvas, Area area, Paint paint);
 void canvas_blend(const Canvas *canvas, Area area, const uint8_t *mask, Paint paint);
+
+/* ---- One component's samples, as numbers from 0 to canvas_highest ---- */
+
+float canvas_highest(const Canvas *canvas, int component);
+
+/* The samples that an area of pixels touches. */
+Area canvas_samples(const Canvas *canvas, int component, Area pixels);
+
+/* `count` samples of a row, all inside the frame. */
+void canvas_read(const Canvas *canvas, int component, int x, int y, int count, float *values);
+void canvas_write(const Canvas *canvas, int component, int x, int y, int count,
+                  const float *values);

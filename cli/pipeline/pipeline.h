@@ -5,7 +5,7 @@
 #pragma once
 
 #include "chain/runner.h"
-#include "detections/lines.h"
+#include "detections/reports.h"
 #include "media/decoder.h"
 #include "media/encoder.h"
 #include "media/output.h"
@@ -46,7 +46,7 @@ struct Pipeline {
     Summary summary;
     Destination summary_file;
     Progress progress;
-    DetectionLines detection_lines;
+    DetectionReports reports;
     int open_observers;
 };
 

@@ -33,9 +33,8 @@ static int run(Pipeline *pipeline)
 {
     Job *job = pipeline->job;
     TRY(pipeline_prepare(pipeline));
-    if (job->detections)
-        TRY(job_add_observer(
-            job, detection_lines_observer(&pipeline->detection_lines, job->detections)));
+    if (first_report_name(job))
+        TRY(job_add_observer(job, detection_reports_observer(&pipeline->reports, job)));
     signals_catch();
     TRY(pipeline_open_input(pipeline));
     TRY(open_outputs(pipeline));

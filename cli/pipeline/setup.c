@@ -42,7 +42,7 @@ static int check_times(const JobFile *file)
 
 static int check_is_not_of_filter(const ChainEntry *entry, const char *name)
 {
-    if (!name || entry->tap || !is_vinfer_filter(entry->name))
+    if (!name || !entry->name || !is_vinfer_filter(entry->name))
         return STATUS_OK;
     AVDictionary *options = NULL;
     int status = entry_options(entry, &options);
@@ -59,8 +59,12 @@ static int check_files(const Pipeline *pipeline)
     const Job *job = pipeline->job;
     const int is_written =
         job->output.name && strcmp(pipeline->output.muxer.file->oformat->name, "null") != 0;
-    const char *const names[] = {is_written ? job->output.name : NULL, job->summary, job->progress,
-                                 job->detections};
+    const char *const names[] = {is_written ? job->output.name : NULL,
+                                 job->summary,
+                                 job->progress,
+                                 job->detections,
+                                 job->csv,
+                                 job->mot};
     for (int i = 0; i < COUNT(names); i++) {
         TRY(check_is_not_input(job, names[i]));
         for (int j = 0; j < i; j++)

@@ -134,7 +134,7 @@ static void add_job_options(Describer *describer, const LongJob *self)
     add_flag(describer, "-shortest", job->shortest);
     add_flag(describer, "-map_metadata -1", job->drop_metadata);
     add_flag(describer, "-map_chapters -1", job->drop_chapters);
-    add_flag(describer, "the file of detections", job->detections != NULL);
+    add_flag(describer, "the file of detections", first_report_name(job) != NULL);
     if (*job->recipe)
         add(describer, "the verb", job->recipe);
     if (job->chain.scaler_flags)

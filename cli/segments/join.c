@@ -8,12 +8,14 @@
 #include "segments/long_job.h"
 #include "segments/stored_video.h"
 #include "segments/timeline.h"
+#include "segments/track_links.h"
 
 typedef struct Joiner {
     LongJob *self;
     Input *input;
     Output *output; /* NULL if there are only detections */
-    Destination lines;
+    DetectionReports reports;
+    TrackLinks links;
     RecordReader reader;
     AVPacket *packet, *other;
 
@@ -22,7 +24,7 @@ typedef struct Joiner {
     int early;                  /* how many of those are decoded before its first frame is shown */
     Timeline timeline;
     int packets;
-    int64_t line_count, damage;
+    int64_t damage;
     int64_t latest, end; /* the last frame's pts, and its end in AV_TIME_BASE units */
 } Joiner;
 
@@ -109,17 +111,13 @@ static int copy_packet(Joiner *joiner)
     return output_write_video(joiner->output, packet);
 }
 
-static int copy_line(Joiner *joiner)
+static int copy_detections(Joiner *joiner)
 {
-    AVBufferRef *stored;
-    TRY(records_read(&joiner->reader, &stored));
-    char *line = detection_line_renumber((const char *)stored->data, joiner->line_count++);
-    av_buffer_unref(&stored);
-    if (!line)
-        return records_fail(&joiner->reader);
-    avio_print(joiner->lines.io, line, "\n");
-    free(line);
-    return STATUS_OK;
+    json_t *line;
+    TRY(track_links_read(&joiner->links, &joiner->reader, &line));
+    const int status = line ? detection_reports_write(&joiner->reports, line) : STATUS_OK;
+    json_decref(line);
+    return status;
 }
 
 static int copy_segment(Joiner *joiner)
@@ -130,10 +128,10 @@ static int copy_segment(Joiner *joiner)
         TRY(signals_caught() ? STATUS_FAILED : records_next(reader));
         if (reader->kind == RECORD_TIMES && joiner->output)
             TRY(copy_packet(joiner));
-        else if (reader->kind == RECORD_LINE && joiner->lines.io)
-            TRY(copy_line(joiner));
         else if (reader->kind == RECORD_DAMAGE)
             TRY(records_read_numbers(reader, &damage, 1));
+        else if (first_report_name(joiner->self->job))
+            TRY(copy_detections(joiner));
         joiner->damage = av_sat_add64(joiner->damage, damage);
     } while (reader->kind != RECORD_END);
     return STATUS_OK;
@@ -183,8 +181,13 @@ static int end_video(Joiner *joiner)
     return signals_caught() ? STATUS_FAILED : output_finish(joiner->output);
 }
 
-/* Of the job and its outputs, at these paths. Either may be NULL. */
-static int make_receipt(const LongJob *self, const char *video, const char *lines, Digest *receipt)
+/* NULL for what the job does not write. */
+typedef struct OutputPaths {
+    const char *video, *reports[REPORT_FORMATS];
+} OutputPaths;
+
+/* Of the job and its outputs. */
+static int make_receipt(const LongJob *self, const OutputPaths *paths, Digest *receipt)
 {
     Hasher *hasher;
     TRY(hasher_create(&hasher));
@@ -192,10 +195,11 @@ static int make_receipt(const LongJob *self, const char *video, const char *line
     int status = job ? STATUS_OK : OUT_OF_MEMORY();
     if (job)
         hasher_add_text(hasher, job);
-    if (status == STATUS_OK && video)
-        status = hasher_add_file(hasher, video, SAMPLE_OF_FILE);
-    if (status == STATUS_OK && lines)
-        status = hasher_add_file(hasher, lines, SAMPLE_OF_FILE);
+    if (status == STATUS_OK && paths->video)
+        status = hasher_add_file(hasher, paths->video, SAMPLE_OF_FILE);
+    for (ReportFormat format = 0; format < REPORT_FORMATS; format++)
+        if (status == STATUS_OK && paths->reports[format])
+            status = hasher_add_file(hasher, paths->reports[format], SAMPLE_OF_FILE);
     *receipt = hasher_finish(hasher);
     free(job);
     av_free(hasher);
@@ -205,14 +209,20 @@ static int make_receipt(const LongJob *self, const char *video, const char *line
 int was_joined(const LongJob *self, int *is_done)
 {
     const Job *job = self->job;
-    const char *video = job->output.name ? local_path(job->output.name) : NULL;
-    const char *lines = job->detections ? local_path(job->detections) : NULL;
+    OutputPaths paths = {.video = job->output.name ? local_path(job->output.name) : NULL};
+    int all_exist = !paths.video || access(paths.video, R_OK) == 0;
+    for (ReportFormat format = 0; format < REPORT_FORMATS; format++) {
+        if (report_name(job, format)) {
+            paths.reports[format] = local_path(report_name(job, format));
+            all_exist &= access(paths.reports[format], R_OK) == 0;
+        }
+    }
     const Digest kept = folder_read_receipt(&self->folder);
     *is_done = 0;
-    if (!*kept.text || (video && access(video, R_OK) != 0) || (lines && access(lines, R_OK) != 0))
+    if (!*kept.text || !all_exist)
         return STATUS_OK;
     Digest receipt;
-    TRY(make_receipt(self, video, lines, &receipt));
+    TRY(make_receipt(self, &paths, &receipt));
     *is_done = !strcmp(receipt.text, kept.text);
     return STATUS_OK;
 }
@@ -220,16 +230,16 @@ int was_joined(const LongJob *self, int *is_done)
 static int commit(Joiner *joiner)
 {
     Muxer *muxer = joiner->output ? &joiner->output->muxer : NULL;
-    if (joiner->lines.io)
-        avio_flush(joiner->lines.io);
+    TRY(detection_reports_flush(&joiner->reports));
+    OutputPaths paths = {.video = muxer ? muxer->destination.unfinished : NULL};
+    for (ReportFormat format = 0; format < REPORT_FORMATS; format++)
+        paths.reports[format] = joiner->reports.files[format].unfinished;
     Digest receipt;
-    TRY(make_receipt(joiner->self, muxer ? muxer->destination.unfinished : NULL,
-                     joiner->lines.unfinished, &receipt));
+    TRY(make_receipt(joiner->self, &paths, &receipt));
     TRY(folder_write_receipt(&joiner->self->folder, receipt));
     if (signals_caught())
         return STATUS_FAILED;
-    if (joiner->lines.io)
-        TRY(destination_commit(&joiner->lines));
+    TRY(detection_reports_commit(&joiner->reports));
     return muxer ? muxer_commit(muxer) : STATUS_OK;
 }
 
@@ -238,8 +248,7 @@ static int join(Joiner *joiner)
     Pipeline *pipeline = &joiner->self->pipeline;
     if (!joiner->packet || !joiner->other || !joiner->described)
         return OUT_OF_MEMORY();
-    if (pipeline->job->detections)
-        TRY(destination_open(&joiner->lines, pipeline->job->detections));
+    TRY(detection_reports_open(&joiner->reports, pipeline->job, joiner->self->folder.path));
     if (joiner->output)
         TRY(start_video(joiner));
     TRY(for_each_segment(joiner, copy_segment));
@@ -248,7 +257,7 @@ static int join(Joiner *joiner)
     /* The join has met the demuxer's faults again, but not the decoder's. */
     joiner->input->damage = (int)av_clip64(joiner->damage, joiner->input->damage, INT_MAX);
     TRY(check_damage(pipeline));
-    pipeline->summary.frames_out = joiner->output ? joiner->packets : joiner->line_count;
+    pipeline->summary.frames_out = joiner->output ? joiner->packets : joiner->reports.frames;
     TRY(long_job_check_input(joiner->self));
     return commit(joiner);
 }
@@ -259,7 +268,6 @@ int join_segments(LongJob *self)
         .self = self,
         .input = &self->pipeline.input,
         .output = self->job->output.name ? &self->pipeline.output : NULL,
-        .lines = {.workshop = self->folder.path},
         .packet = av_packet_alloc(),
         .other = av_packet_alloc(),
         .described = avformat_alloc_context(),
@@ -267,7 +275,8 @@ int join_segments(LongJob *self)
     };
     const int status = join(&joiner);
     records_close_reader(&joiner.reader);
-    destination_close(&joiner.lines);
+    detection_reports_close(&joiner.reports);
+    track_links_free(&joiner.links);
     av_packet_free(&joiner.packet);
     av_packet_free(&joiner.other);
     avformat_free_context(joiner.described);

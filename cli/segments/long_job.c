@@ -66,7 +66,8 @@ static int read_or_make_plan(LongJob *self, int access)
     self->is_new = 1;
     self->manifest.version = self->job->finishes_old_folder ? 1 : FOLDER_VERSION;
     self->manifest.identity = json_incref(self->identity);
-    TRY(try_file(self->job->detections));
+    for (ReportFormat format = 0; format < REPORT_FORMATS; format++)
+        TRY(try_file(report_name(self->job, format)));
     TRY(try_file(self->job->summary));
     TRY(plan_cuts(self));
     TRY(long_job_try_tracks(self));
@@ -79,7 +80,7 @@ static int read_or_make_plan(LongJob *self, int access)
 static int read_plan(LongJob *self, int *is_over)
 {
     const Job *job = self->job;
-    const char *output = job->output.name ? job->output.name : job->detections;
+    const char *output = job->output.name ? job->output.name : first_report_name(job);
     if (self->folder.is_open)
         TRY(folder_read_manifest(&self->folder, &self->manifest));
     *is_over = !self->manifest.identity;

@@ -37,21 +37,25 @@ static int check_video(const LongJob *self)
 int long_job_check_outputs(LongJob *self)
 {
     Job *job = self->job;
-    if (job->detections && job->output.name &&
+    if (first_report_name(job) && job->output.name &&
         !strcmp(self->pipeline.output.muxer.file->oformat->name, "null"))
         job->output.name = NULL;
     if (job->output.name)
         TRY(check_video(self));
-    if (job->detections)
-        TRY(check_is_file(job->detections, "name a file, with --json or -detections"));
+    for (ReportFormat format = 0; format < REPORT_FORMATS; format++)
+        if (report_name(job, format))
+            TRY(check_is_file(report_name(job, format),
+                              format == REPORT_JSON ? "name a file, with --json or -detections"
+                                                    : "name a file"));
     return folder_name(&self->folder,
-                       local_path(job->output.name ? job->output.name : job->detections));
+                       local_path(job->output.name ? job->output.name : first_report_name(job)));
 }
 
 int long_job_folder_version(const Job *job)
 {
     const int is_discarded = job->output.format && !strcmp(job->output.format, "null");
-    const char *name = job->output.name && !is_discarded ? job->output.name : job->detections;
+    const char *name =
+        job->output.name && !is_discarded ? job->output.name : first_report_name(job);
     if (!name)
         return 0;
     char *path = av_asprintf("%s.vinfer/manifest.json", local_path(name) ? local_path(name) : name);

@@ -16,7 +16,9 @@ typedef enum RecordKind {
     RECORD_PACKET_SIDE = MKTAG('p', 's', 'i', 'd'),
     RECORD_PACKET = MKTAG('p', 'a', 'c', 'k'), /* ends a packet: its data */
     RECORD_LINE = MKTAG('l', 'i', 'n', 'e'),   /* a frame's detections */
-    RECORD_DAMAGE = MKTAG('d', 'a', 'm', 'a'), /* how many faults the input had */
+    RECORD_RUN = MKTAG('r', 'u', 'n', ' '), /* its id, and its lead in frames: see track_links.h */
+    RECORD_LEAD_LINE = MKTAG('l', 'e', 'a', 'd'), /* the detections of a frame before the segment */
+    RECORD_DAMAGE = MKTAG('d', 'a', 'm', 'a'),    /* how many faults the input had */
 } RecordKind;
 
 /* Zeroed, it is closed. */

@@ -2,6 +2,7 @@
 #include "media/compat.h"
 #include "message.h"
 #include "segments/long_job.h"
+#include "segments/stored_lines.h"
 #include "segments/stored_video.h"
 
 typedef struct Writer {
@@ -10,6 +11,7 @@ typedef struct Writer {
     AVFrame *first; /* of the job */
     int segment;    /* of the last frame */
     RecordWriter records;
+    LineStore lines;
     Encoder encoder; /* open from a segment's first frame to its end */
     int has_encoded;
     int64_t damage; /* that is already recorded */
@@ -59,9 +61,10 @@ static int encode(Writer *writer, AVFrame *frame)
 static int begin_segment(Writer *writer)
 {
     const LongJob *self = writer->self;
-    return writer->records.hasher
-               ? STATUS_OK
-               : records_create(&writer->records, &self->folder, &self->manifest, writer->segment);
+    if (writer->records.hasher)
+        return STATUS_OK;
+    TRY(records_create(&writer->records, &self->folder, &self->manifest, writer->segment));
+    return line_store_begin_segment(&writer->lines, &writer->records);
 }
 
 static int end_segment(Writer *writer)
@@ -85,37 +88,10 @@ static int end_segment(Writer *writer)
 static int advance(Writer *writer, int segment)
 {
     for (; writer->segment < segment; writer->segment++)
-        if (writer->cuts->segments[writer->segment].is_wanted)
-            TRY(end_segment(writer));
+        TRY(writer->cuts->segments[writer->segment].is_wanted
+                ? end_segment(writer)
+                : line_store_skip_segment(&writer->lines, writer->segment));
     return STATUS_OK;
-}
-
-/* Each segment's tracker counts from 1. It gets blocks of ids that no other segment has. */
-static int separate_tracks(const Writer *writer, AVFrame *frame)
-{
-    enum { BLOCK = 1000 };
-    VinferDetections *detections;
-    VinferError error;
-    int result = vinfer_detections_read(&detections, frame, &error), has_tracks = 0;
-    for (int i = 0; result >= 0 && i < detections->count; i++) {
-        int64_t *id = &detections->objects[i].track;
-        has_tracks |= *id != 0;
-        if (*id)
-            *id = (*id / BLOCK * writer->cuts->count + writer->segment) * BLOCK + *id % BLOCK;
-    }
-    if (has_tracks)
-        result = vinfer_detections_write(frame, detections, &error);
-    vinfer_detections_free(&detections);
-    return result < 0 ? fail_with(NULL, result, &error) : STATUS_OK;
-}
-
-static int store_detections(Writer *writer, const AVFrame *frame)
-{
-    char *line;
-    TRY(detection_line_print(frame, 0, &line));
-    const int status = records_add(&writer->records, RECORD_LINE, NULL, line, strlen(line));
-    free(line);
-    return status;
 }
 
 static int write_frame(Writer *writer, AVFrame *frame)
@@ -126,14 +102,12 @@ static int write_frame(Writer *writer, AVFrame *frame)
         return OUT_OF_MEMORY();
     TRY(advance(writer, cuts_follow(writer->cuts, writer->segment, frame)));
     if (!writer->cuts->segments[writer->segment].is_wanted)
-        return STATUS_OK;
+        return line_store_add(&writer->lines, NULL, writer->segment, frame);
 
     TRY(begin_segment(writer));
-    TRY(separate_tracks(writer, frame));
+    TRY(line_store_add(&writer->lines, &writer->records, writer->segment, frame));
     for (int i = 0; i < job->observer_count; i++)
         TRY(job->observers[i].frame(job->observers[i].opaque, frame));
-    if (job->detections)
-        TRY(store_detections(writer, frame));
     summary->time_out =
         ticks_to_time(av_sat_add64(frame->pts, frame_duration(frame)), frame->time_base);
     summary->frames_out++;
@@ -153,7 +127,9 @@ static int write_all(Writer *writer, AVFrame *frame)
 int write_segments(Pipeline *pipeline, AVFrame *frame, av_unused AVPacket *packet)
 {
     Writer writer = {.self = (LongJob *)pipeline, .cuts = pipeline->course->cuts};
+    writer.lines.self = writer.self;
     const int status = write_all(&writer, frame);
+    line_store_free(&writer.lines);
     encoder_close(&writer.encoder);
     records_close_writer(&writer.records);
     av_frame_free(&writer.first);

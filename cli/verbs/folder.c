@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "chain/shelf.h"
+#include "detections/reports.h"
 #include "files/kinds.h"
 #include "files/listing.h"
 #include "files/names.h"
@@ -84,7 +85,7 @@ static int make_folders_above(const char *file)
 
 static int writes_reports(const Job *job)
 {
-    int writes = job->detections != NULL;
+    int writes = first_report_name(job) != NULL;
     for (int i = 0; i < job->observer_count; i++)
         writes |= job->observers[i].open != NULL;
     return writes;
