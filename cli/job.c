@@ -25,6 +25,7 @@ void job_init(Job *job)
                  .output = file,
                  .max_frames = INT64_MAX,
                  .show_stats = -1,
+                 .slowdown = 1,
                  .report_period = 0.5};
     job->step = preset;
     job->resume = preset.kind != STEP_ALL;
@@ -61,7 +62,6 @@ int job_run(Job *job)
         return STATUS_OK;
     if (job->segment_length && !job->resume)
         warning("-segment_seconds has no effect without -resume");
-    job_look_for_folder(job);
     if (!job->pictures && !(job->pictures = av_malloc(sizeof *job->pictures)))
         return OUT_OF_MEMORY();
     TRY(plan_pictures(job->pictures, job));

@@ -104,6 +104,8 @@ typedef struct Job {
     int deinterlace;       /* frames that are marked as interlaced... */
     int deinterlace_at;    /* ...after this many entries of the chain */
     int keeps_fields;      /* ...to a frame for each field, not for each frame */
+    int slowdown;          /* the output's times are this many times the chain's and the input's */
+    int needs_alpha;       /* an output that would lose it is refused */
     int tune_encoder;      /* choose fast, high-quality settings where the user gave none */
     int literal_names;     /* an output needs "://" to be a URL, and a still's is no %d pattern */
     FolderItem *in_folder; /* NULL unless the input is one file of a folder */

@@ -33,6 +33,11 @@ typedef struct Course {
     atomic_int has_begun;
     atomic_int target;     /* the first wanted segment that is not complete, or cuts->count */
     atomic_int has_jumped; /* the reader has left out frames before the next one */
+
+    /* If set, is told what a filter has decided for a kind of frame, and may refuse it. */
+    int (*decide)(void *opaque, const char *subject, const char *decisions);
+    void *opaque;
+    int model_count; /* that have had a frame */
 } Course;
 
 /* Whether a frame of this segment goes in only to push earlier ones out. Such frames are filtered

@@ -135,8 +135,9 @@ static int describe_output_options(Chain *chain, Job *job)
 {
     JobFile *output = &job->output;
     char value[64] = "source_fps";
+    const AVRational rate = av_mul_q(output->rate, av_make_q(job->slowdown, 1));
     if (output->rate.num)
-        snprintf(value, sizeof value, "%d/%d", output->rate.num, output->rate.den);
+        snprintf(value, sizeof value, "%d/%d", rate.num, rate.den);
     if (job->fps_mode == FPS_CONSTANT || (job->fps_mode == FPS_AUTO && output->rate.num))
         TRY(add_filter(chain, "fps", "fps", value));
 
@@ -230,7 +231,7 @@ int runner_create(Runner *runner, Job *job, ChainSink sink)
     TRY(add_output_options(&link, context, job));
     TRY(sink_stage_create(link, context, sink));
     (*runner->chain)->counts_input = 1;
-    runner->kept = window_of(&job->output);
+    runner->kept = kept_of_input(job);
     runner->max_frames = context->course ? INT64_MAX : job->max_frames;
     return STATUS_OK;
 }

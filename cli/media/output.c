@@ -86,7 +86,9 @@ static int sets_timestamps(const Chain *chain)
 
 static void set_timeline(Output *output, const Job *job)
 {
-    const Window kept = window_of(&job->output), read = output->input->window;
+    output->slowdown = job->slowdown;
+    const Window kept = window_of(&job->output);
+    const Window read = window_scaled(output->input->window, job->slowdown, 1);
     output->window = (Window){FFMAX(kept.start, read.start), FFMIN(kept.end, read.end)};
     output->start = job->copy_timestamps ? AV_NOPTS_VALUE : FFMAX(output->window.start, 0);
     if (kept.start > 0)
@@ -261,6 +263,8 @@ static int route_to(Track *track, const AVPacket *source)
     int status = STATUS_OK;
     const int is_kept = clip_packet(packet, type, window);
     if (is_kept && track->converter.codec) {
+        if (type == AVMEDIA_TYPE_AUDIO) /* its filters stretch it */
+            packet_scale(packet, 1, output->slowdown);
         status = converter_send(&track->converter, packet);
     } else if (is_kept) {
         if (type == AVMEDIA_TYPE_AUDIO)
@@ -274,6 +278,7 @@ static int route_to(Track *track, const AVPacket *source)
 
 int output_route(Output *output, AVPacket *packet)
 {
+    packet_scale(packet, output->slowdown, 1);
     int status = STATUS_OK;
     for (int i = 0; status == STATUS_OK && i < output->track_count; i++)
         if (has_packets(&output->tracks[i]) &&

@@ -50,14 +50,15 @@ static int set_given_tags(AVDictionary **tags, Settings *settings, const StreamP
     return STATUS_OK;
 }
 
-static int copy_chapter(AVFormatContext *to, const AVChapter *from, int64_t origin, Window window,
-                        int64_t offset)
+static int copy_chapter(AVFormatContext *to, const AVChapter *from, int64_t origin, int slowdown,
+                        Window window, int64_t offset)
 {
     const AVRational base = from->time_base;
     const int64_t shift = time_to_ticks(origin, base), moved = time_to_ticks(offset, base);
-    const int64_t start =
-        FFMAX(av_sat_sub64(from->start, shift), time_to_ticks(window.start, base));
-    const int64_t end = FFMIN(av_sat_sub64(from->end, shift), time_to_ticks(window.end, base));
+    const int64_t start = FFMAX(time_scaled(av_sat_sub64(from->start, shift), slowdown, 1),
+                                time_to_ticks(window.start, base));
+    const int64_t end = FFMIN(time_scaled(av_sat_sub64(from->end, shift), slowdown, 1),
+                              time_to_ticks(window.end, base));
     if (start > end || (start == end && from->start != from->end))
         return STATUS_OK;
 
@@ -78,7 +79,7 @@ static int copy_chapter(AVFormatContext *to, const AVChapter *from, int64_t orig
 int copy_file_tags(AVFormatContext *to, const Input *from, Job *job, Window window, int64_t offset)
 {
     for (unsigned i = 0; !job->drop_chapters && i < from->file->nb_chapters; i++)
-        TRY(copy_chapter(to, from->file->chapters[i], from->origin, window, offset));
+        TRY(copy_chapter(to, from->file->chapters[i], from->origin, job->slowdown, window, offset));
     if (!job->drop_metadata)
         TRY(copy_tags(&to->metadata, from->file->metadata, 1));
     return set_given_tags(&to->metadata, &job->output.settings, NULL);

@@ -23,6 +23,24 @@ static inline Window window_of(const JobFile *file)
     return window;
 }
 
+/* Leaves INT64_MIN and INT64_MAX as they are. */
+static inline int64_t time_scaled(int64_t time, int numerator, int denominator)
+{
+    return av_rescale_rnd(time, numerator, denominator, AV_ROUND_UP | AV_ROUND_PASS_MINMAX);
+}
+
+static inline Window window_scaled(Window window, int numerator, int denominator)
+{
+    return (Window){time_scaled(window.start, numerator, denominator),
+                    time_scaled(window.end, numerator, denominator)};
+}
+
+/* What the output's -ss, -t and -to select, on the input's timeline. */
+static inline Window kept_of_input(const Job *job)
+{
+    return window_scaled(window_of(&job->output), 1, job->slowdown);
+}
+
 /* These two round to the nearest, and leave INT64_MIN and INT64_MAX as they are. */
 static inline int64_t time_to_ticks(int64_t time, AVRational base)
 {
@@ -42,6 +60,13 @@ static inline void packet_shift(AVPacket *packet, int64_t time)
         packet->pts = av_sat_add64(packet->pts, ticks);
     if (packet->dts != AV_NOPTS_VALUE)
         packet->dts = av_sat_add64(packet->dts, ticks);
+}
+
+static inline void packet_scale(AVPacket *packet, int numerator, int denominator)
+{
+    packet->pts = time_scaled(packet->pts, numerator, denominator);
+    packet->dts = time_scaled(packet->dts, numerator, denominator);
+    packet->duration = time_scaled(packet->duration, numerator, denominator);
 }
 
 /* Takes what a packet holds, and leaves it empty. Its time_base is set. */

@@ -179,7 +179,8 @@ int track_plan(Track *track, Job *job, const StreamPlace *place, PacketSink conv
         .place = *place,
         .wants_global_header = (file->oformat->flags | container->flags) & AVFMT_GLOBALHEADER,
         .form = container_audio_form(container),
-        .unbroken_from = has_constant_rate(container) ? output->start : AV_NOPTS_VALUE,
+        .unbroken_from = has_constant_rate(container) ? time_scaled(output->start, 1, job->slowdown)
+                                                      : AV_NOPTS_VALUE,
         .sink = converted,
         .opaque = track,
     };

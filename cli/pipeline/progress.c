@@ -43,8 +43,10 @@ static double share_done(const Progress *progress)
     double share = -1;
     if (progress->end != AV_NOPTS_VALUE && progress->end > progress->start)
         share = (double)time_done(progress) / (double)(progress->end - progress->start);
+    const int64_t frames =
+        progress->counts_input ? progress->summary->frames_in : progress->summary->frames_out;
     if (progress->max_frames && progress->max_frames != INT64_MAX)
-        share = FFMAX(share, (double)progress->summary->frames_out / (double)progress->max_frames);
+        share = FFMAX(share, (double)frames / (double)progress->max_frames);
     return FFMIN(share, 1);
 }
 

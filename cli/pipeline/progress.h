@@ -13,6 +13,7 @@ typedef struct Progress {
     int64_t start, end; /* of the output's timeline; `end` may be AV_NOPTS_VALUE */
     int64_t max_frames;
     double period, next_report; /* in seconds */
+    int counts_input; /* max_frames is of the frames that go in, not of those that come out */
 } Progress;
 
 int progress_open(Progress *progress, const Job *job, const Summary *summary, int64_t start,

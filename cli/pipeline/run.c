@@ -22,11 +22,12 @@ static int open_outputs(Pipeline *pipeline)
         TRY(destination_open(&pipeline->summary_file, job->summary));
 
     const Window kept = window_of(&job->output);
-    int64_t end = input_end_time(input);
+    int64_t end = time_scaled(input_end_time(input), job->slowdown, 1);
     if (kept.end != INT64_MAX)
         end = end == AV_NOPTS_VALUE ? kept.end : FFMIN(end, kept.end);
     return progress_open(&pipeline->progress, job, &pipeline->summary,
-                         FFMAX3(kept.start, input->window.start, 0), end);
+                         FFMAX3(kept.start, time_scaled(input->window.start, job->slowdown, 1), 0),
+                         end);
 }
 
 static int run(Pipeline *pipeline)

@@ -4,6 +4,7 @@
 
 #include "chain/entry_options.h"
 #include "files/names.h"
+#include "media/holds_alpha.h"
 #include "message.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/signals.h"
@@ -109,6 +110,8 @@ int pipeline_prepare(Pipeline *pipeline)
         TRY(muxer_create(&pipeline->output.muxer, job));
         TRY(encoder_create(&pipeline->encoder, job, pipeline->output.muxer.file->oformat,
                            thread_budget(job), output_write_video, &pipeline->output));
+        if (job->needs_alpha)
+            TRY(check_holds_alpha(&pipeline->encoder));
     }
     return check_files(pipeline);
 }

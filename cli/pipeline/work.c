@@ -63,8 +63,11 @@ void wake_filter(void *pipeline)
 int take_filtered(void *opaque, AVFrame *frame, AVRational rate, int *enough)
 {
     Pipeline *pipeline = opaque;
+    const AVRational slowdown = {pipeline->job->slowdown, 1};
     if (!pipeline->rate.num)
-        pipeline->rate = rate;
+        pipeline->rate = rate.num ? av_div_q(rate, slowdown) : rate;
+    if (frame && slowdown.num > 1)
+        frame->time_base = av_mul_q(frame->time_base, slowdown);
     if (frame)
         *enough = !queue_push(&pipeline->filtered, frame);
     else

@@ -128,6 +128,8 @@ static int copy_segment(Joiner *joiner)
         TRY(signals_caught() ? STATUS_FAILED : records_next(reader));
         if (reader->kind == RECORD_TIMES && joiner->output)
             TRY(copy_packet(joiner));
+        else if (reader->kind == RECORD_DECISIONS)
+            TRY(decisions_load(&joiner->self->decisions, reader));
         else if (reader->kind == RECORD_DAMAGE)
             TRY(records_read_numbers(reader, &damage, 1));
         else if (first_report_name(joiner->self->job))

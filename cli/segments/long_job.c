@@ -113,9 +113,18 @@ static int compute(LongJob *self)
 {
     Pipeline *pipeline = &self->pipeline;
     const Cuts *cuts = &self->manifest.cuts;
+    if (self->manifest.version > 1) {
+        self->course.decide = decisions_note;
+        self->course.opaque = &self->decisions;
+        TRY(decisions_load_nearest(&self->decisions, &self->folder, &self->manifest,
+                                   cuts_next_wanted(cuts, 0)));
+    }
     settings_report_unused(&self->job->input.settings);
     TRY(progress_open(&pipeline->progress, self->job, &pipeline->summary,
-                      ticks_to_time(cuts->segments[0].start, cuts->time_base), AV_NOPTS_VALUE));
+                      time_scaled(ticks_to_time(cuts->segments[0].start, cuts->time_base),
+                                  self->job->slowdown, 1),
+                      AV_NOPTS_VALUE));
+    pipeline->progress.counts_input = 1;
     pipeline->progress.max_frames = 0;
     for (int i = 0; i < cuts->count; i++)
         pipeline->progress.max_frames += cuts->segments[i].is_wanted * cuts->segments[i].frames;
@@ -248,6 +257,7 @@ int long_job_run(Job *job)
                                               : DEFAULT_SEGMENT_SECONDS * (int64_t)AV_TIME_BASE,
     };
     int status = pipeline_init(&self.pipeline, job);
+    status |= decisions_init(&self.decisions, self.folder.path);
     self.course.cuts = &self.manifest.cuts;
     self.pipeline.course = &self.course;
     if (status == STATUS_OK)
@@ -265,6 +275,7 @@ int long_job_run(Job *job)
     folder_close(&self.folder);
     pipeline_end(&self.pipeline);
     manifest_free(&self.manifest);
+    decisions_free(&self.decisions);
     fingerprint_free(&self.fingerprint);
     json_decref(self.identity);
     return status;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "pipeline/pipeline.h"
+#include "segments/decisions.h"
 #include "segments/fingerprint.h"
 #include "segments/folder.h"
 
@@ -16,6 +17,7 @@ typedef struct LongJob {
     int64_t segment_length;
     int likely_lead; /* frames that the plan leaves between a key frame and its segment */
     Course course;
+    Decisions decisions;
     Fingerprint fingerprint;
     json_t *identity;
     Folder folder;

@@ -152,7 +152,7 @@ int plan_cuts(LongJob *self)
     Input *input = &self->pipeline.input;
     Decoder *decoder = &self->pipeline.decoder;
     Cuts *cuts = &self->manifest.cuts;
-    const Window kept = window_of(&self->job->output);
+    const Window kept = kept_of_input(self->job);
     cuts->time_base = decoder->retimes ? av_inv_q(decoder->rate) : decoder->stream->time_base;
     cuts->last_is_counted = self->job->max_frames != INT64_MAX;
     Scan scan = {

@@ -206,7 +206,7 @@ static int skip_towards(Reader *reader, int target)
 static int go_to_first_frame(Reader *reader)
 {
     Pipeline *pipeline = reader->pipeline;
-    if (window_of(&reader->self->job->output).start <= pipeline->input.window.start)
+    if (kept_of_input(reader->self->job).start <= pipeline->input.window.start)
         return skip_to(reader, 0);
     queue_wait_idle(&pipeline->decoded); /* for the chain to open */
     if (!is_stopped(reader) && !pipeline->course->lead.time && find_departure(reader, 0) == 0)

@@ -19,6 +19,7 @@ typedef enum RecordKind {
     RECORD_RUN = MKTAG('r', 'u', 'n', ' '), /* its id, and its lead in frames: see track_links.h */
     RECORD_LEAD_LINE = MKTAG('l', 'e', 'a', 'd'), /* the detections of a frame before the segment */
     RECORD_DAMAGE = MKTAG('d', 'a', 'm', 'a'),    /* how many faults the input had */
+    RECORD_DECISIONS = MKTAG('d', 'e', 'c', 'i'), /* JSON: see decisions.h */
 } RecordKind;
 
 /* Zeroed, it is closed. */

@@ -78,6 +78,8 @@ static int end_segment(Writer *writer)
         writer->damage += damage;
         TRY(records_add_numbers(&writer->records, RECORD_DAMAGE, &damage, 1));
     }
+    if (writer->self->course.decide)
+        TRY(decisions_store(&writer->self->decisions, &writer->records));
     TRY(fingerprint_check_file(&writer->self->fingerprint));
     TRY(records_commit(&writer->records));
     records_close_writer(&writer->records);
@@ -126,7 +128,9 @@ static int write_all(Writer *writer, AVFrame *frame)
 
 int write_segments(Pipeline *pipeline, AVFrame *frame, av_unused AVPacket *packet)
 {
-    Writer writer = {.self = (LongJob *)pipeline, .cuts = pipeline->course->cuts};
+    Cuts cuts = *pipeline->course->cuts;
+    cuts.time_base = av_mul_q(cuts.time_base, av_make_q(pipeline->job->slowdown, 1));
+    Writer writer = {.self = (LongJob *)pipeline, .cuts = &cuts};
     writer.lines.self = writer.self;
     const int status = write_all(&writer, frame);
     line_store_free(&writer.lines);

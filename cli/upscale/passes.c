@@ -13,22 +13,8 @@
 static int measure_pass(void *opaque, const AVFrame *frame, Chain *insert);
 
 /* The options of restore that say how to compute, and so suit sr too. */
-static int suits_any_filter(const char *key)
-{
-    return av_match_name(key, "dnn_backend,device,device_id,threads,precision,isa,memory,nireq,"
-                              "async,batch_size,cache_dir,amount");
-}
-
-static int add_option(Chain *chain, const char *option, int is_for_other_filter)
-{
-    const size_t length = strcspn(option, "=");
-    char *key = av_strndup(option, length);
-    int status = key ? STATUS_OK : OUT_OF_MEMORY();
-    if (key && (!is_for_other_filter || suits_any_filter(key)))
-        status = chain_set(chain, key, option + length + 1);
-    av_free(key);
-    return status;
-}
+static const char for_any_filter[] = "dnn_backend,device,device_id,threads,precision,isa,memory,"
+                                     "nireq,async,batch_size,cache_dir,amount";
 
 /* A `factor` of 0 leaves it to the filter. */
 static int add_filter(const Passes *passes, int restores, int factor, Chain *chain)
@@ -40,9 +26,8 @@ static int add_filter(const Passes *passes, int restores, int factor, Chain *cha
         TRY(chain_set(chain, "scale_factor", (char[]){(char)('0' + factor), 0}));
     if (passes->amount)
         TRY(chain_set(chain, "amount", passes->amount));
-    for (int i = 0; i < passes->option_count; i++)
-        TRY(add_option(chain, passes->options[i], restores != passes->restores));
-    return STATUS_OK;
+    return filter_options_set(&passes->options,
+                              restores == passes->restores ? NULL : for_any_filter, chain);
 }
 
 static int add_pass(Passes *passes, int restores, int factor, Chain *chain)
@@ -56,9 +41,9 @@ static int add_pass(Passes *passes, int restores, int factor, Chain *chain)
 /* Whether the model is a built-in one, which comes in several factors, and none was asked for. */
 static int chooses_factor(const Passes *passes)
 {
-    for (int i = 0; i < passes->option_count; i++)
-        if (av_strstart(passes->options[i], "scale_factor=", NULL) ||
-            av_strstart(passes->options[i], "model=", NULL))
+    for (int i = 0; i < passes->options.count; i++)
+        if (av_strstart(passes->options.items[i], "scale_factor=", NULL) ||
+            av_strstart(passes->options.items[i], "model=", NULL))
             return 0;
     return !passes->job->finishes_old_folder &&
            (!passes->model || av_match_name(passes->model, "standard,fast"));

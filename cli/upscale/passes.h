@@ -5,8 +5,9 @@
 
 #include "job.h"
 #include "upscale/target.h"
+#include "verbs/video.h"
 
-enum { MAX_PASSES = 8, MAX_MODEL_OPTIONS = 32 };
+enum { MAX_PASSES = 8 };
 
 typedef struct Passes Passes;
 
@@ -18,11 +19,10 @@ typedef struct Pass {
 /* Zero it, and fill in the first group. */
 struct Passes {
     Target target;
-    int restores;                           /* the first pass is restore, not sr */
-    const char *model;                      /* NULL for the default */
-    const char *amount;                     /* or NULL */
-    const char *options[MAX_MODEL_OPTIONS]; /* KEY=VALUE, for the first pass's filter */
-    int option_count;
+    int restores;          /* the first pass is restore, not sr */
+    const char *model;     /* NULL for the default */
+    const char *amount;    /* or NULL */
+    FilterOptions options; /* for the first pass's filter */
 
     const Job *job;
     int has_goal;

@@ -1,5 +1,6 @@
 /* vinfer plan, segment and join: the steps of a job in segments, for any scheduler to call. Each
  * takes the job's whole command line, so a folder holds no path and no command to run. */
+#include <libavutil/avstring.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -38,9 +39,9 @@ static int run_step(StepKind kind, const VerbSyntax *syntax, int argc, char **ar
     take_word(&words, "--");
     take_word(&words, "vinfer");
     const char *first = words.next < words.end ? *words.next : "";
-    if (*first != '-' && strcmp(first, "upscale") != 0 && strcmp(first, "detect") != 0)
-        return USAGE("the form is: vinfer %s %s, where COMMAND is upscale, detect or the FFmpeg "
-                     "form, with its arguments",
+    if (*first != '-' && !av_match_name(first, "restore,interpolate,matte,upscale,detect"))
+        return USAGE("the form is: vinfer %s %s, where COMMAND is restore, interpolate, matte, "
+                     "upscale, detect or the FFmpeg form, with its arguments",
                      argv[0], syntax->usage);
     job_preset_step((Step){kind, (int)segment});
     return run_command((int)(words.end - words.next) + 1, words.next - 1);
@@ -52,7 +53,7 @@ int verb_plan(int argc, char **argv)
         .usage = "[options] COMMAND...",
         .description = "Cuts a job into segments, as --resume does, unless that has been done.\n"
                        "Prints the number of each segment that is missing. COMMAND is what would\n"
-                       "follow vinfer: upscale, detect or the FFmpeg form.\n",
+                       "follow vinfer: a verb that takes --resume, or the FFmpeg form.\n",
         .examples = examples,
         .options = options,
     };

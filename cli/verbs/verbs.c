@@ -4,6 +4,8 @@
 
 const Verb verbs[] = {
     {"upscale", "Enlarge a video or picture", verb_upscale},
+    {"interpolate", "Raise the frame rate, or make slow motion", verb_interpolate},
+    {"matte", "Cut the subject out, or replace its background", verb_matte},
     {"detect", "Find and classify objects, as JSON Lines or a drawing", verb_detect},
     {"inspect", "Describe a model, and tell which backends run it", verb_inspect},
     {"backends", "List the backends and their devices", verb_backends},

@@ -8,6 +8,8 @@
 
 /* argv[0] is the verb's name. Each returns the exit status. */
 int verb_upscale(int argc, char **argv);
+int verb_interpolate(int argc, char **argv);
+int verb_matte(int argc, char **argv);
 int verb_detect(int argc, char **argv);
 int verb_inspect(int argc, char **argv);
 int verb_backends(int argc, char **argv);
