@@ -56,6 +56,9 @@ pkg_check_modules(LABELS REQUIRED IMPORTED_TARGET libutf8proc yaml-0.1)
 # The C library has iconv too, but where GNU's is installed beside FFmpeg, its header is found first.
 find_library(ICONV iconv HINTS ${AVUTIL_LIBRARY_DIRS})
 
+# What the library, the modules and the command each compile for themselves.
+include_directories(common)
+
 add_subdirectory(src)
 add_subdirectory(modules)
 add_library(vinfer::vinfer ALIAS vinfer)

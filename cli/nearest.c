@@ -1,38 +1,17 @@
 #include "nearest.h"
 
-#include <libavutil/avstring.h>
 #include <libavutil/opt.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_LENGTH = 48 };
-
-/* Insertions, deletions, replacements and swaps of neighbours. */
-static int edit_distance(const char *a, int a_length, const char *b, int b_length)
-{
-    int cost[MAX_LENGTH + 1][MAX_LENGTH + 1] = {{0}};
-    for (int i = 0; i <= a_length; i++) {
-        for (int j = 0; j <= b_length; j++) {
-            if (!i || !j) {
-                cost[i][j] = i + j;
-                continue;
-            }
-            const int differs = av_tolower(a[i - 1]) != av_tolower(b[j - 1]);
-            cost[i][j] =
-                FFMIN3(cost[i - 1][j] + 1, cost[i][j - 1] + 1, cost[i - 1][j - 1] + differs);
-            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                cost[i][j] = FFMIN(cost[i][j], cost[i - 2][j - 2] + 1);
-        }
-    }
-    return cost[a_length][b_length];
-}
+#include "edit_distance.h"
 
 void nearest_offer(Nearest *nearest, const char *name)
 {
     const size_t wanted_length = strlen(nearest->wanted), length = strlen(name);
-    if (wanted_length > MAX_LENGTH || length > MAX_LENGTH)
+    if (wanted_length > MAX_EDITED_LENGTH || length > MAX_EDITED_LENGTH)
         return;
-    const int distance = edit_distance(nearest->wanted, (int)wanted_length, name, (int)length);
+    const int distance = edit_distance(nearest->wanted, name);
     if (distance <= 1 + (int)wanted_length / 4 &&
         (!nearest->best || distance < nearest->distance)) {
         nearest->best = name;

@@ -1,10 +1,9 @@
 #include "media/half_floats.h"
 
-#include <libavutil/intfloat.h>
 #include <libavutil/pixdesc.h>
-#include <math.h>
 #include <string.h>
 
+#include "half.h"
 #include "message.h"
 
 int is_widening(enum AVPixelFormat from, enum AVPixelFormat to)
@@ -12,15 +11,6 @@ int is_widening(enum AVPixelFormat from, enum AVPixelFormat to)
     const AVPixFmtDescriptor *narrow = av_pix_fmt_desc_get(from), *wide = av_pix_fmt_desc_get(to);
     return narrow->flags & wide->flags & AV_PIX_FMT_FLAG_FLOAT && narrow->comp[0].depth == 16 &&
            wide->comp[0].depth == 32 && narrow->nb_components == wide->nb_components;
-}
-
-static uint32_t widened(uint32_t half)
-{
-    const int exponent = (int)(half >> 10 & 31), fraction = (int)(half & 1023);
-    float value = ldexpf((float)(exponent ? 1024 + fraction : 2 * fraction), exponent - 25);
-    if (exponent == 31)
-        value = fraction ? NAN : INFINITY;
-    return av_float2int(half >> 15 ? -value : value);
 }
 
 static void widen_component(AVFrame *to, const AVFrame *from, int component)
@@ -34,7 +24,7 @@ static void widen_component(AVFrame *to, const AVFrame *from, int component)
             av_read_image_line2(samples, data, from->linesize, av_pix_fmt_desc_get(from->format), x,
                                 y, component, count, 0, sizeof *samples);
             for (int i = 0; i < count; i++)
-                samples[i] = widened(samples[i]);
+                samples[i] = bits_of_float(half_to_float((uint16_t)samples[i]));
             av_write_image_line2(samples, to->data, to->linesize, av_pix_fmt_desc_get(to->format),
                                  x, y, component, count, sizeof *samples);
         }

@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include <libavutil/avstring.h>
-#include <libavutil/intfloat.h>
+
+#include "half.h"
 
 #include "base/numbers.h"
 
@@ -49,31 +50,6 @@ ShapeText tensor_shape_text(const VinferTensor *tensor)
     }
     av_strlcat(shape.text, "]", sizeof shape.text);
     return shape;
-}
-
-static float half_to_float(uint16_t half)
-{
-    const uint32_t sign = (uint32_t)(half & 0x8000) << 16, magnitude = half & 0x7fff;
-    if (magnitude >= 0x7c00)
-        return av_int2float(sign | 0x7f800000 | magnitude << 13);
-    if (magnitude < 0x400)
-        return av_int2float(sign | av_float2int((float)magnitude * 0x1p-24f));
-    return av_int2float(sign | ((magnitude << 13) + ((127 - 15) << 23)));
-}
-
-/* Rounds to nearest, ties to even. */
-static uint16_t float_to_half(float value)
-{
-    const uint16_t sign = av_float2int(value) >> 16 & 0x8000;
-    const float magnitude = fabsf(value);
-    if (isnan(value))
-        return sign | 0x7e00;
-    if (magnitude >= 65520)
-        return sign | 0x7c00;
-    if (magnitude < 0x1p-14f) /* beside 0.5, a float's last bit is worth 2^-24, as a subnormal's */
-        return sign | (av_float2int(magnitude + 0.5f) - av_float2int(0.5f));
-    const uint32_t bits = av_float2int(magnitude) - ((127 - 15) << 23);
-    return sign | (bits + 0xfff + (bits >> 13 & 1)) >> 13;
 }
 
 /* NaN gives 0. */

@@ -2,13 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
 #include <libavutil/intfloat.h>
+#include <libavutil/intreadwrite.h>
 
 #include "base/error.h"
+#include "half.h"
 
 static const struct {
     size_t size;
@@ -35,22 +36,11 @@ WireType element_wire_type(Element element)
     return element == ELEMENT_F64 ? WIRE_FIXED64 : WIRE_VARINT;
 }
 
-static double half_value(uint16_t bits)
-{
-    const uint32_t magnitude = bits & 0x7fff;
-    double value = magnitude == 0x7c00 ? INFINITY : NAN;
-    if (magnitude < 0x400)
-        value = magnitude * 0x1p-24;
-    else if (magnitude < 0x7c00)
-        value = av_int2float((magnitude << 13) + ((127 - 15) << 23));
-    return bits & 0x8000 ? -value : value;
-}
-
 double element_value(Element element, uint64_t bits)
 {
     switch (element) {
     case ELEMENT_F16:
-        return half_value((uint16_t)bits);
+        return half_to_float((uint16_t)bits);
     case ELEMENT_BF16:
         return av_int2float((uint32_t)bits << 16);
     case ELEMENT_F32:
@@ -92,6 +82,11 @@ static int cut_short(VinferError *error)
 
 static void decode_raw(Element element, const uint8_t *data, double *values, size_t count)
 {
+    /* Nearly all weights are of these two types, and a large model has millions. */
+    for (; count && element == ELEMENT_F32; count--, data += 4)
+        *values++ = av_int2float(AV_RL32(data));
+    for (; count && element == ELEMENT_F16; count--, data += 2)
+        *values++ = half_to_float(AV_RL16(data));
     const size_t size = elements[element].size;
     for (size_t i = 0; i < count; i++, data += size) {
         uint64_t bits = 0;

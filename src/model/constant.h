@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "model/read/wire.h"
+#include "wire.h"
 #include <vinfer/module.h>
 
 typedef enum Element {

@@ -1,4 +1,4 @@
-#include "model/read/wire.h"
+#include "wire.h"
 
 #include <string.h>
 

@@ -1,4 +1,5 @@
-/* Protocol Buffers' wire format. Nothing is allocated, and nothing outside a message is read. */
+/* Reads Protocol Buffers' wire format, for the model readers and the TensorFlow module. Nothing is
+ * allocated, and nothing outside a message is read. */
 #pragma once
 
 #include <stdbool.h>
