@@ -20,10 +20,29 @@ VinferModelConfig fuzz_config(VinferFormat format, const uint8_t *data, size_t s
     return config;
 }
 
-static void check_size(const Node *node, const Node *from, Padding padding, int less_y, int less_x)
+static void check_size(const Node *node, const Node *from, Padding padding)
 {
-    REQUIRE(node->height == from->height + padding.top + padding.bottom - less_y);
-    REQUIRE(node->width == from->width + padding.left + padding.right - less_x);
+    REQUIRE(node->height == from->height + padding.top + padding.bottom);
+    REQUIRE(node->width == from->width + padding.left + padding.right);
+}
+
+static void check_window(const Node *node, const Node *from)
+{
+    const Conv *window = &node->conv;
+    const Padding *pad = &window->padding;
+    REQUIRE(node->height == 1 + (from->height + pad->top + pad->bottom - 1 -
+                                 (window->kernel_height - 1) * window->dilation_y) /
+                                    window->stride);
+    REQUIRE(node->width == 1 + (from->width + pad->left + pad->right - 1 -
+                                (window->kernel_width - 1) * window->dilation_x) /
+                                   window->stride);
+}
+
+/* Each side of `small` is that of `large`, or 1. */
+static void check_repeats(const Node *small, const Node *large)
+{
+    REQUIRE(small->height == 1 || small->height == large->height);
+    REQUIRE(small->width == 1 || small->width == large->width);
 }
 
 static void check_blocks(const Node *deep, const Node *wide, int block)
@@ -34,19 +53,36 @@ static void check_blocks(const Node *deep, const Node *wide, int block)
 
 static void check_node(const Node *nodes, const Node *node)
 {
-    REQUIRE(node->input_count > 0 && node->channels > 0 && node->height > 0 && node->width > 0);
+    REQUIRE(node->channels > 0 && node->height > 0 && node->width > 0);
+    REQUIRE(!node->input_count == (node->op == OP_INPUT || node->op == OP_CONSTANT));
+    if (!node->input_count)
+        return;
     for (int i = 0; i < node->input_count; i++)
         REQUIRE(node->inputs[i] >= 0 && node->inputs[i] < node - nodes);
     const Node *from = &nodes[node->inputs[0]];
     const Conv *conv = &node->conv;
     switch (node->op) {
     case OP_CONV:
+    case OP_TRANSPOSED_CONV:
         REQUIRE(from->channels % conv->groups == 0 && node->channels % conv->groups == 0);
-        check_size(node, from, conv->padding, (conv->kernel_height - 1) * conv->dilation_y,
-                   (conv->kernel_width - 1) * conv->dilation_x);
+        if (node->op == OP_CONV)
+            check_window(node, from);
+        break;
+    case OP_MAX_POOL:
+        check_window(node, from);
+        break;
+    case OP_RESIZE:
+    case OP_WARP:
+        REQUIRE(node->channels == from->channels);
+        break;
+    case OP_BROADCAST:
+        check_repeats(from, node);
+        break;
+    case OP_REDUCE:
+        check_repeats(node, from);
         break;
     case OP_PAD:
-        check_size(node, from, node->padding, 0, 0);
+        check_size(node, from, node->padding);
         break;
     case OP_DEPTH_TO_SPACE:
         check_blocks(from, node, node->block);
@@ -56,7 +92,7 @@ static void check_node(const Node *nodes, const Node *node)
         break;
     default:
         for (int i = 0; i < node->input_count; i++) {
-            check_size(node, &nodes[node->inputs[i]], (Padding){0}, 0, 0);
+            check_size(node, &nodes[node->inputs[i]], (Padding){0});
             REQUIRE(node->op == OP_SELECT || nodes[node->inputs[i]].channels == node->channels);
         }
         for (int c = 0; node->op == OP_SELECT && c < node->channels; c++) {
@@ -81,7 +117,7 @@ Graph *fuzz_lower(const Model *model, int height, int width)
         REQUIRE(!graph && error.message[0]);
         return NULL;
     }
-    for (int n = 1; n < graph->node_count; n++)
+    for (int n = 0; n < graph->node_count; n++)
         check_node(graph->nodes, &graph->nodes[n]);
     return graph;
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "model/lower/step.h"
+#include "model/lower/operation.h"
 
 /* Absent from the programs that only replay, which never mutate. */
 __attribute__((weak)) size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);

@@ -9,22 +9,30 @@
 enum { HEADER = 4, MAX_SIDE = 40 };
 #define MAX_WORK 2e6 /* multiply-adds and samples: a run stays within milliseconds */
 
+static bool is_cheap(const Graph *graph)
+{
+    double work = graph_cost(graph) * graph->nodes[0].height * graph->nodes[0].width;
+    for (int n = 0; n < graph->node_count; n++)
+        work += (double)graph->nodes[n].channels * graph->nodes[n].height * graph->nodes[n].width;
+    return work < MAX_WORK && graph->nodes[0].op == OP_INPUT;
+}
+
 typedef struct Pictures {
-    const Node *input, *output;
+    PictureShape input, output;
     uint8_t *is_written;
 } Pictures;
 
-static void check_inside(const Node *node, int x, int y, int count)
+static void check_inside(PictureShape shape, int x, int y, int count)
 {
-    REQUIRE(x >= 0 && count > 0 && x + count <= node->width && y >= 0 && y < node->height);
+    REQUIRE(x >= 0 && count > 0 && x + count <= shape.width && y >= 0 && y < shape.height);
 }
 
 static void read_row(void *opaque, int port, int x, int y, int count, float *values, int stride)
 {
-    (void)port;
-    const Node *input = ((const Pictures *)opaque)->input;
+    const PictureShape input = ((const Pictures *)opaque)->input;
+    REQUIRE(port == 0);
     check_inside(input, x, y, count);
-    for (int c = 0; c < input->channels; c++)
+    for (int c = 0; c < input.channels; c++)
         for (int i = 0; i < count; i++)
             values[c * stride + i] = (float)((x + i + 3 * y + 5 * c) % 8) / 7;
 }
@@ -32,38 +40,39 @@ static void read_row(void *opaque, int port, int x, int y, int count, float *val
 static void write_row(void *opaque, int port, int x, int y, int count, const float *values,
                       int stride)
 {
-    (void)port;
     const Pictures *pictures = opaque;
+    REQUIRE(port == 0);
     check_inside(pictures->output, x, y, count);
-    const volatile float last = values[(pictures->output->channels - 1) * stride + count - 1];
+    const volatile float last = values[(pictures->output.channels - 1) * stride + count - 1];
     (void)last;
     for (int i = 0; i < count; i++)
-        REQUIRE(!pictures->is_written[y * pictures->output->width + x + i]++);
+        REQUIRE(!pictures->is_written[y * pictures->output.width + x + i]++);
 }
 
-static bool is_cheap(const Graph *graph)
+static void run(void *native, const Node *input, Layout layout, bool exact)
 {
-    double work = graph_cost(graph) * graph->nodes[0].height * graph->nodes[0].width;
-    for (int n = 0; n < graph->node_count; n++)
-        work += (double)graph->nodes[n].channels * graph->nodes[n].height * graph->nodes[n].width;
-    return work < MAX_WORK;
-}
-
-static void run(void *native, const Graph *graph, bool exact)
-{
-    Pictures pictures = {graph->nodes, &graph->nodes[graph->node_count - 1], NULL};
-    const int pixels = pictures.output->height * pictures.output->width;
-    REQUIRE(pictures.is_written = calloc(pixels, 1));
-    const RowJob job = {.width = pictures.input->width,
-                        .height = pictures.input->height,
-                        .opaque = &pictures,
-                        .read = read_row,
-                        .write = write_row};
-    const char *precision;
+    const VinferTensor planar = {.rank = 4,
+                                 .shape = {1, input->channels, input->height, input->width}};
+    const VinferTensor interleaved = {.rank = 4,
+                                      .shape = {1, input->height, input->width, input->channels}};
+    Ports ports = {.inputs = {{layout == LAYOUT_NCHW ? planar : interleaved, layout, .white = 1}},
+                   .input_count = 1};
+    int64_t job_bytes;
+    void *context;
     VinferError error;
-    if (native_run_rows(native, &job, 1, exact, &precision, &error) == VINFER_OK)
+    if (cpu_executor.measure(native, &ports, &job_bytes, &error) < 0)
+        return;
+    ports.outputs[0].white = 1;
+    Pictures pictures = {port_shape(ports.inputs), port_shape(ports.outputs), NULL};
+    const int pixels = pictures.output.height * pictures.output.width;
+    REQUIRE(pictures.is_written = calloc(pixels, 1));
+    const RowJob job = {.opaque = &pictures, .read = read_row, .write = write_row};
+    RowRun rows = {&ports, &job, 1, exact, .depth = 8, .memory = 1 << 30};
+    REQUIRE(native_backend.open_context(&context, native, &error) == VINFER_OK);
+    if (cpu_executor.run_rows(context, &rows, &error) == VINFER_OK)
         for (int i = 0; i < pixels; i++)
             REQUIRE(pictures.is_written[i]);
+    native_backend.close_context(context);
     free(pictures.is_written);
 }
 
@@ -85,7 +94,9 @@ static void open_and_run(VinferModelConfig config, const Model *model, const Gra
     VinferModelInfo info;
     VinferError error;
     if (native_backend.open(&native, &config, &info, &error) == VINFER_OK) {
-        run(native, graph, choices % 2);
+        Layout layout;
+        model_infer_input(model, NULL, &layout, &count);
+        run(native, graph->nodes, layout, choices % 2);
         native_backend.close(native);
     }
     settings_free(&settings, group);

@@ -97,7 +97,7 @@ int model_find_input(const Model *model, const char *name, VinferTensor *tensor,
 int model_find_output(const Model *model, const char *name, VinferTensor *tensor,
                       VinferError *error)
 {
-    Port port;
+    Outlet port;
     TRY(source_find_output(model, name, &port, error));
     *tensor = (VinferTensor){.name = name, .rank = VINFER_DYNAMIC};
     for (int i = model->outputs.count - 1; i >= 0; i--)

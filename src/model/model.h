@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "base/tensor.h"
+#include "base/ports.h"
 #include "model/graph/graph.h"
 
 typedef struct Model Model; /* immutable, so safe to share between threads */
@@ -44,14 +44,19 @@ const OperatorCount *model_operators(const Model *model, int *count);
  * Leaves LAYOUT_UNKNOWN and 0 where neither does. NULL names the only input. */
 void model_infer_input(const Model *model, const char *input, Layout *layout, int *channels);
 
+/* Builds the graph for these inputs, which are known by their names, as the outputs are. Sets the
+ * shape and layout of each output whose bit is in `wanted`. VINFER_ERROR_UNSUPPORTED names an
+ * operator that the graph does not have. VINFER_ERROR_INVALID: a wrong tensor name (the right ones
+ * are listed), or shapes that do not fit at this size. */
+int model_lower_ports(Graph **graph, const Model *model, Ports *ports, uint32_t wanted,
+                      VinferError *error);
+
 typedef struct Lowering {
     const char *input, *output; /* NULL: the only one */
     Layout layout;
     int channels, height, width; /* replace the declared ones */
 } Lowering;
 
-/* Builds the graph for one input size, and tells the layout of the output tensor.
- * VINFER_ERROR_UNSUPPORTED names an operator beyond the engine. VINFER_ERROR_INVALID: a wrong
- * tensor name (the right ones are listed), or shapes that do not fit at this size. */
+/* The same for one picture in and one out. */
 int model_lower(Graph **graph, Layout *output_layout, const Model *model, const Lowering *lowering,
                 VinferError *error);

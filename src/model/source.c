@@ -21,18 +21,18 @@ int source_add_node(Model *model, SourceNode **node)
 
 int source_add_attribute(Model *model, SourceNode *node, const char *name, Attribute **attribute)
 {
-    if (node->attribute_count == MAX_PORTS)
-        return source_past_limit(model, MAX_PORTS, "attributes of a node");
+    if (node->attribute_count == MAX_NODE_LINKS)
+        return source_past_limit(model, MAX_NODE_LINKS, "attributes of a node");
     ARENA_GROW(&model->arena, node->attributes, node->attribute_count);
     *attribute = &node->attributes[node->attribute_count++];
     (*attribute)->name = name;
     return VINFER_OK;
 }
 
-int source_add_input(Model *model, SourceNode *node, Port port)
+int source_add_input(Model *model, SourceNode *node, Outlet port)
 {
-    if (node->input_count == MAX_PORTS)
-        return source_past_limit(model, MAX_PORTS, "inputs of a node");
+    if (node->input_count == MAX_NODE_LINKS)
+        return source_past_limit(model, MAX_NODE_LINKS, "inputs of a node");
     ARENA_GROW(&model->arena, node->inputs, node->input_count);
     node->inputs[node->input_count++] = port;
     return VINFER_OK;
@@ -53,10 +53,10 @@ int source_add_list(Model *model, Attribute *attribute, Wire message, int field,
     return VINFER_OK;
 }
 
-int source_add_name(Model *model, const char *name, Port port)
+int source_add_name(Model *model, const char *name, Outlet port)
 {
     ARENA_GROW(&model->arena, model->names, model->name_count);
-    model->names[model->name_count] = (PortName){name, port, model->name_count};
+    model->names[model->name_count] = (OutletName){name, port, model->name_count};
     model->name_count++;
     return VINFER_OK;
 }
@@ -68,7 +68,7 @@ int source_add_metadata(Model *model, const char *key, const char *value)
     return VINFER_OK;
 }
 
-int source_declare(Model *model, Interface *interface, const VinferTensor *tensor, Port port)
+int source_declare(Model *model, Interface *interface, const VinferTensor *tensor, Outlet port)
 {
     ARENA_GROW(&model->arena, interface->tensors, interface->count);
     ARENA_GROW(&model->arena, interface->ports, interface->count);
@@ -93,7 +93,7 @@ void source_add_dimension(VinferTensor *tensor, int64_t size)
 
 static int compare_names(const void *first, const void *second)
 {
-    const PortName *a = first, *b = second;
+    const OutletName *a = first, *b = second;
     const int order = strcmp(a->name, b->name);
     return order ? order : a->order - b->order;
 }
@@ -105,7 +105,7 @@ void source_sort_names(Model *model)
 }
 
 /* Looks for the first `length` characters of `name`. */
-static bool find_name(const Model *model, const char *name, size_t length, Port *port)
+static bool find_name(const Model *model, const char *name, size_t length, Outlet *port)
 {
     int low = 0, high = model->name_count;
     while (low < high) {
@@ -122,7 +122,7 @@ static bool find_name(const Model *model, const char *name, size_t length, Port 
     return true;
 }
 
-bool source_find(const Model *model, const char *name, Port *port)
+bool source_find(const Model *model, const char *name, Outlet *port)
 {
     if (find_name(model, name, strlen(name), port))
         return true;
@@ -132,7 +132,7 @@ bool source_find(const Model *model, const char *name, Port *port)
         return false;
     char *end;
     const long output = strtol(colon + 1, &end, 10);
-    if (*end || end == colon + 1 || output < 0 || output >= MAX_PORTS ||
+    if (*end || end == colon + 1 || output < 0 || output >= MAX_NODE_LINKS ||
         !find_name(model, name, colon - name, port))
         return false;
     port->output = (int)output;
@@ -158,7 +158,7 @@ int source_find_input(const Model *model, const char *name, int *index, VinferEr
     *index = 0;
     if (!name && model->inputs.count == 1)
         return VINFER_OK;
-    Port port;
+    Outlet port;
     if (name && source_find(model, name, &port) && port.output == 0)
         for (; *index < model->inputs.count; ++*index)
             if (model->inputs.ports[*index].node == port.node)
@@ -166,7 +166,7 @@ int source_find_input(const Model *model, const char *name, int *index, VinferEr
     return wrong_name(&model->inputs, "input", name, error);
 }
 
-int source_find_output(const Model *model, const char *name, Port *port, VinferError *error)
+int source_find_output(const Model *model, const char *name, Outlet *port, VinferError *error)
 {
     if (!name && model->outputs.count == 1) {
         *port = model->outputs.ports[0];

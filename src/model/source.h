@@ -11,13 +11,13 @@
 #define MAX_SOURCE_BYTES ((size_t)256 << 20)
 #define MAX_SOURCE_NODES 200000
 #define MAX_NESTING 64
-#define MAX_PORTS 65536 /* inputs, outputs or attributes of one node */
+#define MAX_NODE_LINKS 65536 /* inputs, outputs or attributes of one node */
 
 /* One output of a node. */
-typedef struct Port {
+typedef struct Outlet {
     int node; /* -1: an optional input that is left out */
     int output;
-} Port;
+} Outlet;
 
 /* Whichever of the forms the value has; in XML, text that spells numbers has both. */
 typedef struct Attribute {
@@ -33,23 +33,23 @@ typedef struct SourceNode {
     const char *name, *op;
     Role role;
     int version; /* of its operator set */
-    Port *inputs;
+    Outlet *inputs;
     int input_count, output_count; /* TensorFlow does not state the latter */
     Attribute *attributes;
     int attribute_count;
     Constant *constant; /* of ROLE_CONSTANT, or the node's tensor attribute */
 } SourceNode;
 
-typedef struct PortName {
+typedef struct OutletName {
     const char *name;
-    Port port;
+    Outlet port;
     int order; /* of two equal names, the lower wins */
-} PortName;
+} OutletName;
 
 /* The model's inputs or its outputs. */
 typedef struct Interface {
     VinferTensor *tensors;
-    Port *ports;
+    Outlet *ports;
     int count;
 } Interface;
 
@@ -58,7 +58,7 @@ struct Model {
     VinferFormat format;
     SourceNode *nodes;
     int node_count;
-    PortName *names;
+    OutletName *names;
     int name_count;
     Interface inputs, outputs;
     Attribute *metadata;
@@ -78,12 +78,12 @@ int source_past_limit(Model *model, int limit, const char *what);
 int source_add_node(Model *model, SourceNode **node);
 int source_add_attribute(Model *model, SourceNode *node, const char *name, Attribute **attribute);
 
-int source_add_input(Model *model, SourceNode *node, Port port);
+int source_add_input(Model *model, SourceNode *node, Outlet port);
 int source_add_number(Model *model, Attribute *attribute, double number);
 int source_add_list(Model *model, Attribute *attribute, Wire message, int field, Element element);
-int source_add_name(Model *model, const char *name, Port port);
+int source_add_name(Model *model, const char *name, Outlet port);
 int source_add_metadata(Model *model, const char *key, const char *value);
-int source_declare(Model *model, Interface *interface, const VinferTensor *tensor, Port port);
+int source_declare(Model *model, Interface *interface, const VinferTensor *tensor, Outlet port);
 int source_string(Model *model, Wire bytes, const char **text);
 
 /* A tensor of too many dimensions gets an open rank. */
@@ -103,11 +103,11 @@ Element tensorflow_element(int64_t code);
 
 /* ---- For users of the graph ---- */
 
-bool source_find(const Model *model, const char *name, Port *port);
+bool source_find(const Model *model, const char *name, Outlet *port);
 
 /* The input or output that a user names; NULL names the only one. */
 int source_find_input(const Model *model, const char *name, int *index, VinferError *error);
-int source_find_output(const Model *model, const char *name, Port *port, VinferError *error);
+int source_find_output(const Model *model, const char *name, Outlet *port, VinferError *error);
 
 const Attribute *source_attribute(const SourceNode *node, const char *name);
 const char *source_text(const SourceNode *node, const char *name, const char *otherwise);

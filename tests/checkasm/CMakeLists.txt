@@ -12,9 +12,10 @@ project(checkasm LANGUAGES C)
 set(root ${CMAKE_CURRENT_SOURCE_DIR}/../..)
 set(engine ${root}/src/execute/cpu)
 include(${engine}/kernels/kernels.cmake)
-file(GLOB engine_sources CONFIGURE_DEPENDS ${engine}/program.c ${engine}/plan/*.c ${engine}/run/*.c)
+file(GLOB engine_sources CONFIGURE_DEPENDS ${engine}/program.c ${engine}/plan/*.c
+  ${engine}/precision/*.c ${engine}/rewrite/*.c ${engine}/run/*.c ${root}/src/model/graph/*.c)
 add_executable(checkasm ${sources} ${kernel_sources} ${engine_sources}
-  ${root}/src/model/graph/graph.c ${root}/src/base/error.c)
+  ${root}/src/base/error.c)
 set_target_properties(checkasm PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
 target_include_directories(checkasm PRIVATE ${root}/src ${root}/include)
 target_compile_definitions(checkasm PRIVATE _GNU_SOURCE)

@@ -42,9 +42,11 @@ static float convolve(const Node *node, const Picture *input, int c, int y, int 
     for (int k = 0; k < inputs; k++)
         for (int i = 0; i < conv->kernel_height; i++)
             for (int j = 0; j < conv->kernel_width; j++)
-                sum += *weight++ *
-                       sample(input, first + k, y - conv->padding.top + i * conv->dilation_y,
-                              x - conv->padding.left + j * conv->dilation_x, conv->padding.mode);
+                sum +=
+                    *weight++ * sample(input, first + k,
+                                       y * conv->stride - conv->padding.top + i * conv->dilation_y,
+                                       x * conv->stride - conv->padding.left + j * conv->dilation_x,
+                                       conv->padding.mode);
     return (float)sum;
 }
 
@@ -59,6 +61,45 @@ static float activate(const Activation *activation, int c, float x)
     return activation->function == FUNCTION_TANH ? tanhf(x) : x < 0 ? x * activation->slopes[c] : x;
 }
 
+static float interpolate(const Picture *input, int c, double y, double x, PadMode mode)
+{
+    double sum = 0;
+    for (int i = (int)floor(y); i <= (int)floor(y) + 1; i++)
+        for (int j = (int)floor(x); j <= (int)floor(x) + 1; j++)
+            sum += (1 - fabs(y - i)) * (1 - fabs(x - j)) * sample(input, c, i, j, mode);
+    return (float)sum;
+}
+
+static double warped(const Warp *warp, double place, int size)
+{
+    return warp->aligns_corners ? (place + 1) / 2 * (size - 1) : ((place + 1) * size - 1) / 2;
+}
+
+static float reduce(const Node *node, const Picture *input, int c, int y, int x)
+{
+    const Node *from = input->node;
+    const int rows = from->height / node->height, columns = from->width / node->width;
+    double sum = 0, squares = 0, largest = -INFINITY;
+    for (int i = 0; i < rows * columns; i++) {
+        const double value =
+            sample(input, c % from->channels, y + i / columns, x + i % columns, PAD_ZERO);
+        sum += value;
+        squares += value * value;
+        largest = fmax(largest, value);
+    }
+    const double mean = sum / rows / columns;
+    if (node->statistic == STATISTIC_MAX)
+        return (float)largest;
+    return (float)(c < from->channels ? mean : squares / rows / columns - mean * mean);
+}
+
+static float combine(Binary binary, float left, float right)
+{
+    return binary == BINARY_ADD        ? left + right
+           : binary == BINARY_SUBTRACT ? left - right
+                                       : left * right;
+}
+
 static float value_at(const Picture *pictures, const Node *node, int c, int y, int x)
 {
     const Picture *input = &pictures[node->inputs[0]];
@@ -69,8 +110,8 @@ static float value_at(const Picture *pictures, const Node *node, int c, int y, i
     case OP_ACTIVATION:
         return activate(&node->activation, c, sample(input, c, y, x, PAD_ZERO));
     case OP_BINARY:
-        return sample(input, c, y, x, PAD_ZERO) -
-               sample(&pictures[node->inputs[1]], c, y, x, PAD_ZERO);
+        return combine(node->binary, sample(input, c, y, x, PAD_ZERO),
+                       sample(&pictures[node->inputs[1]], c, y, x, PAD_ZERO));
     case OP_SELECT:
         return sample(&pictures[node->inputs[node->sources[c].input]], node->sources[c].channel, y,
                       x, PAD_ZERO);
@@ -80,6 +121,23 @@ static float value_at(const Picture *pictures, const Node *node, int c, int y, i
         return sample(input, (c * b + y % b) * b + x % b, y / b, x / b, PAD_ZERO);
     case OP_SPACE_TO_DEPTH:
         return sample(input, c / (b * b), y * b + c / b % b, x * b + c % b, PAD_ZERO);
+    case OP_RESIZE:
+        return interpolate(input, c, resize_position(&node->resize.y, y),
+                           resize_position(&node->resize.x, x), PAD_EDGE);
+    case OP_CONSTANT:
+        return node->values[((size_t)y * node->channels + c) * node->width + x];
+    case OP_BROADCAST:
+        return sample(input, c, y, x, PAD_EDGE);
+    case OP_REDUCE:
+        return reduce(node, input, c, y, x);
+    case OP_WARP:
+        return interpolate(
+            input, c,
+            warped(&node->warp, sample(&pictures[node->inputs[1]], 1, y, x, PAD_ZERO),
+                   input->node->height),
+            warped(&node->warp, sample(&pictures[node->inputs[1]], 0, y, x, PAD_ZERO),
+                   input->node->width),
+            node->warp.repeats_edge ? PAD_EDGE : PAD_ZERO);
     default:
         return NAN;
     }

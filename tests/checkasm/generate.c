@@ -4,7 +4,7 @@
 #include "base/numbers.h"
 #include "checkasm.h"
 
-enum { MOST_NODES = 80 };
+enum { MOST_NODES = 120 };
 
 typedef struct Maker {
     Graph *graph;
@@ -25,7 +25,7 @@ static Maker start(uint64_t seed, int channels, int height, int width)
 {
     Maker maker = {allocate(1, sizeof(Graph)), seed};
     maker.graph->nodes = allocate(MOST_NODES, sizeof(Node));
-    maker.graph->node_count = 1;
+    maker.graph->node_count = maker.graph->output_count = 1;
     *last(&maker) = (Node){.op = OP_INPUT, .channels = channels, .height = height, .width = width};
     return maker;
 }
@@ -36,6 +36,7 @@ static Node *add(Maker *maker, Operator op, int other)
     const Node *input = last(maker);
     const int index = maker->graph->node_count++;
     Node *node = last(maker);
+    maker->graph->outputs[0].node = index;
     node->op = op;
     node->channels = input->channels;
     node->height = input->height;
@@ -63,8 +64,12 @@ static Node *add_conv(Maker *maker, int outputs, Conv conv)
     return node;
 }
 
-static const Conv plain_3x3 = {
-    .kernel_height = 3, .kernel_width = 3, .dilation_y = 1, .dilation_x = 1, .groups = 1};
+static const Conv plain_3x3 = {.kernel_height = 3,
+                               .kernel_width = 3,
+                               .dilation_y = 1,
+                               .dilation_x = 1,
+                               .stride = 1,
+                               .groups = 1};
 
 static void change_edge(Maker *maker, int *padding, int *size)
 {
@@ -172,6 +177,63 @@ static void add_space_to_depth(Maker *maker)
     node->width /= block;
 }
 
+static void add_strided_conv(Maker *maker)
+{
+    Conv conv = plain_3x3;
+    conv.stride = pick(maker, 2, 3);
+    Node *node = add_conv(maker, pick(maker, 4, 10), conv);
+    node->height = divide_up(node->height, conv.stride);
+    node->width = divide_up(node->width, conv.stride);
+}
+
+static ResizeAxis resize_axis(Maker *maker, int *size)
+{
+    const int from = *size;
+    *size = pick(maker, divide_up(from, 3), from + from / 2 + 1);
+    return (ResizeAxis){*size, from, 0.5, 0.5};
+}
+
+static void add_resize(Maker *maker)
+{
+    Node *node = add(maker, OP_RESIZE, -1);
+    node->resize = (Resize){.interpolation = INTERPOLATE_LINEAR};
+    node->resize.y = resize_axis(maker, &node->height);
+    node->resize.x = resize_axis(maker, &node->width);
+}
+
+/* Combines the picture with a statistic of its rows, its columns or both. */
+static void add_attention(Maker *maker)
+{
+    const int from = maker->graph->node_count - 1, axes = pick(maker, 1, 3);
+    const Node whole = *last(maker);
+    Node *node = add(maker, OP_REDUCE, -1);
+    node->statistic = pick(maker, STATISTIC_MEAN, STATISTIC_MOMENTS);
+    node->channels *= node->statistic == STATISTIC_MOMENTS ? 2 : 1;
+    node->height = axes & 1 ? 1 : whole.height;
+    node->width = axes & 2 ? 1 : whole.width;
+    add_random_conv(maker, whole.channels, true);
+    node = add(maker, OP_BROADCAST, -1);
+    node->height = whole.height;
+    node->width = whole.width;
+    add(maker, OP_BINARY, from)->binary = pick(maker, BINARY_ADD, BINARY_MULTIPLY);
+}
+
+/* The places are constant: a slope in the picture would multiply any rounding in them. */
+static void add_warp(Maker *maker)
+{
+    const int from = maker->graph->node_count - 1, channels = last(maker)->channels;
+    Node *node = add(maker, OP_CONSTANT, -1);
+    node->input_count = 0;
+    node->channels = 2;
+    node->values = allocate(node_size(node), sizeof(float));
+    for (size_t i = 0; i < node_size(node); i++)
+        node->values[i] = (float)pick(maker, -80, 80) / 64;
+    node = add(maker, OP_WARP, from + 1);
+    node->inputs[0] = from;
+    node->channels = channels;
+    node->warp = (Warp){.aligns_corners = pick(maker, 0, 1), .repeats_edge = pick(maker, 0, 1)};
+}
+
 Graph *random_network(uint64_t seed)
 {
     /* Tiny, tall, or wide enough for several strips. */
@@ -181,7 +243,7 @@ Graph *random_network(uint64_t seed)
     const int width = random_int(&seed, limit[1] / 3, limit[1]);
     Maker maker = start(seed, channels, height, width);
     for (int i = pick(&maker, 0, 7); i > 0; i--) {
-        const int kind = pick(&maker, 0, 8);
+        const int kind = pick(&maker, 0, 10);
         if (kind == 0 && last(&maker)->height * last(&maker)->width < 3000) {
             add_depth_to_space(&maker);
         } else if (kind == 1 && last(&maker)->channels < 5) {
@@ -190,6 +252,10 @@ Graph *random_network(uint64_t seed)
             Node *node = add(&maker, OP_PAD, -1);
             node->padding.mode = pick(&maker, PAD_ZERO, PAD_SYMMETRIC);
             change_edges(&maker, node, &node->padding);
+        } else if (kind > 8) {
+            static void (*const others[])(Maker *) = {add_strided_conv, add_resize, add_attention,
+                                                      add_warp};
+            others[pick(&maker, 0, COUNT_OF(others) - 1)](&maker);
         } else if (kind < 5) {
             add_skip(&maker);
         } else {

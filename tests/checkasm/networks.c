@@ -7,13 +7,13 @@
 #include "checkasm.h"
 #include "execute/cpu/program.h"
 
-typedef struct Run {
+typedef struct NetworkRun {
     const Node *in, *out; /* shapes */
     const float *input, *previous;
     float *output;
     size_t kept;
-    bool int16;
-} Run;
+    bool int16, has_stages;
+} NetworkRun;
 
 static size_t index_of(const Node *shape, int c, int y, int x)
 {
@@ -23,14 +23,14 @@ static size_t index_of(const Node *shape, int c, int y, int x)
 static void read_row(void *opaque, int port, int x, int y, int count, float *values, int stride)
 {
     (void)port;
-    const Run *run = opaque;
+    const NetworkRun *run = opaque;
     for (int c = 0; c < run->in->channels; c++)
         memcpy(values + c * stride, run->input + index_of(run->in, c, y, x),
                count * sizeof *values);
 }
 
 /* A pixel that comes twice is spoilt; one that never comes stays NaN. */
-static void put(const Run *run, size_t index, float value)
+static void put(const NetworkRun *run, size_t index, float value)
 {
     run->output[index] = isnan(run->output[index]) ? value : INFINITY;
 }
@@ -39,7 +39,7 @@ static void write_row(void *opaque, int port, int x, int y, int count, const flo
                       int stride)
 {
     (void)port;
-    const Run *run = opaque;
+    const NetworkRun *run = opaque;
     for (int c = 0; c < run->out->channels; c++)
         for (int i = 0; i < count; i++)
             put(run, index_of(run->out, c, y, x + i), values[c * stride + i]);
@@ -47,46 +47,46 @@ static void write_row(void *opaque, int port, int x, int y, int count, const flo
 
 static void keep_area(void *opaque, int x, int y, int width, int height)
 {
-    Run *run = opaque;
+    NetworkRun *run = opaque;
     run->kept += (size_t)width * height;
     for (int row = y; row < y + height; row++)
         write_row(run, 0, x, row, width, run->previous + index_of(run->out, 0, row, x),
                   run->out->height * run->out->width);
 }
 
-static Run start_run(const Graph *graph, const float *input)
+static NetworkRun start_run(const Graph *graph, const float *input)
 {
-    Run run = {.in = graph->nodes, .out = &graph->nodes[graph->node_count - 1], .input = input};
+    NetworkRun run = {
+        .in = graph->nodes, .out = &graph->nodes[graph->node_count - 1], .input = input};
     uint64_t unused = 0;
     run.output = random_floats(&unused, node_size(run.out), NAN, NAN);
     return run;
 }
 
 /* Takes the graph. A failure leaves the output NaN. */
-static void execute(Run *run, Graph *graph, const Kernels *kernels, bool exact, int threads,
+static void execute(NetworkRun *run, Graph *graph, const Kernels *kernels, bool exact, int threads,
                     const uint8_t *changed)
 {
-    const RowJob job = {.width = run->in->width,
-                        .height = run->in->height,
-                        .opaque = run,
-                        .read = read_row,
-                        .write = write_row,
-                        .changed = changed,
-                        .keep = keep_area};
-    Pool *pool;
+    const RowJob job = {
+        .opaque = run, .read = read_row, .write = write_row, .changed = changed, .keep = keep_area};
+    const Ports ports = {
+        .inputs = {{.white = 1}}, .outputs = {{.white = 1}}, .input_count = 1, .output_count = 1};
+    ThreadPool *pool;
     Program *program;
     if (pool_create(&pool, threads, NULL) < 0)
         exit(2);
-    if (program_create(&program, graph, kernels, (Arithmetic){exact, 0, 1}, pool, NULL) ==
-        VINFER_OK) {
+    if (program_create(&program, graph, kernels, NULL) == VINFER_OK &&
+        (exact || program_hasten(program, NULL, &ports, 8, NULL) == VINFER_OK)) {
         run->int16 = program_uses_int16(program);
-        (void)program_run(program, &job, 1, NULL);
+        run->has_stages = program_has_stages(program);
+        (void)program_run(program, pool, &job, 1, INT64_MAX, NULL);
     }
+    graph_free(&graph);
     program_free(&program);
     pool_free(&pool);
 }
 
-static bool same_bits(const Run *a, const Run *b)
+static bool same_bits(const NetworkRun *a, const NetworkRun *b)
 {
     return !memcmp((const char *)a->output, (const char *)b->output,
                    node_size(a->out) * sizeof(float));
@@ -98,7 +98,7 @@ const char *check_exact_networks(const Kernels *kernels, uint64_t *seed)
     Graph *graph = random_network(network);
     float *input = random_floats(seed, node_size(graph->nodes), 0, 1);
     float *expected = evaluate(graph, input);
-    Run alone = start_run(graph, input), shared = start_run(graph, input);
+    NetworkRun alone = start_run(graph, input), shared = start_run(graph, input);
     execute(&alone, random_network(network), kernels, true, 1, NULL);
     execute(&shared, random_network(network), kernels, true, random_int(seed, 2, 7), NULL);
 
@@ -120,8 +120,8 @@ const char *check_reuse(const Kernels *kernels, uint64_t *seed)
     Graph *graph = random_network(network);
     const Node *in = graph->nodes;
     float *input = random_floats(seed, node_size(in), 0, 1);
-    Run before = start_run(graph, input), fresh = start_run(graph, input),
-        reused = start_run(graph, input);
+    NetworkRun before = start_run(graph, input), fresh = start_run(graph, input),
+               reused = start_run(graph, input);
     execute(&before, random_network(network), kernels, false, 1, NULL);
 
     const int blocks_across = divide_up(in->width, CHANGE_BLOCK), changes = random_int(seed, 0, 3);
@@ -136,7 +136,8 @@ const char *check_reuse(const Kernels *kernels, uint64_t *seed)
     execute(&reused, random_network(network), kernels, false, 3, changed);
 
     const char *fault = !same_bits(&fresh, &reused) ? "differs from a full run"
-                        : !changes && reused.kept != (size_t)reused.out->height * reused.out->width
+                        : !changes && !reused.has_stages &&
+                                reused.kept != (size_t)reused.out->height * reused.out->width
                             ? "computed a picture that had not changed"
                             : NULL;
     free(before.output);
@@ -174,8 +175,8 @@ static const char *check_int16_network(const Kernels *kernels, uint64_t *seed,
             input[index_of(in, 0, y, x)] = x > in->width * 2 / 3 || (x + y) % 2 ? 1 : 0;
 
     const Kernels eager = eager_for_int16(kernels);
-    Run exact = start_run(graph, input), fast = start_run(graph, input),
-        alone = start_run(graph, input);
+    NetworkRun exact = start_run(graph, input), fast = start_run(graph, input),
+               alone = start_run(graph, input);
     execute(&exact, make(network), &eager, true, 1, NULL);
     execute(&fast, make(network), &eager, false, 3, NULL);
     execute(&alone, make(network), &eager, false, 1, NULL);

@@ -8,8 +8,8 @@
 
 enum {
     CHANNELS = 4,
-    MOST_RUNS = 3,
-    STRIDE = MOST_RUNS * TILE_STRIDE,
+    MOST_BUNDLES = 3,
+    STRIDE = MOST_BUNDLES * TILE_STRIDE,
     SIZE = (CHANNELS + 1) * STRIDE
 };
 
@@ -18,14 +18,14 @@ typedef struct Twins {
     const Kernels *kernels[2];
     float *outputs[2];
     float *input;
-    int runs;
+    int bundles;
 } Twins;
 
 static Twins make_twins(const Kernels *kernels, uint64_t *seed, float range)
 {
-    Twins twins = {.kernels = {kernels, &kernels_c}, .runs = random_int(seed, 1, MOST_RUNS)};
+    Twins twins = {.kernels = {kernels, &kernels_c}, .bundles = random_int(seed, 1, MOST_BUNDLES)};
     twins.input = random_floats(seed, SIZE, -range, range);
-    twins.input[random_int(seed, 1, RUN)] = NAN;
+    twins.input[random_int(seed, 1, BUNDLE)] = NAN;
     for (int i = 0; i < 2; i++)
         twins.outputs[i] = random_floats(seed, SIZE, NAN, NAN);
     return twins;
@@ -44,12 +44,12 @@ static const char *compare_twins(Twins *twins, double tolerance)
     return end_twins(twins, largest_error(twins->outputs[0], twins->outputs[1], SIZE) <= tolerance);
 }
 
-static TileWindow window_on(float *data, int runs)
+static TileWindow window_on(float *data, int bundles)
 {
     TileWindow window = {.stride = STRIDE};
     for (int i = 0; i < TILE_INPUT; i++) {
-        window.rows[i] = data + i * TILE_INPUT * runs * RUN;
-        window.columns[i] = i * runs * RUN;
+        window.rows[i] = data + i * TILE_INPUT * bundles * BUNDLE;
+        window.columns[i] = i * bundles * BUNDLE;
     }
     return window;
 }
@@ -58,15 +58,15 @@ const char *check_tiles(const Kernels *kernels, uint64_t *seed)
 {
     Twins twins = make_twins(kernels, seed, 1);
     /* The twin multiplies by the zeros of its matrices, so a NaN would go further there. */
-    for (int i = 1; i <= RUN; i++)
+    for (int i = 1; i <= BUNDLE; i++)
         twins.input[i] = random_float(seed, -1, 1);
     const bool leaving = random_int(seed, 0, 2);
     const float slopes[CHANNELS] = {0, -0.5f, 1.5f, 1};
     const Finish finish = leaving ? random_finish(seed, kernels, slopes, CHANNELS) : (Finish){0};
     for (int i = 0; i < 2; i++) {
         const TileWindow window =
-            window_on(leaving ? twins.outputs[i] : twins.input + 1, twins.runs);
-        const Tiles tiles = {leaving ? twins.input : twins.outputs[i], CHANNELS, twins.runs};
+            window_on(leaving ? twins.outputs[i] : twins.input + 1, twins.bundles);
+        const Tiles tiles = {leaving ? twins.input : twins.outputs[i], CHANNELS, twins.bundles};
         if (leaving)
             twins.kernels[i]->leave_tiles(&window, &tiles, finish);
         else
@@ -86,14 +86,14 @@ static int tile_value(uint64_t *seed, int point, int i, int j)
 }
 
 /* The odd channels are the even ones negated, and `evens` gets those as floats. */
-static void fill_packed_tiles(float *packed, float *evens, int runs, uint64_t *seed)
+static void fill_packed_tiles(float *packed, float *evens, int bundles, uint64_t *seed)
 {
     for (int c = 0; c < CHANNELS; c++) {
-        for (int lane = 0; lane < runs * RUN; lane++) {
+        for (int lane = 0; lane < bundles * BUNDLE; lane++) {
             const int point = random_int(seed, 0, 2 * TILE_POINTS);
             for (int pixel = 0; pixel < TILE_POINTS; pixel++) {
                 const int value = tile_value(seed, point, pixel / TILE_INPUT, pixel % TILE_INPUT);
-                const int at = c * STRIDE + pixel * runs * RUN + lane;
+                const int at = c * STRIDE + pixel * bundles * BUNDLE + lane;
                 packed[at] = pair_of(value, -value);
                 evens[at] = (float)value;
             }
@@ -106,7 +106,7 @@ static bool is_near_f32(const float *packed, const float *exact)
     for (int at = 0; at < SIZE; at++) {
         if (isnan(exact[at]))
             continue;
-        const int point = at % TILE_STRIDE / RUN;
+        const int point = at % TILE_STRIDE / BUNDLE;
         const float expected = exact[at] * winograd_packed_gain[point / TILE_INPUT] *
                                winograd_packed_gain[point % TILE_INPUT];
         int16_t pair[2];
@@ -120,12 +120,13 @@ static bool is_near_f32(const float *packed, const float *exact)
 const char *check_enter_packed(const Kernels *kernels, uint64_t *seed)
 {
     Twins twins = make_twins(kernels, seed, 1), f32 = make_twins(kernels, seed, 1);
-    fill_packed_tiles(twins.input + 1, f32.input, twins.runs, seed);
-    const TileWindow window = window_on(twins.input + 1, twins.runs);
-    const TileWindow evens = window_on(f32.input, twins.runs);
+    fill_packed_tiles(twins.input + 1, f32.input, twins.bundles, seed);
+    const TileWindow window = window_on(twins.input + 1, twins.bundles);
+    const TileWindow evens = window_on(f32.input, twins.bundles);
     for (int i = 0; i < 2; i++)
-        twins.kernels[i]->enter_packed(&(Tiles){twins.outputs[i], CHANNELS, twins.runs}, &window);
-    kernels_c.enter_tiles(&(Tiles){f32.outputs[0], CHANNELS, twins.runs}, &evens);
+        twins.kernels[i]->enter_packed(&(Tiles){twins.outputs[i], CHANNELS, twins.bundles},
+                                       &window);
+    kernels_c.enter_tiles(&(Tiles){f32.outputs[0], CHANNELS, twins.bundles}, &evens);
 
     const bool near = is_near_f32(twins.outputs[0], f32.outputs[0]);
     (void)end_twins(&f32, near);
@@ -139,18 +140,18 @@ const char *check_activate(const Kernels *kernels, uint64_t *seed)
     Twins twins = make_twins(kernels, seed, powf(10, random_float(seed, -1, 3)));
     float scale[CHANNELS] = {2, -0.5f, 1, 3}, bias[CHANNELS] = {0.25f, 0, -1, 2},
           slopes[CHANNELS] = {0, -0.5f, 1.5f, 1};
-    Activation activation = {.function = random_int(seed, FUNCTION_NONE, FUNCTION_GELU),
+    Activation activation = {.function = random_int(seed, FUNCTION_NONE, FUNCTION_LAST),
                              .slopes = slopes,
                              .low = -0.25f};
     activation.scale = random_int(seed, 0, 2) ? NULL : scale;
     activation.bias = random_int(seed, 0, 2) ? NULL : bias;
-    activation.high = random_int(seed, 0, 1) ? 0.5f : INFINITY;
+    activation.high = random_int(seed, 0, 1) ? 2.5f : INFINITY;
     const bool rough = random_int(seed, 0, 1);
     for (int i = 0; i < 2; i++)
         twins.kernels[i]->activate((Target){twins.outputs[i], STRIDE},
-                                   (Source){twins.input + 1, STRIDE}, CHANNELS, twins.runs,
+                                   (Source){twins.input + 1, STRIDE}, CHANNELS, twins.bundles,
                                    &activation, rough);
-    return compare_twins(&twins, rough ? 1e-4 : 1e-6);
+    return compare_twins(&twins, rough ? 2e-4 : activation.function == FUNCTION_EXP ? 1e-5 : 1e-6);
 }
 
 const char *check_combine(const Kernels *kernels, uint64_t *seed)
@@ -160,7 +161,7 @@ const char *check_combine(const Kernels *kernels, uint64_t *seed)
     for (int i = 0; i < 2; i++)
         twins.kernels[i]->combine((Target){twins.outputs[i], STRIDE},
                                   (Source){twins.input + 1, STRIDE}, (Source){twins.input, 0},
-                                  CHANNELS, twins.runs, binary);
+                                  CHANNELS, twins.bundles, binary);
     return compare_twins(&twins, 0);
 }
 
@@ -174,10 +175,10 @@ const char *check_shuffles(const Kernels *kernels, uint64_t *seed)
         for (int s = 0; s < PHASES; s++)
             phases[s] = (inverse ? twins.outputs[i] : twins.input + 1) + s * STRIDE;
         if (inverse)
-            twins.kernels[i]->deinterleave(phases, twins.input + 1, stride, twins.runs);
+            twins.kernels[i]->deinterleave(phases, twins.input + 1, stride, twins.bundles);
         else
             twins.kernels[i]->interleave(twins.outputs[i] + 1, stride, (const float **)phases,
-                                         twins.runs);
+                                         twins.bundles);
     }
     return compare_twins(&twins, 0);
 }

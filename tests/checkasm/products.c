@@ -7,7 +7,7 @@
 
 typedef struct Problem {
     Matrices shape;
-    int runs;
+    int bundles;
     Finish finish;
     float *weights, *bias; /* [count][outputs][depth] and [count][outputs] */
     float *inputs;         /* [depth][count][lanes], from the second float */
@@ -21,12 +21,12 @@ typedef struct Prepared {
 
 static size_t row_floats(const Problem *problem)
 {
-    return (size_t)problem->shape.count * problem->runs * RUN;
+    return (size_t)problem->shape.count * problem->bundles * BUNDLE;
 }
 
-static Problem make_problem(uint64_t *seed, Matrices shape, int runs)
+static Problem make_problem(uint64_t *seed, Matrices shape, int bundles)
 {
-    Problem problem = {.shape = shape, .runs = runs};
+    Problem problem = {.shape = shape, .bundles = bundles};
     problem.weights = random_floats(seed, (size_t)shape.count * shape.outputs * shape.depth, -1, 1);
     problem.bias = random_floats(seed, (size_t)shape.count * shape.outputs, -1, 1);
     problem.inputs = random_floats(seed, shape.depth * row_floats(&problem) + 1, -1, 1);
@@ -80,10 +80,10 @@ static void prepare(Prepared *prepared, const Kernels *kernels, const Problem *p
         .rows = rows,
         .to = {random_floats(&unused, (matrices->outputs + 1) * stride, NAN, NAN),
                (ptrdiff_t)stride},
-        .run_stride = matrices->count * RUN,
+        .bundle_stride = matrices->count * BUNDLE,
         .finish = problem->finish,
-        .runs = problem->runs,
-        .scratch = allocate(matrices->depth / 2 + 1, sizeof(float[QUANTISED_RUNS][RUN])),
+        .bundles = problem->bundles,
+        .scratch = allocate(matrices->depth / 2 + 1, sizeof(float[QUANTISED_BUNDLES][BUNDLE])),
     };
 }
 
@@ -135,7 +135,7 @@ static const char *check_form(Problem *problem, const Kernels *kernels, Form for
 const char *check_multiply_f32(const Kernels *kernels, uint64_t *seed)
 {
     Problem problem = random_problem(kernels, seed);
-    problem.inputs[random_int(seed, 1, RUN)] = NAN;
+    problem.inputs[random_int(seed, 1, BUNDLE)] = NAN;
     return check_form(&problem, kernels, FORM_F32);
 }
 
@@ -157,7 +157,7 @@ const char *check_multiply_int16(const Kernels *kernels, uint64_t *seed)
     Problem problem = random_problem(kernels, seed);
     if (random_int(seed, 0, 1))
         saturate(&problem, seed);
-    problem.inputs[random_int(seed, 1, RUN)] = NAN;
+    problem.inputs[random_int(seed, 1, BUNDLE)] = NAN;
     return check_form(&problem, kernels, FORM_INT16);
 }
 
@@ -171,8 +171,8 @@ static void fill_packed(Problem *problem, uint64_t *seed)
     for (int i = 0; i < problem->shape.count * problem->shape.outputs * depth; i++)
         problem->weights[i] /= INT16_MAX;
     for (size_t lane = 0; lane < stride; lane++) {
-        const float *weights =
-            problem->weights + lane / RUN % problem->shape.count * problem->shape.outputs * depth;
+        const float *weights = problem->weights + lane / BUNDLE % problem->shape.count *
+                                                      problem->shape.outputs * depth;
         float *inputs = problem->inputs + 1 + lane;
         for (int k = 0; k < depth; k++)
             inputs[k * stride] = (float)(lane % 3         ? random_int(seed, INT16_MIN, INT16_MAX)
@@ -204,10 +204,10 @@ static double thread_seconds(void)
 void print_peak(const Kernels *kernels)
 {
     /* Small enough for the nearest cache, and whole blocks on every instruction set. */
-    enum { OUTPUTS = 24, DEPTH = 64, RUNS = 3, CALLS = 2000 };
+    enum { OUTPUTS = 24, DEPTH = 64, BUNDLES = 3, CALLS = 2000 };
     uint64_t seed = 1;
     Problem problem =
-        make_problem(&seed, (Matrices){.count = 1, .outputs = OUTPUTS, .depth = DEPTH}, RUNS);
+        make_problem(&seed, (Matrices){.count = 1, .outputs = OUTPUTS, .depth = DEPTH}, BUNDLES);
     fill_packed(&problem, &seed);
     for (int int16 = 0; int16 <= (kernels->multiply[FORM_PACKED] != NULL); int16++) {
         Prepared prepared;
@@ -220,7 +220,7 @@ void print_peak(const Kernels *kernels)
             best = fmin(best, thread_seconds() - start);
         }
         printf("%s %.1f\n", int16 ? "int16" : "f32",
-               1e-9 * CALLS * OUTPUTS * DEPTH * RUNS * RUN / best);
+               1e-9 * CALLS * OUTPUTS * DEPTH * BUNDLES * BUNDLE / best);
         free_prepared(&prepared);
     }
     free_problem(&problem);

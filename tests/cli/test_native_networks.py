@@ -101,11 +101,9 @@ def resize(scales, **attributes):
 
 
 REFUSALS = {
-    "Softmax": lambda n, x: n("Softmax", x, axis=1),
-    "GlobalAveragePool": lambda n, x: n("Mul", x, n("GlobalAveragePool", x)),
-    "ReduceMean": lambda n, x: n("Sub", x, n("ReduceMean", x, [2, 3])),
+    "Softmax": lambda n, x: n("Softmax", x, axis=2),
     "Erf": lambda n, x: n("Erf", x),
-    "Sqrt": lambda n, x: n("Sqrt", x),
+    "Sin": lambda n, x: n("Sin", x),
     "Pow": lambda n, x: n("Pow", x, 0.45),
     "Cast": lambda n, x: n("Cast", n("Cast", x, to=2), to=1),
     "Greater": lambda n, x: n("Where", n("Greater", x, 0.5), x, 0.0),
@@ -115,10 +113,12 @@ REFUSALS = {
     "Slice": lambda n, x: n.conv(n("Slice", x, [-1], [-(2**31)], [3], [-1])),
     "mode=wrap": lambda n, x: n("Pad", x, [0, 0, 1, 1] * 2, mode="wrap"),
     "strides=1,2": lambda n, x: n.conv(x, strides=[1, 2]),
-    "ceil_mode=1": lambda n, x: n("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], ceil_mode=1),
-    "1.5, 1.5": resize([1.5, 1.5]),
-    "2, 3": resize([2, 3]),
-    "align_corners": resize([2, 2], mode="linear", coordinate_transformation_mode="align_corners"),
+    "ceil_mode=1": lambda n, x: n(
+        "AveragePool", x, kernel_shape=[3, 3], strides=[2, 2], ceil_mode=1, count_include_pad=1
+    ),
+    "mode=cubic": lambda n, x: n(
+        "GridSample", x, n("Transpose", n.conv(x, outputs=2), perm=[0, 2, 3, 1]), mode="cubic"
+    ),
     "antialias=1": resize([0.5, 0.5], mode="linear", antialias=1),
     "not a number": lambda n, x: n("Mul", x, float("nan")),
 }
@@ -137,5 +137,5 @@ def test_what_is_beyond_the_engine_is_named(name, tmp_path):
 
 def test_auto_moves_on_to_a_runtime(tmp_path):
     require("onnx")
-    path, picture = save_refused(tmp_path, "align_corners"), random_picture(0, 9, 6)
+    path, picture = save_refused(tmp_path, "Sin"), random_picture(0, 9, 6)
     assert_same(run_network(path, picture, "precision=exact"), run_onnx_runtime(path, picture))

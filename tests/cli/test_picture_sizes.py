@@ -221,7 +221,15 @@ def test_tiles_that_change_nothing_are_not_announced(tmp_path):
 
 def test_auto_leaves_the_engine_at_a_size_that_it_would_have_to_pad(tmp_path):
     require("onnx")
-    path = shrunk_and_restored(tmp_path)
+    # The engine refuses this pooling where a window hangs over the edge.
+    window = {"kernel_shape": [2, 2], "strides": [2, 2], "ceil_mode": 1, "count_include_pad": 1}
+    nodes = [
+        ("AveragePool", ["x"], ["small"], window),
+        ("Shape", ["x"], ["size"]),
+        ("Resize", ["small", "", "", "size"], ["large"], {"mode": "linear"}),
+        ("Conv", ["large", "w"], ["y"], {"pads": [1] * 4}),
+    ]
+    path = model(tmp_path, nodes, 1, {"w": blur()})
     for size, is_native in {(50, 30): True, (51, 30): False}.items():
         frames = noise(1, *size)
         result = filter_pictures(tmp_path, process(path, "auto"), frames)

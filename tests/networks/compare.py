@@ -1,6 +1,9 @@
 """Runs a network through the command, on the bare engine, and on ONNX Runtime."""
 
 import functools
+import io
+import json
+import math
 
 import numpy as np
 from support import BUILD, run, vinfer
@@ -45,11 +48,24 @@ def run_network(path, picture, options, status=0, eight_bit=False):
     return samples / 255 if eight_bit else samples
 
 
+def run_tensors(path, *inputs):
+    """The bare engine's outputs, as a list of them for each instruction set."""
+    shapes = [",".join(map(str, tensor.shape)) for tensor in inputs]
+    data = b"".join(tensor.tobytes() for tensor in inputs)
+    result = run(BUILD / "unit" / "run_engine", path, *shapes, input=data)
+    stream = io.BytesIO(result.stdout)
+
+    def read(shape):
+        return np.frombuffer(stream.read(4 * math.prod(shape)), np.float32).reshape(shape)
+
+    return [
+        [read(json.loads(word)) for word in line.split()[1:]] for line in result.stderr.splitlines()
+    ]
+
+
 def run_engine(path, picture):
-    """As run_network, but a result for each set of kernels, and with no padding of the frame."""
-    _, height, width = picture.shape
-    result = run(BUILD / "unit" / "run_engine", path, width, height, input=picture.tobytes())
-    return np.frombuffer(result.stdout, np.float32).reshape(len(result.stderr.split()), 3, -1)
+    """As run_network, but a result for each instruction set, and with no padding of the frame."""
+    return [outputs[0].reshape(3, -1) for outputs in run_tensors(path, picture[None])]
 
 
 def run_onnx_runtime(path, picture):

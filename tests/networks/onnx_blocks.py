@@ -341,3 +341,99 @@ def pooling(n, x):
     window = {"kernel_shape": [side, 3], "pads": n.integers(0, 1, 4), "strides": [n.pick(1, 2)] * 2}
     mean = n("AveragePool", x, count_include_pad=n.pick(0, 1), **window)
     return n("Sub", n("MaxPool", x, **window), mean)
+
+
+@block
+def channel_attention(n, x):
+    pooled = n.pick(
+        lambda: n("GlobalAveragePool", x),
+        lambda: n("GlobalMaxPool", x),
+        lambda: n(n.pick("ReduceMean", "ReduceMin"), x, [2, 3]),
+    )()
+    if n.pick(True, False):
+        gate = n.conv(n("Relu", n.conv(pooled, outputs=2, size=1)), 2, size=1)
+    else:
+        matrix = n.weights(n.channels, n.channels)
+        gate = n("Gemm", n("Flatten", pooled), matrix, n.bias(n.channels), transB=1)
+        gate = n("Reshape", n("Add", gate, n.bias(n.channels)), [1, -1, 1, 1])
+    operands = [x, n("Sigmoid", gate)]
+    return n("Mul", *operands[:: n.pick(1, -1)])
+
+
+@block
+def strip_pooling(n, x):
+    rows, columns = n("ReduceMean", x, [3]), n("ReduceMax", x, [2])
+    return n("Add", n("Sub", x, n.conv(rows, size=(3, 1))), n("Tanh", columns))
+
+
+@block
+def response_normalisation(n, x):
+    norm = n("ReduceL2", x, [2, 3])
+    return n("Mul", x, n("Div", norm, n("Add", n("ReduceMean", norm, [1]), 0.1)))
+
+
+@block
+def group_normalisation(n, x):
+    groups, size = n.pick(1, 2, 3), n.pick(1, 2, 4)
+    x = n.conv(x, outputs=groups * size)
+    scale, bias = n.uniform(0.2, 0.5, groups), n.bias(groups)
+    grouped = x if size == 1 else n("Reshape", x, [0, groups, -1])
+    normal = n("InstanceNormalization", grouped, scale, bias, epsilon=0.01)
+    return n.conv(n("Reshape", normal, n("Shape", x)), groups * size, size=1)
+
+
+@block
+def layer_normalisation(n, x):
+    centred = n("Sub", x, n("ReduceMean", x, [1]))
+    variance = n("ReduceMean", n("Pow", centred, 2.0), [1])
+    x = n("Add", x, n("Div", centred, n("Sqrt", n("Add", variance, 0.1))))
+    last = n("Transpose", x, perm=[0, 2, 3, 1])
+    scale = n.uniform(0.2, 0.5, n.channels)
+    last = n("LayerNormalization", last, scale, n.bias(n.channels), epsilon=0.1)
+    return n("Add", x, n("Transpose", last, perm=[0, 3, 1, 2]))
+
+
+@block
+def softmax(n, x):
+    return n("Mul", n("Exp", n("Tanh", x)), n("Softmax", n.conv(x), axis=1))
+
+
+@block
+def resizing_by_any_factor(n, x):
+    mode = n.pick("linear", "linear", "cubic")
+    way = n.pick("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric")
+    method = {"mode": mode, "coordinate_transformation_mode": way}
+    if mode == "cubic":
+        method["exclude_outside"] = n.pick(0, 1)
+    scales = [1.0, 1, n.pick(0.4, 0.75, 1.3), n.pick(0.6, 1.5, 3)]
+    small = n.conv(n("Resize", n.grow(x), "", scales, **method))
+    return n("Add", x, n("Resize", small, "", "", n("Shape", x), **method))
+
+
+@block
+def pooling_that_rounds_up(n, x):
+    size = n.pick(2, 3)
+    window = {"kernel_shape": [size] * 2, "strides": [n.pick(2, size)] * 2, "ceil_mode": 1}
+    return n(n.pick("MaxPool", "AveragePool"), n.grow(x), **window)
+
+
+@block
+def warping(n, x):
+    def ramp(axis, shape):
+        size = n("Cast", n("Gather", n("Shape", x), axis, axis=0), to=1)
+        steps = n("Div", n("Range", 0.0, size, 1.0), size)
+        return n("Reshape", n("Sub", n("Mul", steps, 2.0), 1.0), shape)
+
+    across, down = n("Split", n.conv(x, outputs=2, gain=0.1), outputs=2, axis=1, num_outputs=2)
+    places = [n("Add", across, ramp(3, [1, 1, 1, -1])), n("Add", ramp(2, [1, 1, -1, 1]), down)]
+    grid = n("Transpose", n("Concat", *places, axis=1), perm=[0, 2, 3, 1])
+    edges = {"align_corners": n.pick(0, 1), "padding_mode": n.pick("zeros", "border")}
+    return n("GridSample", x, grid, **edges)
+
+
+@block
+def wide_dilation(n, x):
+    dilation = n.pick(2, 3, 4)
+    x = n.conv(x, outputs=32, size=1)
+    x = n.conv(x, 32, 34, dilations=[dilation] * 2, pads=n.integers(dilation - 1, dilation + 1, 4))
+    return n.conv(n("PRelu", x, n.uniform(0, 0.5, 34, 1, 1)), 34, size=1)

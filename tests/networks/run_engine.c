@@ -1,100 +1,78 @@
-/* run_engine MODEL WIDTH HEIGHT: runs the planar f32 picture on standard input at exactly that
- * size, which the filters would pad for some networks. For each set of kernels, it writes the
- * result to standard output and the set's name to standard error. */
+/* run_engine MODEL SHAPE...: runs a model on whole f32 tensors of exactly these shapes, such as
+ * 1,3,22,37, which the filters would pad for some networks. The inputs follow each other on
+ * standard input. For each instruction set, it writes every output to standard output, and a line
+ * with the set's name and their shapes to standard error. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "execute/cpu/program.h"
+#include "base/options/options.h"
+#include "execute/cpu/kernels/kernels.h"
+#include "execute/cpu/native.h"
 #include "execute/model_file.h"
 
-typedef struct Planes {
-    int channels, height, width;
-    size_t count;
-    float *samples;
-} Planes;
-
-static float *sample_at(const Planes *planes, int channel, int x, int y)
+static int read_input(VinferTensor *input, char *shape, VinferError *error)
 {
-    return planes->samples + ((size_t)channel * planes->height + y) * planes->width + x;
+    *input = (VinferTensor){.type = VINFER_TYPE_F32};
+    for (; *shape && input->rank < VINFER_MAX_RANK; shape += *shape == ',')
+        input->shape[input->rank++] = strtol(shape, &shape, 10);
+    input->data = malloc(tensor_bytes(input));
+    if (!input->data || fread(input->data, tensor_bytes(input), 1, stdin) != 1)
+        return VINFER_FAIL(error, VINFER_ERROR_IO, "an input is cut short");
+    return VINFER_OK;
 }
 
-static void read_row(void *opaque, int port, int x, int y, int count, float *values, int stride)
+static int run_open_model(void *model, const VinferModelInfo *info, VinferRun run,
+                          VinferError *error)
 {
-    (void)port;
-    const Planes *input = opaque;
-    for (int c = 0; c < input->channels; c++)
-        memcpy(values + c * stride, sample_at(input, c, x, y), count * sizeof *values);
-}
-
-static void write_row(void *opaque, int port, int x, int y, int count, const float *values,
-                      int stride)
-{
-    (void)port;
-    const Planes *output = (const Planes *)opaque + 1;
-    for (int c = 0; c < output->channels; c++)
-        memcpy(sample_at(output, c, x, y), values + c * stride, count * sizeof *values);
-}
-
-static Planes new_planes(int channels, int height, int width)
-{
-    const size_t count = (size_t)channels * height * width;
-    float *samples = calloc(count, sizeof *samples);
-    if (!samples)
-        abort();
-    return (Planes){channels, height, width, count, samples};
-}
-
-static int run(const Model *model, const Lowering *lowering, Planes input, const Kernels *kernels,
-               Pool *pool, VinferError *error)
-{
-    Graph *graph;
-    Layout layout;
-    TRY(model_lower(&graph, &layout, model, lowering, error));
-    const Node last = graph->nodes[graph->node_count - 1];
-    Program *program;
-    TRY(program_create(&program, graph, kernels, (Arithmetic){true, 0, 1}, pool, error));
-
-    Planes ends[] = {input, new_planes(last.channels, last.height, last.width)};
-    const RowJob job = {input.width, input.height, .opaque = ends, .read = read_row,
-                        .write = write_row};
-    const int status = program_run(program, &job, 1, error);
-    (void)fwrite(ends[1].samples, sizeof(float), ends[1].count, stdout);
-    (void)fprintf(stderr, "%s\n", kernels->name);
-    free(ends[1].samples);
-    program_free(&program);
+    void *context;
+    TRY(native_backend.open_context(&context, model, error));
+    const int status = native_backend.run(context, &run, error);
+    for (int i = 0; status >= 0 && i < info->output_count; i++) {
+        (void)fwrite(run.outputs[i].data, tensor_bytes(&run.outputs[i]), 1, stdout);
+        (void)fprintf(stderr, " %s", tensor_shape_text(&run.outputs[i]).text);
+    }
+    native_backend.close_context(context);
     return status;
 }
 
-static int run_all(const Model *model, int width, int height, VinferError *error)
+static int run_on(const char *isa, VinferModelConfig config, VinferRun run, VinferError *error)
 {
-    Lowering lowering = {.height = height, .width = width};
-    model_infer_input(model, NULL, &lowering.layout, &lowering.channels);
-    Pool *pool;
-    TRY(pool_create(&pool, 2, error));
-    const Planes input = new_planes(lowering.channels, height, width);
-    int status = VINFER_OK;
-    if (fread(input.samples, sizeof(float), input.count, stdin) != input.count)
-        status = VINFER_FAIL(error, VINFER_ERROR_IO, "the picture is cut short");
-    for (int i = 0; status == VINFER_OK && kernels_at(i); i++)
-        status = run(model, &lowering, input, kernels_at(i), pool, error);
-    free(input.samples);
-    pool_free(&pool);
+    void *settings, *model;
+    VinferModelInfo info;
+    TRY(settings_create(&settings, native_backend.options, error));
+    config.settings = settings;
+    config.threads = 2;
+    int status = option_set(option_find(native_backend.options, "isa"), settings, isa, error);
+    if (status >= 0)
+        status = native_backend.open(&model, &config, &info, error);
+    if (status >= 0) {
+        (void)fprintf(stderr, "%s", isa);
+        status = run_open_model(model, &info, run, error);
+        (void)fprintf(stderr, "\n");
+        native_backend.close(model);
+    }
+    settings_free(&settings, native_backend.options);
     return status;
 }
 
 int main(int count, char **arguments)
 {
-    if (count != 4)
+    if (count < 3 || count > 2 + MAX_PORTS)
         return 2;
     ModelFile file;
     VinferError error;
+    VinferTensor inputs[MAX_PORTS] = {0};
     int status = model_file_open(&file, arguments[1], (VinferBinary){0}, (VinferBinary){0}, &error);
-    if (status == VINFER_OK)
-        status = run_all(file.model, (int)strtol(arguments[2], NULL, 10),
-                         (int)strtol(arguments[3], NULL, 10), &error);
+    for (int i = 2; status >= 0 && i < count; i++)
+        status = read_input(&inputs[i - 2], arguments[i], &error);
+    const VinferRun run = {.input = inputs[0], .inputs = inputs, .input_count = count - 2};
+    for (int i = 0; status >= 0 && kernels_at(i); i++)
+        status = run_on(kernels_at(i)->name, file.source, run, &error);
     if (status < 0)
         (void)fprintf(stderr, "%s\n", error.message);
+    for (int i = 0; i < MAX_PORTS; i++)
+        free(inputs[i].data);
     model_file_close(&file);
     return status < 0;
 }

@@ -1,5 +1,7 @@
 /* The shape of lowered graphs. That they compute the right picture is tested against the runtimes,
  * in cli/test_native_networks.py. */
+#include "execute/cpu/rewrite/rewrite.h"
+#include "model/graph/simplify.h"
 #include "model/lower/value.h"
 #include "unit.h"
 
@@ -15,7 +17,7 @@ static int set_up(void **state)
     fixture.arena = (Arena){.limit = 1 << 20, .error = &fixture.error}; /* far less than a frame */
     fixture.builder = (Builder){.arena = &fixture.arena};
     *state = &fixture.builder;
-    return build_input(&fixture.builder, 3, 2160, 3840);
+    return build_input(&fixture.builder, 0, VINFER_TYPE_F32, 3, 2160, 3840);
 }
 
 static int tear_down(void **state)
@@ -39,17 +41,57 @@ static int convolve(Builder *builder, int input, int outputs, int side, int pad)
     return build_conv(builder, input, conv, outputs);
 }
 
-/* One letter for each node after the input, in the order of Operator. */
-static void assert_nodes(Builder *builder, int output, const char *expected)
+static Graph *finish(Builder *builder, int node)
 {
     Graph *graph;
-    assert_true(output >= 0);
-    assert_int_equal(builder_finish(builder, output, &graph), VINFER_OK);
+    GraphOutput output = {node, 0};
+    assert_true(node >= 0);
+    assert_int_equal(simplify(builder, &output, 1, NULL), VINFER_OK);
+    assert_int_equal(builder_finish(builder, &output, 1, &graph), VINFER_OK);
+    return graph;
+}
+
+/* One letter for each node after the input, in the order of Operator. Frees the graph. */
+static void assert_letters(Graph *graph, const char *expected)
+{
     char letters[32] = {0};
     for (int n = 1; n < graph->node_count && n < 32; n++)
-        letters[n - 1] = "icabspDS"[graph->nodes[n].op];
+        letters[n - 1] = "icabspDStmrkBRw"[graph->nodes[n].op];
     graph_free(&graph);
     assert_string_equal(letters, expected);
+}
+
+static void assert_nodes(Builder *builder, int output, const char *expected)
+{
+    assert_letters(finish(builder, output), expected);
+}
+
+static void assert_cpu_nodes(Builder *builder, int output, const char *expected)
+{
+    Graph *graph = finish(builder, output), *rewritten;
+    assert_int_equal(rewrite_for_cpu(&rewritten, graph, NULL), VINFER_OK);
+    graph_free(&graph);
+    assert_letters(rewritten, expected);
+}
+
+static void a_stride_stays_until_the_cpu_rewrites_it(void **state)
+{
+    Builder *b = *state;
+    const int dense = convolve(b, 0, 8, 3, 1);
+    Conv conv = b->nodes[dense].conv;
+    conv.stride = 2;
+    const int strided = build_conv(b, 0, conv, 8);
+    assert_nodes(b, strided, "c");
+    assert_cpu_nodes(b, strided, "Sc");
+}
+
+static void rounding_gives_a_type_that_moving_keeps(void **state)
+{
+    Builder *b = *state;
+    const int bytes = build_pad(b, build_round(b, 0, 0, 255), (Padding){.top = 1});
+    assert_int_equal(b->nodes[bytes].type, VINFER_TYPE_U8);
+    const int scaled = build_affine(b, bytes, 0.5, 0);
+    assert_int_equal(b->nodes[scaled].type, VINFER_TYPE_F32);
 }
 
 static void padding_scale_and_bias_join_the_convolution(void **state)
@@ -88,10 +130,12 @@ static void spelled_activations_become_one_node(void **state)
 static void the_shuffle_ends_the_graph(void **state)
 {
     Builder *b = *state;
-    const Resize nearest = {INTERPOLATE_FLOOR, .up = 2, .down = 1, .height = 4320, .width = 7680};
+    const Resize nearest = {INTERPOLATE_FLOOR, .y = {.up = 2, .down = 1},
+                            .x = {.up = 2, .down = 1}};
     const int detail = build_depth_to_space(b, convolve(b, 0, 12, 3, 1), 2);
-    const int sum = build_binary(b, BINARY_ADD, detail, build_resize(b, 0, &nearest));
-    assert_nodes(b, build_clip(b, sum, 0, 1), "csbaD");
+    const int sum = build_binary(b, BINARY_ADD, detail, build_resize(b, 0, &nearest, 4320, 7680));
+    assert_nodes(b, build_clip(b, sum, 0, 1), "cDrba");
+    assert_cpu_nodes(b, build_clip(b, sum, 0, 1), "csbaD");
 }
 
 static void a_reshaped_shuffle_is_one_node(void **state)
@@ -127,6 +171,8 @@ int main(void)
         TEST(a_bias_stays_before_zero_padding),
         TEST(a_bottleneck_is_not_merged),
         TEST(spelled_activations_become_one_node),
+        TEST(a_stride_stays_until_the_cpu_rewrites_it),
+        TEST(rounding_gives_a_type_that_moving_keeps),
         TEST(the_shuffle_ends_the_graph),
         TEST(a_reshaped_shuffle_is_one_node),
         TEST(a_constant_plane_takes_no_memory),

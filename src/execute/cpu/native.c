@@ -1,13 +1,12 @@
 #include "execute/cpu/native.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "execute/cpu/program.h"
-#include "model/model.h"
+#include "execute/cpu/cache.h"
+#include "execute/cpu/tensors.h"
 
 enum { ISA_AUTO, ISA_C, ISA_AVX2, ISA_AVX512, ISA_NEON };
 
@@ -34,130 +33,67 @@ static const VinferOption options[] = {
 
 static const VinferOptionGroup option_group = {"dnn_native", options, sizeof(NativeSettings)};
 
-/* Programs kept when idle: enough for a stream that changes size and comes back. */
-enum { KEPT_PROGRAMS = 3 };
-
-typedef struct Cached {
-    int width, height;
-    Arithmetic arithmetic;
-    Program *program;
-    int users;
-    struct Cached *next;
-} Cached;
-
 typedef struct Native {
     const NativeSettings *settings;
-    const Kernels *kernels;
     Model *model;
-    Lowering lowering; /* without a size */
-    VinferTensor output;
-    Pool *pool;
-    pthread_mutex_t lock;
-    Cached *programs; /* last used first */
+    Ports declared; /* with each input's layout, where the graph tells it */
+    VinferTensor inputs[MAX_PORTS], outputs[MAX_PORTS];
+    ProgramCache programs;
+    ThreadPool *pool;
 } Native;
 
-static int lower(const Native *native, int width, int height, Graph **graph, VinferError *error)
+/* Rows in flight belong to the pool's threads, so a context has only what `run` gives. */
+typedef struct NativeContext {
+    Native *native;
+    TensorResults results;
+} NativeContext;
+
+/* ---- Running ---- */
+
+static void name_ports(const Native *native, Ports *ports)
 {
-    Lowering lowering = native->lowering;
-    lowering.width = width;
-    lowering.height = height;
-    Layout output_layout;
-    return model_lower(graph, &output_layout, native->model, &lowering, error);
+    for (int i = 0; i < ports->input_count; i++)
+        ports->inputs[i].tensor.name = native->inputs[i].name;
+    for (int i = 0; i < ports->output_count; i++)
+        ports->outputs[i].tensor.name = native->outputs[i].name;
 }
 
-/* ---- Programs, one for each size and arithmetic ---- */
-
-static void free_idle_programs(Native *native, int kept)
+static int measure(void *model, Ports *ports, int64_t *job_bytes, VinferError *error)
 {
-    for (Cached **link = &native->programs; *link;) {
-        Cached *cached = *link;
-        if (kept-- > 0 || cached->users) {
-            link = &cached->next;
-            continue;
-        }
-        *link = cached->next;
-        program_free(&cached->program);
-        free(cached);
-    }
-}
-
-static bool matches(const Cached *a, const Cached *b)
-{
-    return a->width == b->width && a->height == b->height &&
-           a->arithmetic.exact == b->arithmetic.exact &&
-           a->arithmetic.black == b->arithmetic.black && a->arithmetic.white == b->arithmetic.white;
-}
-
-/* Leaves the wanted program first in the list. */
-static int bring_forward(Native *native, Cached wanted, VinferError *error)
-{
-    Cached **link = &native->programs;
-    while (*link && !matches(*link, &wanted))
-        link = &(*link)->next;
-    Cached *cached = *link;
-    if (cached) {
-        *link = cached->next;
-    } else {
-        free_idle_programs(native, KEPT_PROGRAMS - 1);
-        Graph *graph;
-        TRY(lower(native, wanted.width, wanted.height, &graph, error));
-        TRY(program_create(&wanted.program, graph, native->kernels, wanted.arithmetic, native->pool,
-                           error));
-        cached = malloc(sizeof *cached);
-        if (!cached) {
-            program_free(&wanted.program);
-            return OUT_OF_MEMORY(error);
-        }
-        *cached = wanted;
-    }
-    cached->next = native->programs;
-    native->programs = cached;
-    return VINFER_OK;
-}
-
-int native_run_rows(void *model, const RowJob *jobs, int count, bool exact, const char **precision,
-                    VinferError *error)
-{
-    Native *native = model;
-    Cached wanted = {.width = jobs->width, .height = jobs->height, .arithmetic = {exact, 0, 1}};
-    if (!exact && jobs->black != jobs->white)
-        wanted.arithmetic = (Arithmetic){exact, jobs->black, jobs->white};
-
-    pthread_mutex_lock(&native->lock);
-    int status = bring_forward(native, wanted, error);
-    Cached *cached = native->programs;
-    if (status == VINFER_OK)
-        cached->users++;
-    pthread_mutex_unlock(&native->lock);
-    TRY(status);
-
-    *precision = program_uses_int16(cached->program) ? "int16" : "f32";
-    status = program_run(cached->program, jobs, count, error);
-
-    pthread_mutex_lock(&native->lock);
-    cached->users--;
-    pthread_mutex_unlock(&native->lock);
+    const Native *native = model;
+    ports->output_count = native->declared.output_count;
+    memcpy(ports->outputs, native->declared.outputs, sizeof ports->outputs);
+    name_ports(native, ports);
+    Graph *graph;
+    Demands demands;
+    TRY(model_lower_ports(&graph, native->model, ports, UINT32_MAX, error));
+    const int status = program_demands(&demands, graph, native->programs.kernels, error);
+    graph_free(&graph);
+    /* Where even one thread's rows are large, smaller tiles are the way to stay inside `memory`. */
+    *job_bytes = (int64_t)(demands.frame_bytes +
+                           (demands.thread_bytes > SMALL_THREAD_BYTES ? demands.thread_bytes : 0));
     return status;
 }
 
-int native_measure(void *model, int width, int height, PictureShape *output, VinferError *error)
+static int run_rows(void *context, RowRun *run, VinferError *error)
 {
-    Graph *graph;
-    TRY(lower(model, width, height, &graph, error));
-    const Node *last = &graph->nodes[graph->node_count - 1];
-    *output = (PictureShape){last->channels, last->width, last->height};
-    graph_free(&graph);
-    return VINFER_OK;
+    Native *native = ((NativeContext *)context)->native;
+    ProgramKey key = {*run->ports, run->exact ? 0 : max_int(run->depth, 8)};
+    name_ports(native, &key.ports);
+    Program *program;
+    TRY(cache_acquire(&native->programs, &key, &program, error));
+    run->precision = program_uses_int16(program) ? "int16" : "f32";
+    const int status =
+        program_run(program, native->pool, run->jobs, run->job_count, run->memory, error);
+    cache_release(&native->programs, program);
+    return status;
 }
 
-const char *native_isa(const void *model)
+static int run_whole(void *opaque, VinferRun *run, VinferError *error)
 {
-    return ((const Native *)model)->kernels->name;
-}
-
-bool native_reuses(const void *model)
-{
-    return ((const Native *)model)->settings->reuse;
+    NativeContext *context = opaque;
+    return run_tensors(&cpu_executor, context->native, context, &context->native->declared, run,
+                       &context->results, error);
 }
 
 /* ---- Opening ---- */
@@ -165,8 +101,8 @@ bool native_reuses(const void *model)
 static int choose_kernels(Native *native, VinferError *error)
 {
     const char *name = isa_values[native->settings->isa].name;
-    for (int i = 0; (native->kernels = kernels_at(i)); i++)
-        if (native->settings->isa == ISA_AUTO || !strcmp(native->kernels->name, name))
+    for (int i = 0; (native->programs.kernels = kernels_at(i)); i++)
+        if (native->settings->isa == ISA_AUTO || !strcmp(native->programs.kernels->name, name))
             return VINFER_OK;
     vinfer_describe(error, "this CPU cannot run isa=%s; use one of: auto", name);
     for (int i = 0; kernels_at(i); i++)
@@ -175,65 +111,83 @@ static int choose_kernels(Native *native, VinferError *error)
     return VINFER_ERROR_INVALID;
 }
 
-static int check_request(const VinferModelConfig *config, VinferError *error)
+typedef int (*FindTensor)(const Model *model, const char *name, VinferTensor *tensor,
+                          VinferError *error);
+
+/* Lists the tensors that `names` gives, or with no names all that the model declares. Gives their
+ * number. */
+static int list_tensors(const Model *model, const VinferTensor *declared, int declared_count,
+                        FindTensor find, const char *const *names, int name_count,
+                        VinferTensor *tensors, VinferError *error)
 {
-    if (config->output_count > 1)
+    const int count = name_count ? name_count : declared_count;
+    if (count < 1 || count > MAX_PORTS)
         return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
-                           "the native engine gives one picture; name one tensor in `output`");
+                           "the native engine runs models with 1 to %d inputs, and as many outputs",
+                           MAX_PORTS);
+    for (int i = 0; i < count; i++) {
+        if (name_count)
+            TRY(find(model, names[i], &tensors[i], error));
+        else
+            tensors[i] = declared[i];
+    }
+    return count;
+}
+
+static int describe(Native *native, const VinferModelConfig *config, VinferError *error)
+{
+    const Model *model = native->model;
+    Ports *ports = &native->declared;
+    int input_count, output_count, channels;
+    const VinferTensor *inputs = model_inputs(model, &input_count),
+                       *outputs = model_outputs(model, &output_count);
+    TRY(ports->input_count = list_tensors(model, inputs, input_count, model_find_input,
+                                          config->input_count ? config->inputs : &config->input,
+                                          max_int(config->input_count, config->input != NULL),
+                                          native->inputs, error));
+    TRY(ports->output_count =
+            list_tensors(model, outputs, output_count, model_find_output, config->outputs,
+                         config->output_count, native->outputs, error));
+    for (int i = 0; i < ports->input_count; i++)
+        model_infer_input(model, native->inputs[i].name, &ports->inputs[i].layout, &channels);
+    for (int i = 0; i < ports->output_count; i++)
+        ports->outputs[i].tensor = native->outputs[i];
     return VINFER_OK;
 }
 
 /* Finds out at once whether the engine has every operator, while another backend can still be
  * chosen. */
-static int try_lowering(Native *native, const VinferTensor *input, VinferError *error)
+static int try_lowering(Native *native, VinferError *error)
 {
-    enum { TRIAL_SIZE = 192 }; /* a multiple of every usual block size; some models need one more */
-    int64_t height = TRIAL_SIZE, width = TRIAL_SIZE;
-    const int64_t *declared = input->shape + (native->lowering.layout == LAYOUT_NCHW ? 2 : 1);
-    if (input->rank == 4 && declared[0] > 0 && declared[0] <= INT16_MAX)
-        height = declared[0];
-    if (input->rank == 4 && declared[1] > 0 && declared[1] <= INT16_MAX)
-        width = declared[1];
+    const VinferTensor *input = native->inputs;
+    const int64_t *size = input->shape + (native->declared.inputs[0].layout == LAYOUT_NHWC ? 1 : 2);
+    const bool is_fixed =
+        input->rank == 4 && size[0] > 0 && size[1] > 0 && size[0] * size[1] < INT32_MAX;
     PictureShape shape;
-    const int status = native_measure(native, (int)width, (int)height, &shape, error);
-    VinferError ignored;
-    if (status == VINFER_ERROR_INVALID && width == TRIAL_SIZE && height == TRIAL_SIZE &&
-        native_measure(native, TRIAL_SIZE + 1, TRIAL_SIZE + 1, &shape, &ignored) >= 0)
+    if (!native->declared.inputs[0].layout || (input->rank != 4 && input->rank != VINFER_DYNAMIC))
         return VINFER_OK;
-    return status == VINFER_ERROR_INVALID ? VINFER_ERROR_UNSUPPORTED : status;
+    const int status = native_measure(native, is_fixed ? (int)size[1] : 192,
+                                      is_fixed ? (int)size[0] : 192, &shape, error);
+    return status == VINFER_ERROR_UNSUPPORTED ? status : VINFER_OK;
 }
 
-static int open_parts(Native *native, const VinferModelConfig *config, VinferModelInfo *info,
-                      VinferError *error)
+static int open_parts(Native *native, const VinferModelConfig *config, VinferError *error)
 {
-    Lowering *lowering = &native->lowering;
-    lowering->input = config->input;
-    lowering->output = config->output_count ? config->outputs[0] : NULL;
-    TRY(check_request(config, error));
     TRY(choose_kernels(native, error));
     TRY(model_read(&native->model, config, error));
-    TRY(model_find_input(native->model, lowering->input, &info->input, error));
-    TRY(model_find_output(native->model, lowering->output, &native->output, error));
-    info->outputs = &native->output;
-    info->output_count = 1;
-
-    model_infer_input(native->model, lowering->input, &lowering->layout, &lowering->channels);
-    if (lowering->layout == LAYOUT_UNKNOWN || !lowering->channels)
-        return VINFER_FAIL(
-            error, VINFER_ERROR_UNSUPPORTED,
-            "the native engine cannot tell which axis of input '%s' %s holds the channels",
-            info->input.name, tensor_shape_text(&info->input).text);
-    TRY(try_lowering(native, &info->input, error));
+    native->programs.model = native->model;
+    TRY(describe(native, config, error));
+    if (native->declared.input_count == 1 && !config->input_count)
+        TRY(try_lowering(native, error));
     return pool_create(&native->pool, max_int(config->threads, 1), error);
 }
 
 static void close_model(void *model)
 {
     Native *native = model;
-    free_idle_programs(native, 0);
+    cache_free(&native->programs);
     pool_free(&native->pool);
     model_free(&native->model);
-    pthread_mutex_destroy(&native->lock);
     free(native);
 }
 
@@ -244,13 +198,16 @@ static int open_model(void **model, const VinferModelConfig *config, VinferModel
     if (!native)
         return OUT_OF_MEMORY(error);
     native->settings = config->settings;
-    pthread_mutex_init(&native->lock, NULL);
-    const int status = open_parts(native, config, info, error);
-    if (status < 0)
+    pthread_mutex_init(&native->programs.lock, NULL);
+    const int status = open_parts(native, config, error);
+    if (status < 0) {
         close_model(native);
-    else
-        *model = native;
-    return status;
+        return status;
+    }
+    *info = (VinferModelInfo){native->inputs[0], native->outputs, native->declared.output_count,
+                              native->inputs, native->declared.input_count};
+    *model = native;
+    return VINFER_OK;
 }
 
 static int probe(VinferRuntimeInfo *info, VinferError *error)
@@ -262,27 +219,25 @@ static int probe(VinferRuntimeInfo *info, VinferError *error)
     return VINFER_OK;
 }
 
-/* Memory belongs to the pool's threads, so a context holds nothing. */
-static int open_context(void **context, void *model, VinferError *error)
+static int open_context(void **opaque, void *model, VinferError *error)
 {
-    (void)error;
-    *context = model;
+    NativeContext *context = *opaque = calloc(1, sizeof *context);
+    if (!context)
+        return OUT_OF_MEMORY(error);
+    context->native = model;
     return VINFER_OK;
 }
 
 static void close_context(void *context)
 {
-    (void)context;
+    tensor_results_free(&((NativeContext *)context)->results);
+    free(context);
 }
 
-/* Pictures arrive through native_run_rows, so only detection and classification come here. */
-static int run_tensor(void *context, VinferRun *run, VinferError *error)
+static Traits traits(const void *model)
 {
-    (void)context;
-    (void)run;
-    return VINFER_FAIL(
-        error, VINFER_ERROR_UNSUPPORTED,
-        "the native engine runs only networks that make a picture; use dnn_backend=auto");
+    const Native *native = model;
+    return (Traits){native->programs.kernels->name, native->settings->reuse};
 }
 
 const VinferBackend native_backend = {
@@ -295,34 +250,8 @@ const VinferBackend native_backend = {
     .close = close_model,
     .open_context = open_context,
     .close_context = close_context,
-    .run = run_tensor,
+    .run = run_whole,
 };
-
-static Traits traits(const void *model)
-{
-    return (Traits){native_isa(model), native_reuses(model)};
-}
-
-static int measure(void *model, Ports *ports, int64_t *job_bytes, VinferError *error)
-{
-    const Native *native = model;
-    const PictureShape input = port_shape(&ports->inputs[0]);
-    PictureShape shape;
-    TRY(native_measure(model, input.width, input.height, &shape, error));
-    const VinferTensor output = {native->output.name,
-                                 native->output.type,
-                                 4,
-                                 {1, shape.channels, shape.height, shape.width},
-                                 NULL};
-    ports->outputs[0] = (Port){.tensor = output, .layout = LAYOUT_NCHW};
-    *job_bytes = 0;
-    return VINFER_OK;
-}
-
-static int run_rows(void *context, RowRun *run, VinferError *error)
-{
-    return native_run_rows(context, run->jobs, run->job_count, run->exact, &run->precision, error);
-}
 
 const Executor cpu_executor = {
     .backend = &native_backend,
@@ -332,3 +261,48 @@ const Executor cpu_executor = {
     .measure = measure,
     .run_rows = run_rows,
 };
+
+/* ---- One picture in and one out ---- */
+
+const char *native_isa(const void *model)
+{
+    return traits(model).isa;
+}
+
+bool native_reuses(const void *model)
+{
+    return traits(model).reuses;
+}
+
+static Ports picture_ports(const Native *native, int width, int height)
+{
+    Ports ports = native->declared;
+    int channels;
+    model_infer_input(native->model, native->inputs[0].name, &ports.inputs[0].layout, &channels);
+    ports.inputs[0].tensor = ports.inputs[0].layout == LAYOUT_NHWC
+                                 ? (VinferTensor){.rank = 4, .shape = {1, height, width, channels}}
+                                 : (VinferTensor){.rank = 4, .shape = {1, channels, height, width}};
+    return ports;
+}
+
+int native_measure(void *model, int width, int height, PictureShape *output, VinferError *error)
+{
+    Ports ports = picture_ports(model, width, height);
+    int64_t job_bytes;
+    TRY(measure(model, &ports, &job_bytes, error));
+    *output = port_shape(ports.outputs);
+    return VINFER_OK;
+}
+
+int native_run_rows(void *model, const RowJob *jobs, int count, bool exact, const char **precision,
+                    VinferError *error)
+{
+    Ports ports = picture_ports(model, jobs->width, jobs->height);
+    ports.inputs[0].black = jobs->black;
+    ports.inputs[0].white = jobs->white;
+    ports.outputs[0] = (Port){.layout = LAYOUT_NCHW, .black = jobs->black, .white = jobs->white};
+    RowRun run = {&ports, jobs, count, exact, 8, 1 << 30, NULL};
+    const int status = run_rows(&(NativeContext){.native = model}, &run, error);
+    *precision = run.precision;
+    return status;
+}

@@ -1,14 +1,15 @@
-/* The native engine as a backend, and what it offers beyond the module interface. */
+/* The native engine, as an executor: it runs picture networks on the CPU, with no runtime.
+ *
+ * It reads the model itself, and makes a program (program.h) for each size that it is asked to run.
+ * Every call on an open model is safe from any thread. docs/engine.md tells how it works. */
 #pragma once
-
-#include <stdbool.h>
 
 #include "execute/executor.h"
 
 extern const VinferBackend native_backend;
 extern const Executor cpu_executor;
 
-/* `model` is what native_backend.open gave. Safe from any thread. */
+/* For one picture in and one out. `model` is what native_backend.open gave. */
 const char *native_isa(const void *model);
 bool native_reuses(const void *model);
 int native_measure(void *model, int width, int height, PictureShape *output, VinferError *error);

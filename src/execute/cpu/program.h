@@ -1,8 +1,13 @@
-/* A graph made ready to run: the engine's front door. */
+/* A graph made ready to run on the CPU, at one size: rewritten, cut into stages, and with its
+ * weights packed.
+ *
+ * A new program computes in f32. program_hasten may then move it to faster arithmetic, before it
+ * first runs. After that it does not change, and any number of threads may run it at once. */
 #pragma once
 
 #include <stdbool.h>
 
+#include "base/ports.h"
 #include "base/rows.h"
 #include "execute/cpu/kernels/kernels.h"
 #include "execute/cpu/run/pool.h"
@@ -10,17 +15,38 @@
 
 typedef struct Program Program;
 
-typedef struct Arithmetic {
-    bool exact;
-    float black, white; /* the input's range, which the check of faster arithmetic needs */
-} Arithmetic;
+/* What running a graph would take. */
+typedef struct Demands {
+    size_t frame_bytes;  /* each job's, for the pictures between stages; 0 with one stage */
+    size_t thread_bytes; /* each thread's, for the rows in flight */
+    double cost; /* estimated, in multiply-adds for each pixel of the first input, as graph_cost
+                    counts */
+} Demands;
 
-/* Takes the graph, even on failure. The pool must outlive the program. */
-int program_create(Program **program, Graph *graph, const Kernels *kernels, Arithmetic arithmetic,
-                   Pool *pool, VinferError *error);
+/* Much quicker than program_create. */
+int program_demands(Demands *demands, const Graph *graph, const Kernels *kernels,
+                    VinferError *error);
+
+int program_create(Program **program, const Graph *graph, const Kernels *kernels,
+                   VinferError *error);
 void program_free(Program **program);
 
+/* These two take the levels of the inputs and outputs, and the bits in a sample of the video. */
+bool program_can_hasten(const Program *program, const Ports *ports, int depth);
+
+/* The trial of several stages runs whole pictures. To keep that short, pass the same network at a
+ * small size as `stand_in`; otherwise NULL. */
+int program_hasten(Program *program, Program *stand_in, const Ports *ports, int depth,
+                   VinferError *error);
+
+bool program_has_stages(const Program *program);
 bool program_uses_int16(const Program *program);
 
-/* Runs pictures of the graph's size on the pool, and waits. Calls may overlap. */
-int program_run(Program *program, const RowJob *jobs, int count, VinferError *error);
+/* Rows of up to this many bytes count as part of the process, so that one thread can run under any
+ * `memory`. */
+enum { SMALL_THREAD_BYTES = 16 << 20 };
+
+/* Runs pictures of the graph's size, and waits. It uses as many of the pool's threads as `memory`
+ * has room for, which changes no bit, and fails if that is none. */
+int program_run(Program *program, ThreadPool *pool, const RowJob *jobs, int count, int64_t memory,
+                VinferError *error);

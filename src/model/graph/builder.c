@@ -24,6 +24,36 @@ bool floats_are_all(const float *values, int count, float value)
     return true;
 }
 
+static VinferType type_of(const Builder *builder, const Node *node)
+{
+    const Activation *activation = &node->activation;
+    switch (node->op) {
+    case OP_INPUT:
+        return node->type;
+    case OP_ACTIVATION:
+        if (activation->function != FUNCTION_ROUND)
+            return VINFER_TYPE_F32;
+        if (activation->low >= 0 && activation->high <= UINT8_MAX)
+            return VINFER_TYPE_U8;
+        if (activation->low >= INT8_MIN && activation->high <= INT8_MAX)
+            return VINFER_TYPE_I8;
+        return activation->low >= INT16_MIN && activation->high <= INT16_MAX ? VINFER_TYPE_I16
+                                                                             : VINFER_TYPE_F32;
+    case OP_SELECT:
+    case OP_PAD:
+    case OP_DEPTH_TO_SPACE:
+    case OP_SPACE_TO_DEPTH:
+    case OP_MAX_POOL:
+    case OP_BROADCAST: /* these only move samples */
+        for (int i = 1; i < node->input_count; i++)
+            if (builder->nodes[node->inputs[i]].type != builder->nodes[node->inputs[0]].type)
+                return VINFER_TYPE_F32;
+        return builder->nodes[node->inputs[0]].type;
+    default:
+        return VINFER_TYPE_F32;
+    }
+}
+
 static int add_node(Builder *builder, Node node, const int *inputs, int input_count)
 {
     if (node.channels < 1 || node.height < 1 || node.width < 1)
@@ -37,6 +67,7 @@ static int add_node(Builder *builder, Node node, const int *inputs, int input_co
     ARENA_NEW(builder->arena, node.inputs, input_count);
     for (node.input_count = 0; node.input_count < input_count; node.input_count++)
         node.inputs[node.input_count] = inputs[node.input_count];
+    node.type = type_of(builder, &node);
     Node *nodes = builder->nodes;
     ARENA_GROW(builder->arena, nodes, builder->count);
     builder->nodes = nodes;
@@ -64,9 +95,16 @@ static Node shaped_like(const Builder *builder, int input, Operator op)
         .op = op, .channels = from->channels, .height = from->height, .width = from->width};
 }
 
-int build_input(Builder *builder, int channels, int height, int width)
+int build_input(Builder *builder, int port, VinferType type, int channels, int height, int width)
 {
-    const Node node = {.op = OP_INPUT, .channels = channels, .height = height, .width = width};
+    return add_node(builder, (Node){OP_INPUT, type, channels, height, width, .port = port}, NULL,
+                    0);
+}
+
+int build_constant(Builder *builder, float *values, int channels, int height, int width)
+{
+    Node node = {.op = OP_CONSTANT, .channels = channels, .height = height, .width = width};
+    node.values = values;
     return add_node(builder, node, NULL, 0);
 }
 
@@ -97,23 +135,108 @@ int builder_check_conv(Builder *builder, const Conv *conv, int inputs, int64_t o
     return VINFER_OK;
 }
 
+/* Gives `node` the size that sliding the window over it leaves. */
+static int apply_window(Builder *builder, Conv *window, Node *node)
+{
+    TRY(apply_padding(builder, &window->padding, node));
+    window->stride = max_int(window->stride, 1);
+    if (window->kernel_height == 1)
+        window->dilation_y = 1;
+    if (window->kernel_width == 1)
+        window->dilation_x = 1;
+    node->height =
+        divide_up(node->height - (window->kernel_height - 1) * window->dilation_y, window->stride);
+    node->width =
+        divide_up(node->width - (window->kernel_width - 1) * window->dilation_x, window->stride);
+    node->conv = *window;
+    return VINFER_OK;
+}
+
 int build_conv(Builder *builder, int input, Conv conv, int outputs)
 {
     TRY(input);
     Node node = shaped_like(builder, input, OP_CONV);
     TRY(builder_check_conv(builder, &conv, node.channels, outputs));
-    TRY(apply_padding(builder, &conv.padding, &node));
-    if (conv.kernel_height == 1)
-        conv.dilation_y = 1;
-    if (conv.kernel_width == 1)
-        conv.dilation_x = 1;
     if (conv.bias && floats_are_all(conv.bias, outputs, 0))
         conv.bias = NULL;
-    node.height -= (conv.kernel_height - 1) * conv.dilation_y;
-    node.width -= (conv.kernel_width - 1) * conv.dilation_x;
+    TRY(apply_window(builder, &conv, &node));
     node.channels = outputs;
-    node.conv = conv;
     return add_node(builder, node, &input, 1);
+}
+
+int build_transposed_conv(Builder *builder, int input, Conv conv, int outputs, int height,
+                          int width)
+{
+    TRY(input);
+    TRY(builder_check_conv(builder, &conv, builder->nodes[input].channels, outputs));
+    const Node node = {.op = OP_TRANSPOSED_CONV,
+                       .channels = outputs,
+                       .height = height,
+                       .width = width,
+                       .conv = conv};
+    return add_node(builder, node, &input, 1);
+}
+
+int build_max_pool(Builder *builder, int input, Conv window)
+{
+    TRY(input);
+    if (max_int(window.kernel_height, window.kernel_width) > MAX_POOL_SIDE)
+        return builder_past_limit(builder, MAX_POOL_SIDE, "pixels on a side of a maximum's window");
+    Node node = shaped_like(builder, input, OP_MAX_POOL);
+    window.padding.mode = PAD_EDGE; /* repeats what the window holds already */
+    TRY(apply_window(builder, &window, &node));
+    return add_node(builder, node, &input, 1);
+}
+
+static int add_resized(Builder *builder, Node node, int input, int height, int width)
+{
+    node.height = height;
+    node.width = width;
+    return add_node(builder, node, &input, 1);
+}
+
+int build_resize(Builder *builder, int input, const Resize *resize, int height, int width)
+{
+    TRY(input);
+    Node node = shaped_like(builder, input, OP_RESIZE);
+    node.resize = *resize;
+    return add_resized(builder, node, input, height, width);
+}
+
+int build_broadcast(Builder *builder, int input, int height, int width)
+{
+    TRY(input);
+    const Node node = shaped_like(builder, input, OP_BROADCAST);
+    if (node.height == height && node.width == width)
+        return input;
+    if (builder->nodes[input].op == OP_BROADCAST)
+        input = builder->nodes[input].inputs[0];
+    return add_resized(builder, node, input, height, width);
+}
+
+int build_reduce(Builder *builder, int input, Statistic statistic, bool over_rows,
+                 bool over_columns)
+{
+    TRY(input);
+    Node node = shaped_like(builder, input, OP_REDUCE);
+    const int height = over_rows ? 1 : node.height, width = over_columns ? 1 : node.width;
+    if (statistic != STATISTIC_MOMENTS && height == node.height && width == node.width)
+        return input;
+    node.statistic = statistic;
+    node.channels *= statistic == STATISTIC_MOMENTS ? 2 : 1;
+    return add_resized(builder, node, input, height, width);
+}
+
+int build_warp(Builder *builder, int input, int places, Warp warp)
+{
+    TRY(input);
+    TRY(places);
+    Node node = shaped_like(builder, places, OP_WARP);
+    if (node.channels != 2)
+        return BUILD_FAIL(builder, INVALID, "a place has 2 coordinates, not %d", node.channels);
+    node.channels = builder->nodes[input].channels;
+    node.warp = warp;
+    return add_node(builder, node, (int[]){input, places}, 2);
 }
 
 int build_activation(Builder *builder, int input, Activation activation)
@@ -207,7 +330,7 @@ int build_space_to_depth(Builder *builder, int input, int block)
 
 int build_select(Builder *builder, ChannelSource *sources, int channels)
 {
-    int inputs[MAX_SELECT_INPUTS], count = 0;
+    int inputs[MAX_SELECT_INPUTS] = {0}, count = 0;
     bool in_order = true;
     if (channels < 1)
         return BUILD_FAIL(builder, INVALID, "no channel is left");
@@ -232,4 +355,71 @@ int build_select(Builder *builder, ChannelSource *sources, int channels)
     node.channels = channels;
     node.sources = sources;
     return add_node(builder, node, inputs, count);
+}
+
+int build_channel_range(Builder *builder, int input, int first, int count, int step)
+{
+    ChannelSource *sources;
+    ARENA_NEW(builder->arena, sources, count);
+    for (int c = 0; c < count; c++)
+        sources[c] = (ChannelSource){input, first + c * step};
+    return build_select(builder, sources, count);
+}
+
+int build_transposed_channels(Builder *builder, int input, int columns)
+{
+    TRY(input);
+    const int channels = builder->nodes[input].channels;
+    if (columns < 1 || channels % columns)
+        return BUILD_FAIL(builder, INVALID, "%d channels do not divide evenly", channels);
+    const int rows = channels / columns;
+    ChannelSource *sources;
+    ARENA_NEW(builder->arena, sources, channels);
+    for (int c = 0; c < channels; c++)
+        sources[c] = (ChannelSource){input, c % rows * columns + c / rows};
+    return build_select(builder, sources, channels);
+}
+
+int rebuild_node(Builder *builder, const Node *node, const int *inputs)
+{
+    ChannelSource *sources;
+    switch (node->op) {
+    case OP_CONV:
+        return build_conv(builder, inputs[0], node->conv, node->channels);
+    case OP_ACTIVATION:
+        return build_activation(builder, inputs[0], node->activation);
+    case OP_BINARY:
+        return build_plain_binary(builder, node->binary, inputs[0], inputs[1]);
+    case OP_SELECT:
+        ARENA_NEW(builder->arena, sources, node->channels);
+        for (int c = 0; c < node->channels; c++)
+            sources[c] = (ChannelSource){inputs[node->sources[c].input], node->sources[c].channel};
+        return build_select(builder, sources, node->channels);
+    case OP_PAD:
+        return build_pad(builder, inputs[0], node->padding);
+    case OP_DEPTH_TO_SPACE:
+        return build_depth_to_space(builder, inputs[0], node->block);
+    case OP_SPACE_TO_DEPTH:
+        return build_space_to_depth(builder, inputs[0], node->block);
+    case OP_INPUT:
+        return build_input(builder, node->port, node->type, node->channels, node->height,
+                           node->width);
+    case OP_CONSTANT:
+        return build_constant(builder, node->values, node->channels, node->height, node->width);
+    case OP_TRANSPOSED_CONV:
+        return build_transposed_conv(builder, inputs[0], node->conv, node->channels, node->height,
+                                     node->width);
+    case OP_MAX_POOL:
+        return build_max_pool(builder, inputs[0], node->conv);
+    case OP_RESIZE:
+        return build_resize(builder, inputs[0], &node->resize, node->height, node->width);
+    case OP_BROADCAST:
+        return build_broadcast(builder, inputs[0], node->height, node->width);
+    case OP_REDUCE:
+        return build_reduce(builder, inputs[0], node->statistic, node->height == 1,
+                            node->width == 1);
+    case OP_WARP:
+        return build_warp(builder, inputs[0], inputs[1], node->warp);
+    }
+    return BUILD_FAIL(builder, INVALID, "a node has no operator");
 }

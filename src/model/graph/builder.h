@@ -17,12 +17,13 @@
 #define MAX_SELECT_INPUTS 256
 #define MAX_KERNEL_SIDE 255
 #define MAX_KERNEL_REACH 4096 /* of a dilated kernel, and of padding */
+#define MAX_POOL_SIDE 16      /* of a maximum's window */
 #define MAX_BLOCK 32
 #define MAX_CONV_WEIGHTS (1 << 24)
 
 /* Functions that only exist while building, as parts of GELU and Mish. */
-#define FUNCTION_ERF ((Function)(FUNCTION_GELU + 64))
-#define FUNCTION_SOFTPLUS ((Function)(FUNCTION_GELU + 65))
+#define FUNCTION_ERF ((Function)(FUNCTION_LAST + 64))
+#define FUNCTION_SOFTPLUS ((Function)(FUNCTION_LAST + 65))
 
 typedef struct Builder {
     Arena *arena; /* failures are described in its error */
@@ -42,13 +43,22 @@ static inline int builder_past_limit(Builder *builder, int limit, const char *wh
 /* `count` times `value`, or NULL as from arena_alloc. */
 float *builder_fill(Builder *builder, int count, double value);
 
-/* Simplifies what `output` needs, and copies it out of the arena. */
-int builder_finish(Builder *builder, int output, Graph **result);
+/* Copies what the outputs need out of the arena. */
+int builder_finish(Builder *builder, const GraphOutput *outputs, int output_count, Graph **result);
 
 /* ---- One node each ---- */
 
-int build_input(Builder *builder, int channels, int height, int width); /* the first call */
-int build_conv(Builder *builder, int input, Conv conv, int outputs);
+int build_input(Builder *builder, int port, VinferType type, int channels, int height, int width);
+int build_constant(Builder *builder, float *values, int channels, int height, int width);
+int build_conv(Builder *builder, int input, Conv conv, int outputs); /* a stride of 0 means 1 */
+int build_transposed_conv(Builder *builder, int input, Conv conv, int outputs, int height,
+                          int width);
+int build_max_pool(Builder *builder, int input, Conv window);
+int build_resize(Builder *builder, int input, const Resize *resize, int height, int width);
+int build_broadcast(Builder *builder, int input, int height, int width);
+int build_reduce(Builder *builder, int input, Statistic statistic, bool over_rows,
+                 bool over_columns);
+int build_warp(Builder *builder, int input, int places, Warp warp);
 int build_activation(Builder *builder, int input, Activation activation);
 int build_plain_binary(Builder *builder, Binary binary, int left, int right);
 int build_pad(Builder *builder, int input, Padding padding);
@@ -58,13 +68,32 @@ int build_space_to_depth(Builder *builder, int input, int block);
 /* Here each source's `input` is a node. The array is rewritten. */
 int build_select(Builder *builder, ChannelSource *sources, int channels);
 
+/* `count` channels of `input`: from `first` on, `step` apart. */
+int build_channel_range(Builder *builder, int input, int first, int count, int step);
+
+/* Reads channels as rows of `columns`, and gives them column by column. */
+int build_transposed_channels(Builder *builder, int input, int columns);
+
+/* The same node on other inputs, which may be in another builder or graph than its own. */
+int rebuild_node(Builder *builder, const Node *node, const int *inputs);
+
 /* ---- Pointwise arithmetic ---- */
 
 int build_affine(Builder *builder, int input, double scale, double bias);
 int build_function(Builder *builder, int input, Function function);
 int build_sloped(Builder *builder, int input, Function function, double slope); /* PRELU, ELU */
 int build_clip(Builder *builder, int input, double low, double high);
+int build_round(Builder *builder, int input, double low, double high);
+int build_reciprocal(Builder *builder, int input);
 int build_tanh(Builder *builder, int input); /* also of a softplus */
+
+/* `factor` times the sum over each of so many groups of neighbouring channels. */
+int build_channel_sums(Builder *builder, int input, int groups, double factor);
+int build_channel_bound(Builder *builder, int input,
+                        Binary bound); /* the minimum or maximum of all */
+
+/* Each channel, `times` times in a row. */
+int build_repeated_channels(Builder *builder, int input, int times);
 
 /* A picture the size of `like`, with one value for each channel. */
 int build_flat(Builder *builder, int like, float *values, int channels);
@@ -74,37 +103,6 @@ int build_binary(Builder *builder, Binary binary, int left, int right);
 
 /* `above` where `test` is positive, and `below` elsewhere, if that is an activation of `test`. */
 int build_choice(Builder *builder, int test, int above, int below);
-
-/* ---- Changes of size ---- */
-
-int build_strided_conv(Builder *builder, int input, Conv conv, int outputs, int stride);
-
-/* The weights are [input][output / groups][kernel_height][kernel_width]. Of the padding, top and
- * left say where in the full result the output of height x width starts. */
-int build_transposed_conv(Builder *builder, int input, Conv conv, int outputs, int stride,
-                          int height, int width);
-
-typedef enum Interpolation {
-    INTERPOLATE_FLOOR, /* the first four take the nearest sample, rounding so */
-    INTERPOLATE_CEIL,
-    INTERPOLATE_HALF_DOWN,
-    INTERPOLATE_HALF_UP,
-    INTERPOLATE_LINEAR,
-    INTERPOLATE_CUBIC,
-} Interpolation;
-
-/* Output sample n lies at (n + shift_out) * down / up - shift_in of the input. */
-typedef struct Resize {
-    Interpolation interpolation;
-    int up, down; /* one of them is 1 */
-    int height, width;
-    double shift_out, shift_in;
-    double cubic_a;
-    int cubic_steps;       /* if not 0, positions are rounded to so many steps in a sample */
-    bool excludes_outside; /* renormalise at the border, rather than repeat it */
-} Resize;
-
-int build_resize(Builder *builder, int input, const Resize *resize);
 
 /* ---- Reading nodes ---- */
 

@@ -41,8 +41,9 @@ int fold_affine_into_earlier_conv(const Rewrite *rewrite)
     const int size = conv_filter_size(&conv, input_channels(builder, from));
     if (activation.scale) {
         TRY(copy_floats(builder, &conv.weights, from->channels * size));
-        for (int i = 0; i < from->channels * size; i++)
-            conv.weights[i] *= activation.scale[i / size];
+        for (int c = 0; c < from->channels; c++)
+            for (int i = 0; i < size; i++)
+                conv.weights[c * size + i] *= activation.scale[c];
     }
     TRY(copy_floats(builder, &conv.bias, from->channels));
     for (int c = 0; c < from->channels; c++)
@@ -121,7 +122,8 @@ int fold_select_into_later_conv(const Rewrite *rewrite)
 
 static bool is_pointwise(const Conv *conv)
 {
-    return conv->kernel_height == 1 && conv->kernel_width == 1 && padding_is_none(conv->padding);
+    return conv->kernel_height == 1 && conv->kernel_width == 1 && conv->stride == 1 &&
+           padding_is_none(conv->padding);
 }
 
 /* One output channel of `second` after `first`, of which at most one has several taps. */
@@ -196,8 +198,9 @@ int fold_padding(const Rewrite *rewrite)
     if (node->op == OP_CONV && from->op == OP_PAD &&
         add_paddings(from->padding, node->conv.padding, &sum))
         convolution = node;
-    else if (node->op == OP_PAD && from->op == OP_CONV && rewrite->is_only_reader &&
-             !padding_adds(node->padding) && add_paddings(from->conv.padding, node->padding, &sum))
+    else if (node->op == OP_PAD && from->op == OP_CONV && from->conv.stride == 1 &&
+             rewrite->is_only_reader && !padding_adds(node->padding) &&
+             add_paddings(from->conv.padding, node->padding, &sum))
         convolution = from;
     else
         return RULE_UNUSED;
@@ -245,8 +248,13 @@ static bool merge_functions(const Activation *first, const Activation *second, i
         return is_increasing;
 
     float low, high, last_low, last_high;
-    if (!is_increasing || !is_uniform || !find_bounds(first, channels, &low, &high) ||
-        !find_bounds(second, channels, &last_low, &last_high))
+    if (!is_increasing || !is_uniform || !find_bounds(first, channels, &low, &high))
+        return false;
+    if (second->function == FUNCTION_ROUND) { /* its own clip may make the first one needless */
+        *merged = *second;
+        return low * scale + bias <= second->low && high * scale + bias >= second->high;
+    }
+    if (!find_bounds(second, channels, &last_low, &last_high))
         return false;
     *merged = (Activation){
         .function = FUNCTION_CLIP,

@@ -1,5 +1,5 @@
-/* Rules for nodes that only move samples. Shuffles and crops go towards the output, where the
- * engine does them while writing; selects go towards a convolution, whose weights can do them. */
+/* Rules for nodes that only move samples. Selects go towards a convolution, whose weights can do
+ * them. */
 #include "model/graph/simplify.h"
 
 int merge_selects(const Rewrite *rewrite)
@@ -56,9 +56,7 @@ int merge_shuffles(const Rewrite *rewrite)
     return build_depth_to_space(builder, build_select(builder, sources, channels), block);
 }
 
-/* Builds the activation of `node` on `input`, whose channel c stands for sources[c].channel. */
-static int move_activation(Builder *builder, const Node *node, int input,
-                           const ChannelSource *sources)
+int move_activation(Builder *builder, const Node *node, int input, const ChannelSource *sources)
 {
     TRY(input);
     const int channels = builder->nodes[input].channels;
@@ -88,59 +86,22 @@ int hoist_select(const Rewrite *rewrite)
     return move_activation(builder, from, rebuild_node(builder, node, from->inputs), node->sources);
 }
 
-/* If a pointwise node reads only nodes that are like its first input, gives what those read. */
-static bool find_like_inputs(const Rewrite *rewrite, int *inputs)
-{
-    const Node *node = &rewrite->node, *first = &rewrite->from;
-    if (node->op != OP_ACTIVATION && node->op != OP_BINARY && node->op != OP_SELECT)
-        return false;
-    for (int i = 0; i < node->input_count; i++) {
-        const Node *from = &rewrite->builder->nodes[node->inputs[i]];
-        if (from->op != first->op ||
-            (from->op == OP_PAD ? !padding_equals(from->padding, first->padding)
-                                : from->block != first->block))
-            return false;
-        inputs[i] = from->inputs[0];
-    }
-    return true;
-}
-
-int sink_shuffle(const Rewrite *rewrite)
+/* Pointwise work on pictures that only repeat is done before they are repeated. */
+int hoist_over_broadcast(const Rewrite *rewrite)
 {
     Builder *builder = rewrite->builder;
     const Node *node = &rewrite->node;
+    if (node->op != OP_ACTIVATION && node->op != OP_BINARY && node->op != OP_SELECT)
+        return RULE_UNUSED;
     int inputs[MAX_SELECT_INPUTS] = {0};
-    if (rewrite->from.op != OP_DEPTH_TO_SPACE || !find_like_inputs(rewrite, inputs))
-        return RULE_UNUSED;
-    const int block = rewrite->from.block, phases = block * block;
-    const int channels = node->channels * phases;
-    if (channels > MAX_GRAPH_CHANNELS)
-        return RULE_UNUSED;
-    if (node->op == OP_BINARY)
-        return build_depth_to_space(builder, rebuild_node(builder, node, inputs), block);
-
-    ChannelSource *sources;
-    ARENA_NEW(builder->arena, sources, channels);
-    for (int c = 0; c < channels; c++) {
-        sources[c].channel = c / phases;
-        if (node->op == OP_SELECT) {
-            const ChannelSource source = node->sources[c / phases];
-            sources[c] =
-                (ChannelSource){inputs[source.input], source.channel * phases + c % phases};
-        }
+    for (int i = 0; i < node->input_count; i++) {
+        const Node *from = &builder->nodes[node->inputs[i]];
+        if (from->op != OP_BROADCAST)
+            return RULE_UNUSED;
+        const Node *own = &builder->nodes[inputs[i] = from->inputs[0]],
+                   *first = &builder->nodes[inputs[0]];
+        if (own->height != first->height || own->width != first->width)
+            return RULE_UNUSED;
     }
-    const int moved = node->op == OP_SELECT ? build_select(builder, sources, channels)
-                                            : move_activation(builder, node, inputs[0], sources);
-    return build_depth_to_space(builder, moved, block);
-}
-
-int sink_crop(const Rewrite *rewrite)
-{
-    const Node *crop = &rewrite->from;
-    int inputs[MAX_SELECT_INPUTS] = {0};
-    if (crop->op != OP_PAD || padding_adds(crop->padding) || !rewrite->is_only_reader ||
-        !find_like_inputs(rewrite, inputs))
-        return RULE_UNUSED;
-    return build_pad(rewrite->builder, rebuild_node(rewrite->builder, &rewrite->node, inputs),
-                     crop->padding);
+    return build_broadcast(builder, rebuild_node(builder, node, inputs), node->height, node->width);
 }

@@ -41,6 +41,17 @@ int build_clip(Builder *builder, int input, double low, double high)
     return build_activation(builder, input, clip);
 }
 
+int build_round(Builder *builder, int input, double low, double high)
+{
+    const Activation round = {.function = FUNCTION_ROUND, .low = (float)low, .high = (float)high};
+    return build_activation(builder, input, round);
+}
+
+int build_reciprocal(Builder *builder, int input)
+{
+    return build_plain_binary(builder, BINARY_DIVIDE, build_affine(builder, input, 0, 1), input);
+}
+
 int build_tanh(Builder *builder, int input)
 {
     TRY(input);
@@ -53,6 +64,38 @@ int build_tanh(Builder *builder, int input)
     const int square = build_plain_binary(builder, BINARY_MULTIPLY, s, s);
     const int above = build_affine(builder, square, -1, 1);
     return build_plain_binary(builder, BINARY_DIVIDE, above, build_affine(builder, square, 1, 1));
+}
+
+int build_channel_sums(Builder *builder, int input, int groups, double factor)
+{
+    TRY(input);
+    Conv conv = {.kernel_height = 1, .kernel_width = 1, .groups = groups};
+    ARENA_CHECK(builder->arena,
+                conv.weights = builder_fill(builder, builder->nodes[input].channels, factor));
+    return build_conv(builder, input, conv, groups);
+}
+
+int build_channel_bound(Builder *builder, int input, Binary bound)
+{
+    while (input >= 0 && builder->nodes[input].channels > 1) {
+        /* The halves of an odd number overlap, which is harmless. */
+        const int channels = builder->nodes[input].channels, half = (channels + 1) / 2;
+        const int first = build_channel_range(builder, input, 0, half, 1);
+        input = build_plain_binary(builder, bound, first,
+                                   build_channel_range(builder, input, channels - half, half, 1));
+    }
+    return input;
+}
+
+int build_repeated_channels(Builder *builder, int input, int times)
+{
+    TRY(input);
+    const int channels = builder->nodes[input].channels * times;
+    ChannelSource *sources;
+    ARENA_NEW(builder->arena, sources, channels);
+    for (int c = 0; c < channels; c++)
+        sources[c] = (ChannelSource){input, c / times};
+    return build_select(builder, sources, channels);
 }
 
 int build_flat(Builder *builder, int like, float *values, int channels)

@@ -1,10 +1,8 @@
 #include "model/graph/simplify.h"
 
-#include "base/numbers.h"
-
 #define MAX_PASSES 16 /* real models settle in two to four */
 
-static int (*const rules[])(const Rewrite *) = {
+static const Rule common_rules[] = {
     fold_affine_into_earlier_conv,
     fold_affine_into_later_conv,
     fold_pointwise_conv,
@@ -15,50 +13,36 @@ static int (*const rules[])(const Rewrite *) = {
     fold_select_into_earlier_conv,
     fold_select_into_later_conv,
     hoist_select,
-    sink_shuffle,
-    sink_crop,
+    hoist_over_broadcast,
+    NULL,
 };
 
-int count_uses(Builder *builder, int output, int **result)
+int count_uses(Builder *builder, const GraphOutput *outputs, int output_count, int **result)
 {
     int *uses;
-    ARENA_NEW(builder->arena, uses, output + 1);
-    uses[output] = 1;
-    for (int n = output; n > 0; n--)
+    ARENA_NEW(builder->arena, uses, builder->count);
+    for (int i = 0; i < output_count; i++)
+        uses[outputs[i].node]++;
+    for (int n = builder->count - 1; n > 0; n--)
         for (int i = 0; uses[n] && i < builder->nodes[n].input_count; i++)
             uses[builder->nodes[n].inputs[i]]++;
     *result = uses;
     return VINFER_OK;
 }
 
-int rebuild_node(Builder *builder, const Node *node, const int *inputs)
+static int apply_first(const Rule *rules, const Rewrite *rewrite)
 {
-    ChannelSource *sources;
-    switch (node->op) {
-    case OP_CONV:
-        return build_conv(builder, inputs[0], node->conv, node->channels);
-    case OP_ACTIVATION:
-        return build_activation(builder, inputs[0], node->activation);
-    case OP_BINARY:
-        return build_plain_binary(builder, node->binary, inputs[0], inputs[1]);
-    case OP_SELECT:
-        ARENA_NEW(builder->arena, sources, node->channels);
-        for (int c = 0; c < node->channels; c++)
-            sources[c] = (ChannelSource){inputs[node->sources[c].input], node->sources[c].channel};
-        return build_select(builder, sources, node->channels);
-    case OP_PAD:
-        return build_pad(builder, inputs[0], node->padding);
-    case OP_DEPTH_TO_SPACE:
-        return build_depth_to_space(builder, inputs[0], node->block);
-    case OP_SPACE_TO_DEPTH:
-        return build_space_to_depth(builder, inputs[0], node->block);
-    default:
-        return 0;
-    }
+    int replacement = RULE_UNUSED;
+    for (; rules && *rules && replacement == RULE_UNUSED; rules++)
+        replacement = (*rules)(rewrite);
+    return replacement;
 }
 
-static int rewrite_node(Builder *builder, int index, const int *replacements, const int *uses)
+static int rewrite_node(Builder *builder, int index, const int *replacements, const int *uses,
+                        const Rule *own_rules)
 {
+    if (!builder->nodes[index].input_count)
+        return index;
     int inputs[MAX_SELECT_INPUTS] = {0};
     Rewrite rewrite = {.builder = builder, .node = builder->nodes[index], .is_only_reader = true};
     bool is_moved = false;
@@ -75,26 +59,30 @@ static int rewrite_node(Builder *builder, int index, const int *replacements, co
     rewrite.node.inputs = inputs;
     rewrite.from = builder->nodes[inputs[0]];
 
-    for (int i = 0; i < COUNT_OF(rules); i++) {
-        const int replacement = rules[i](&rewrite);
-        if (replacement != RULE_UNUSED)
-            return replacement;
-    }
+    int replacement = apply_first(common_rules, &rewrite);
+    if (replacement == RULE_UNUSED)
+        replacement = apply_first(own_rules, &rewrite);
+    if (replacement != RULE_UNUSED)
+        return replacement;
     return is_moved ? rebuild_node(builder, &rewrite.node, inputs) : index;
 }
 
-int simplify(Builder *builder, int output)
+int simplify(Builder *builder, GraphOutput *outputs, int output_count, const Rule *own_rules)
 {
-    for (int pass = 0; pass < MAX_PASSES; pass++) {
+    bool changed = true;
+    for (int pass = 0; pass < MAX_PASSES && changed; pass++) {
+        const int count = builder->count;
         int *uses, *replacements;
-        TRY(count_uses(builder, output, &uses));
-        ARENA_NEW(builder->arena, replacements, output + 1);
-        for (int n = 1; n <= output; n++)
+        TRY(count_uses(builder, outputs, output_count, &uses));
+        ARENA_NEW(builder->arena, replacements, count);
+        for (int n = 0; n < count; n++)
             if (uses[n])
-                TRY(replacements[n] = rewrite_node(builder, n, replacements, uses));
-        if (replacements[output] == output)
-            break;
-        output = replacements[output];
+                TRY(replacements[n] = rewrite_node(builder, n, replacements, uses, own_rules));
+        changed = false;
+        for (GraphOutput *output = outputs; output < outputs + output_count; output++) {
+            changed |= replacements[output->node] != output->node;
+            output->node = replacements[output->node];
+        }
     }
-    return output;
+    return VINFER_OK;
 }

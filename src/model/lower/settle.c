@@ -1,4 +1,5 @@
-/* Turns a view into nodes: a crop, space to depth, a choice of channels, then depth to space. */
+/* Turns a view into nodes: a crop, space to depth, a choice of channels, depth to space, then a
+ * broadcast. */
 #include "base/numbers.h"
 #include "model/lower/value.h"
 
@@ -6,6 +7,7 @@ typedef struct Recipe {
     Alignment alignment;
     int first[AXIS_COUNT], end[AXIS_COUNT]; /* each axis's digits, but for the one that scans */
     int64_t scan[AXIS_COUNT];               /* rows and columns of blocks */
+    int64_t repeats[AXIS_COUNT];            /* of the one row or column that is all there is */
     int64_t reach;                          /* see block_reach */
     int64_t channels, gather, spread;       /* the last two are the shuffles' blocks */
 } Recipe;
@@ -34,21 +36,35 @@ static int64_t block_reach(const Recipe *recipe)
     return 1 + (reach[AXIS_Y] > reach[AXIS_X] ? reach[AXIS_Y] : reach[AXIS_X]);
 }
 
-static bool find_recipe(const View *view, Layout layout, Recipe *recipe)
+static bool only_repeats(const Recipe *recipe, Axis axis)
+{
+    for (int i = recipe->first[axis]; i < recipe->end[axis]; i++)
+        if (recipe->alignment.digits[i].stride)
+            return false;
+    return true;
+}
+
+static bool try_recipe(const View *view, Layout layout, bool broadcasts, Recipe *recipe)
 {
     const int rank = view->shape.rank;
+    /* [1, C] is one pixel, as a dense layer leaves it after global pooling. */
+    const int least_rank = layout == LAYOUT_NCHW || view->shape.size[0] == 1 ? 2 : 3;
     *recipe = (Recipe){0};
-    if (rank < (layout == LAYOUT_NCHW ? 2 : 3) || !view_align(view, &recipe->alignment) ||
+    if (rank < least_rank || !view_align(view, &recipe->alignment) ||
         (rank > 3 && recipe->alignment.first[rank - 3] > 0))
         return false;
 
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         const int dimension = layout_dimension(layout, rank, (Axis)axis);
-        recipe->scan[axis] = 1;
+        recipe->scan[axis] = recipe->repeats[axis] = 1;
         if (dimension < 0)
             continue;
         recipe->first[axis] = recipe->alignment.first[dimension];
         recipe->end[axis] = recipe->alignment.first[dimension + 1];
+        if (broadcasts && axis != AXIS_CHANNEL && only_repeats(recipe, (Axis)axis)) {
+            recipe->repeats[axis] = view->shape.size[dimension];
+            recipe->first[axis] = recipe->end[axis];
+        }
         const Digit *digit = &recipe->alignment.digits[recipe->first[axis]];
         if (axis == AXIS_CHANNEL || recipe->first[axis] == recipe->end[axis] ||
             digit->axis != (Axis)axis)
@@ -64,9 +80,18 @@ static bool find_recipe(const View *view, Layout layout, Recipe *recipe)
         recipe->gather = reach;
     recipe->channels = digits_count(recipe, AXIS_CHANNEL);
     recipe->spread = digits_count(recipe, AXIS_Y);
+    if (recipe->spread > 1 && recipe->repeats[AXIS_Y] * recipe->repeats[AXIS_X] > 1)
+        return false;
     return reach && reach <= recipe->gather && recipe->gather <= MAX_BLOCK &&
            recipe->spread == digits_count(recipe, AXIS_X) && recipe->spread <= MAX_BLOCK &&
            (recipe->gather == 1 || recipe->spread == 1);
+}
+
+/* An axis that only repeats is a broadcast, unless it is part of enlarging a picture of one row or
+ * column. */
+static bool find_recipe(const View *view, Layout layout, Recipe *recipe)
+{
+    return try_recipe(view, layout, true, recipe) || try_recipe(view, layout, false, recipe);
 }
 
 /* In a tiny picture both layouts may fit; then the one that keeps pixels apart is meant. */
@@ -120,7 +145,12 @@ static int follow_recipe(Builder *builder, const Value *value, const Recipe *rec
         const int64_t channel = (at[AXIS_CHANNEL] * gather + at[AXIS_Y]) * gather + at[AXIS_X];
         sources[c] = (ChannelSource){blocks, (int)channel};
     }
-    return build_depth_to_space(builder, build_select(builder, sources, channels), spread);
+    const int node =
+        build_depth_to_space(builder, build_select(builder, sources, channels), spread);
+    TRY(node);
+    return build_broadcast(builder, node,
+                           builder->nodes[node].height * (int)recipe->repeats[AXIS_Y],
+                           builder->nodes[node].width * (int)recipe->repeats[AXIS_X]);
 }
 
 int value_settle(Builder *builder, Value *value, Layout layout)

@@ -205,16 +205,39 @@ static int concat_constants(Builder *builder, Value *result, Value *parts, int c
     return VINFER_OK;
 }
 
-/* `picture` is settled, and has the size that the constant must fill. */
-static int constant_to_node(Builder *builder, const Value *constant, const Value *picture,
-                            int channels)
+bool value_is_flat(const Value *constant, const Value *picture)
 {
-    float *values = builder_fill(builder, channels, 0);
-    ARENA_CHECK(builder->arena, values);
-    Value blank = *picture;
-    TRY(value_replace_node(builder, &blank, build_flat(builder, picture->node, values, channels)));
-    TRY(value_channel_floats(builder, constant, &blank, &values));
-    return build_flat(builder, picture->node, values, channels);
+    const int rank = value_rank(constant);
+    Value compact = *constant;
+    view_compact(&compact.view);
+    const int dimension = layout_dimension(picture->layout, rank, AXIS_CHANNEL);
+    return value_count(&compact) == (dimension < 0 ? 1 : value_size(&compact, dimension));
+}
+
+int value_build_constant(Builder *builder, const Value *constant, const Value *picture,
+                         int channels)
+{
+    const Node like = builder->nodes[picture->node];
+    Value compact = *constant;
+    float *values;
+    while (value_rank(&compact) > 3 && value_size(&compact, 0) == 1) {
+        Shape *shape = &compact.view.shape;
+        memmove(shape->size, shape->size + 1, --shape->rank * sizeof *shape->size);
+    }
+    const bool is_last = picture->layout == LAYOUT_NHWC;
+    TRY(value_broadcast(builder, &compact,
+                        is_last ? &(Shape){3, {like.height, like.width, channels}}
+                                : &(Shape){3, {channels, like.height, like.width}}));
+    TRY(value_transpose(builder, &compact,
+                        is_last ? (const int[]){0, 2, 1} : (const int[]){1, 0, 2}));
+    view_compact(&compact.view);
+    TRY(value_tile(builder, &compact, 1, channels / value_size(&compact, 1)));
+    TRY(value_floats(builder, &compact, &values));
+    const int height = (int)value_size(&compact, 0), width = (int)value_size(&compact, 2);
+    if (height == 1 && width == 1)
+        return build_flat(builder, picture->node, values, channels);
+    return build_broadcast(builder, build_constant(builder, values, channels, height, width),
+                           like.height, like.width);
 }
 
 static int concat_pictures(Builder *builder, Value *result, Value *parts, int count, int dimension,
@@ -237,7 +260,7 @@ static int concat_pictures(Builder *builder, Value *result, Value *parts, int co
         const int own = (int)value_size(&parts[i], dimension);
         if (!own)
             continue;
-        const int node = parts[i].data ? constant_to_node(builder, &parts[i], result, own)
+        const int node = parts[i].data ? value_build_constant(builder, &parts[i], result, own)
                                        : value_settle(builder, &parts[i], layout);
         TRY(node);
         for (int c = 0; c < own; c++)

@@ -63,6 +63,13 @@ int value_replace_node(Builder *builder, Value *value, int node);
 int value_channel_floats(Builder *builder, const Value *constant, const Value *picture,
                          float **floats);
 
+/* Whether a constant that broadcasts to a settled picture is the same at every pixel. */
+bool value_is_flat(const Value *constant, const Value *picture);
+
+/* A node of so many channels that holds a constant, broadcast to the size of a settled picture. */
+int value_build_constant(Builder *builder, const Value *constant, const Value *picture,
+                         int channels);
+
 /* ---- Both ---- */
 
 int value_reshape(Builder *builder, Value *value, const Shape *shape);

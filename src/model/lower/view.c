@@ -60,6 +60,16 @@ View view_of_picture(Layout layout, int channels, int height, int width)
     return view;
 }
 
+View view_of_frames(int channels, int depth, int height, int width)
+{
+    View view = {.shape = {4, {channels / depth, height, width, depth}}};
+    add_digit(&view, (Digit){AXIS_CHANNEL, channels / depth, depth});
+    add_digit(&view, (Digit){AXIS_Y, height, 1});
+    add_digit(&view, (Digit){AXIS_X, width, 1});
+    add_digit(&view, (Digit){AXIS_CHANNEL, depth, 1});
+    return view;
+}
+
 void digits_locate(const Digit *digits, int count, int64_t index, int64_t position[AXIS_COUNT])
 {
     for (int i = count - 1; i >= 0; i--) {

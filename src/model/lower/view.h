@@ -48,6 +48,8 @@ int layout_dimension(Layout layout, int rank, Axis axis);
 
 View view_of_array(const Shape *shape);
 View view_of_picture(Layout layout, int channels, int height, int width);
+/* [frames][height][width][depth], of a picture whose channels are the frames' in turn. */
+View view_of_frames(int channels, int depth, int height, int width);
 
 /* Adds the position of an element within `count` digits. */
 void digits_locate(const Digit *digits, int count, int64_t index, int64_t position[AXIS_COUNT]);

@@ -1,7 +1,7 @@
 /* Functions of one tensor. */
 #include <math.h>
 
-#include "model/lower/step.h"
+#include "model/lower/operation.h"
 
 typedef enum Unary {
     UNARY_ABS,
@@ -11,11 +11,12 @@ typedef enum Unary {
     UNARY_SIGMOID,
     UNARY_TANH,
     UNARY_RECIPROCAL,
-    UNARY_FLOOR, /* from here to UNARY_NOT, only for constants */
-    UNARY_CEIL,
     UNARY_SQRT,
     UNARY_RSQRT,
     UNARY_EXP,
+    UNARY_ROUND,
+    UNARY_FLOOR, /* from here to UNARY_NOT, only for constants */
+    UNARY_CEIL,
     UNARY_NOT,
     UNARY_RELU6, /* from here on, only for pictures */
     UNARY_LEAKY_RELU,
@@ -72,8 +73,8 @@ static double logical_not(double x)
 }
 
 static double (*const on_constants[UNARY_COUNT])(double) = {
-    fabs, negate, square,          relu, sigmoid,     tanh, reciprocal, floor,
-    ceil, sqrt,   reciprocal_root, exp,  logical_not,
+    fabs, negate,          square, relu, sigmoid, tanh, reciprocal,
+    sqrt, reciprocal_root, exp,    rint, floor,   ceil, logical_not,
 };
 
 static int hard_sigmoid(Builder *builder, int x, double slope, double offset)
@@ -81,10 +82,10 @@ static int hard_sigmoid(Builder *builder, int x, double slope, double offset)
     return build_clip(builder, build_affine(builder, x, slope, offset), 0, 1);
 }
 
-static int gelu(Step *step, int x)
+static int gelu(Operation *op, int x)
 {
-    Builder *builder = step->builder;
-    if (!step_text_is(step, step_is_onnx(step) ? "approximate" : "approximation_mode", "", "tanh"))
+    Builder *builder = op->builder;
+    if (!op_text_is(op, op_is_onnx(op) ? "approximate" : "approximation_mode", "", "tanh"))
         return build_function(builder, x, FUNCTION_GELU);
     /* (1 + tanh(z)) / 2 = sigmoid(2 * z), where z = sqrt(2 / pi) * (x + 0.044715 * x^3) */
     const double k = 2 * sqrt(2 / M_PI);
@@ -95,54 +96,54 @@ static int gelu(Step *step, int x)
     return build_binary(builder, BINARY_MULTIPLY, x, gate);
 }
 
-static int with_parameters(Step *step, int x)
+static int with_parameters(Operation *op, int x)
 {
-    Builder *builder = step->builder;
+    Builder *builder = op->builder;
     double a = 1, b;
-    switch (step->variant) {
+    switch (op->variant) {
     case UNARY_LEAKY_RELU:
-        a = step_is_onnx(step) ? 0.01 : 0.2;
-        TRY(step_number(step, "alpha", -1, &a));
+        a = op_is_onnx(op) ? 0.01 : 0.2;
+        TRY(op_number(op, "alpha", -1, &a));
         return build_sloped(builder, x, FUNCTION_PRELU, a);
     case UNARY_ELU:
-        TRY(step_number(step, "alpha", -1, &a));
+        TRY(op_number(op, "alpha", -1, &a));
         return build_sloped(builder, x, FUNCTION_ELU, a);
     case UNARY_CELU:
-        TRY(step_number(step, "alpha", -1, &a));
+        TRY(op_number(op, "alpha", -1, &a));
         if (!(a > 0))
-            return step_refuse(step, "alpha");
+            return op_refuse(op, "alpha");
         x = build_sloped(builder, build_affine(builder, x, 1 / a, 0), FUNCTION_ELU, 1);
         return build_affine(builder, x, a, 0);
     case UNARY_SELU:
         a = 1.6732632423543772, b = 1.0507009873554805;
-        TRY(step_number(step, "alpha", 1, &a));
-        TRY(step_number(step, "gamma", 2, &b));
+        TRY(op_number(op, "alpha", 1, &a));
+        TRY(op_number(op, "gamma", 2, &b));
         return build_affine(builder, build_sloped(builder, x, FUNCTION_ELU, a), b, 0);
     case UNARY_SWISH:
-        TRY(step_number(step, "alpha", 1, &a));
+        TRY(op_number(op, "alpha", 1, &a));
         return build_binary(
             builder, BINARY_MULTIPLY, x,
             build_function(builder, build_affine(builder, x, a, 0), FUNCTION_SIGMOID));
     case UNARY_HARD_SIGMOID:
         a = 0.2, b = 0.5;
-        TRY(step_number(step, "alpha", 1, &a));
-        TRY(step_number(step, "beta", 2, &b));
+        TRY(op_number(op, "alpha", 1, &a));
+        TRY(op_number(op, "beta", 2, &b));
         return hard_sigmoid(builder, x, a, b);
     case UNARY_CLIP:
         a = -INFINITY, b = INFINITY;
-        TRY(step_number(step, "min", 1, &a));
-        TRY(step_number(step, "max", 2, &b));
+        TRY(op_number(op, "min", 1, &a));
+        TRY(op_number(op, "max", 2, &b));
         return build_clip(builder, x, a, b);
     default:
-        return STEP_FAIL(step, UNSUPPORTED, "it is supported only on constants");
+        return OPERATION_FAIL(op, UNSUPPORTED, "it is supported only on constants");
     }
 }
 
-static int on_picture(Step *step, int x)
+static int on_picture(Operation *op, int x)
 {
-    Builder *builder = step->builder;
+    Builder *builder = op->builder;
     int other;
-    switch (step->variant) {
+    switch (op->variant) {
     case UNARY_ABS:
         return build_sloped(builder, x, FUNCTION_PRELU, -1);
     case UNARY_NEGATE:
@@ -150,7 +151,15 @@ static int on_picture(Step *step, int x)
     case UNARY_SQUARE:
         return build_binary(builder, BINARY_MULTIPLY, x, x);
     case UNARY_RECIPROCAL:
-        return build_plain_binary(builder, BINARY_DIVIDE, build_affine(builder, x, 0, 1), x);
+        return build_reciprocal(builder, x);
+    case UNARY_SQRT:
+        return build_function(builder, x, FUNCTION_SQRT);
+    case UNARY_RSQRT:
+        return build_reciprocal(builder, build_function(builder, x, FUNCTION_SQRT));
+    case UNARY_EXP:
+        return build_function(builder, x, FUNCTION_EXP);
+    case UNARY_ROUND:
+        return build_round(builder, x, -INFINITY, INFINITY);
     case UNARY_RELU:
         return build_clip(builder, x, 0, INFINITY);
     case UNARY_RELU6:
@@ -160,7 +169,7 @@ static int on_picture(Step *step, int x)
     case UNARY_TANH:
         return build_tanh(builder, x);
     case UNARY_GELU:
-        return gelu(step, x);
+        return gelu(op, x);
     case UNARY_ERF:
         return build_function(builder, x, FUNCTION_ERF);
     case UNARY_ERFC:
@@ -178,98 +187,99 @@ static int on_picture(Step *step, int x)
     case UNARY_HARD_SWISH:
         return build_binary(builder, BINARY_MULTIPLY, x, hard_sigmoid(builder, x, 1.0 / 6, 0.5));
     default:
-        return with_parameters(step, x);
+        return with_parameters(op, x);
     }
 }
 
-static int lower_unary(Step *step)
+static int lower_unary(Operation *op)
 {
-    Value *input = step->inputs[0];
+    Value *input = op->inputs[0];
+    if (op->variant == UNARY_ROUND && !op_text_is(op, "mode", "half_to_even", "half_to_even"))
+        return op_refuse(op, "mode");
     if (input->data) {
-        if (!on_constants[step->variant])
-            return STEP_FAIL(step, UNSUPPORTED, "it is supported only on pictures");
-        return step_map(step, on_constants[step->variant]);
+        if (!on_constants[op->variant])
+            return OPERATION_FAIL(op, UNSUPPORTED, "it is supported only on pictures");
+        return op_map(op, on_constants[op->variant]);
     }
     /* Any view would do, but a spelling is recognised only if its parts read the same node. */
     if (value_can_settle(input))
-        TRY(value_settle(step->builder, input, LAYOUT_UNKNOWN));
-    *step->outputs = *input;
-    TRY(step->outputs->node = on_picture(step, input->node));
+        TRY(value_settle(op->builder, input, LAYOUT_UNKNOWN));
+    *op->outputs = *input;
+    TRY(op->outputs->node = on_picture(op, input->node));
     return VINFER_OK;
 }
 
-static int lower_prelu(Step *step)
+static int lower_prelu(Operation *op)
 {
-    Value *input = step->inputs[0], slopes = *step->inputs[1];
-    TRY(value_make_dense(step->builder, &slopes));
+    Value *input = op->inputs[0], slopes = *op->inputs[1];
+    TRY(value_make_dense(op->builder, &slopes));
     /* Before broadcasting applied, a list had one slope for each channel. */
     const bool is_list = value_rank(&slopes) == 1 && value_rank(input) == 4 &&
                          value_size(&slopes, 0) == value_size(input, 1) &&
-                         (step_is_openvino(step) || step->source->version < 7);
+                         (op_is_openvino(op) || op->source->version < 7);
     if (is_list)
-        TRY(insert_dimensions(step, &slopes, 2 | 4));
-    const int node = value_settle(step->builder, input, LAYOUT_UNKNOWN);
+        TRY(insert_dimensions(op, &slopes, 2 | 4));
+    const int node = value_settle(op->builder, input, LAYOUT_UNKNOWN);
     TRY(node);
     Activation prelu = {.function = FUNCTION_PRELU};
-    TRY(value_channel_floats(step->builder, &slopes, input, &prelu.slopes));
-    *step->outputs = *input;
-    return value_replace_node(step->builder, step->outputs,
-                              build_activation(step->builder, node, prelu));
+    TRY(value_channel_floats(op->builder, &slopes, input, &prelu.slopes));
+    *op->outputs = *input;
+    return value_replace_node(op->builder, op->outputs, build_activation(op->builder, node, prelu));
 }
 
-static int channel_list(Step *step, int input, int channels, const double **values)
+static int channel_list(Operation *op, int input, int channels, const double **values)
 {
     Numbers numbers;
-    TRY(step_numbers(step, NULL, input, &numbers));
+    TRY(op_numbers(op, NULL, input, &numbers));
     if (numbers.count != channels)
-        return STEP_FAIL(step, INVALID, "it has %d values for %d channels", numbers.count,
-                         channels);
+        return OPERATION_FAIL(op, INVALID, "it has %d values for %d channels", numbers.count,
+                              channels);
     *values = numbers.values;
     return VINFER_OK;
 }
 
-static int lower_bias(Step *step)
+static int lower_bias(Operation *op)
 {
     Layout layout;
-    TRY(step_layout(step, &layout));
-    const int node = step_picture(step, 0, layout);
+    TRY(op_layout(op, &layout));
+    const int node = op_picture(op, 0, layout);
     TRY(node);
     const double *values;
     Activation bias = {0};
-    TRY(channel_list(step, 1, step->builder->nodes[node].channels, &values));
-    TRY(value_floats(step->builder, step->inputs[1], &bias.bias));
-    return step_give(step, build_activation(step->builder, node, bias), layout);
+    TRY(channel_list(op, 1, op->builder->nodes[node].channels, &values));
+    TRY(value_floats(op->builder, op->inputs[1], &bias.bias));
+    return op_give(op, build_activation(op->builder, node, bias), layout);
 }
 
-static int lower_batch_norm(Step *step)
+static int lower_batch_norm(Operation *op)
 {
-    if (step_is_tensorflow(step) && step_flag(step, "is_training", true))
-        return step_refuse(step, "is_training");
-    if (step_flag(step, "training_mode", false))
-        return step_refuse(step, "training_mode");
+    if (op_is_tensorflow(op) && op_flag(op, "is_training", true))
+        return op_refuse(op, "is_training");
+    if (op_flag(op, "training_mode", false))
+        return op_refuse(op, "training_mode");
     Layout layout;
-    TRY(step_layout(step, &layout));
-    const bool is_third = step_is_openvino(step) && step->inputs[0]->data; /* in its opset1 */
-    const int node = step_picture(step, is_third ? 2 : 0, layout);
+    TRY(op_layout(op, &layout));
+    const bool is_third = op_is_openvino(op) && op->inputs[0]->data; /* in its opset1 */
+    const int node = op_picture(op, is_third ? 2 : 0, layout);
     TRY(node);
 
-    const int channels = step->builder->nodes[node].channels;
+    const int channels = op->builder->nodes[node].channels;
     const double *gamma, *beta, *mean, *variance;
-    TRY(channel_list(step, is_third ? 0 : 1, channels, &gamma));
-    TRY(channel_list(step, is_third ? 1 : 2, channels, &beta));
-    TRY(channel_list(step, 3, channels, &mean));
-    TRY(channel_list(step, 4, channels, &variance));
-    const double epsilon = source_number(step->source, "epsilon", step_is_onnx(step) ? 1e-5 : 1e-4);
+    TRY(channel_list(op, is_third ? 0 : 1, channels, &gamma));
+    TRY(channel_list(op, is_third ? 1 : 2, channels, &beta));
+    TRY(channel_list(op, 3, channels, &mean));
+    TRY(channel_list(op, 4, channels, &variance));
+    const double epsilon = source_number(op->source, "epsilon", op_is_onnx(op) ? 1e-5 : 1e-4);
 
     Activation affine = {0};
-    ARENA_NEW(step->builder->arena, affine.scale, channels);
-    ARENA_NEW(step->builder->arena, affine.bias, channels);
+    ARENA_NEW(op->builder->arena, affine.scale, channels);
+    ARENA_NEW(op->builder->arena, affine.bias, channels);
     for (int c = 0; c < channels; c++) {
         const double scale = gamma[c] / sqrt(variance[c] + epsilon);
         affine.scale[c] = (float)scale;
         affine.bias[c] = (float)(beta[c] - mean[c] * scale);
     }
-    return step_give(step, build_activation(step->builder, node, affine), layout);
+    return op_give(op, build_activation(op->builder, node, affine), layout);
 }
 
 const Spelling activation_spellings[] = {
@@ -305,6 +315,7 @@ const Spelling activation_spellings[] = {
     {"Sqrt", "Sqrt", "Sqrt", lower_unary, UNARY_SQRT, 1, 0},
     {"", "", "Rsqrt", lower_unary, UNARY_RSQRT, 1, 0},
     {"Exp", "Exp", "Exp", lower_unary, UNARY_EXP, 1, 0},
+    {"Round", "Round", "Round Rint", lower_unary, UNARY_ROUND, 1, 0},
     {"Not", "LogicalNot", "LogicalNot", lower_unary, UNARY_NOT, 1, 0},
     {0},
 };

@@ -1,7 +1,7 @@
 /* Operators that combine tensors element by element, with broadcasting. */
 #include <math.h>
 
-#include "model/lower/step.h"
+#include "model/lower/operation.h"
 
 /* The graph's own binaries come first. */
 typedef enum Arithmetic {
@@ -67,9 +67,9 @@ static double calculate(int operation, const double *x)
 }
 
 /* Dimensions along which every operand only repeats stay repeats. */
-static int fold_constants(Step *step, int operation, Value *operands, int count, Element element)
+static int fold_constants(Operation *op, int operation, Value *operands, int count, Element element)
 {
-    Builder *builder = step->builder;
+    Builder *builder = op->builder;
     Shape full = {0}, compact = {0};
     for (int i = 0; i < count; i++) {
         TRY(shape_broadcast(builder, &full, &operands[i].view.shape));
@@ -81,13 +81,13 @@ static int fold_constants(Step *step, int operation, Value *operands, int count,
         TRY(value_make_dense(builder, &operands[i]));
     }
     double *data, x[3] = {0};
-    TRY(value_new(builder, step->outputs, element, &compact, &data));
+    TRY(value_new(builder, op->outputs, element, &compact, &data));
     for (int64_t k = 0, total = shape_count(&compact); k < total; k++) {
         for (int i = 0; i < count; i++)
             x[i] = operands[i].data[k];
         data[k] = round_to_element(calculate(operation, x), element);
     }
-    return value_broadcast(builder, step->outputs, &full);
+    return value_broadcast(builder, op->outputs, &full);
 }
 
 static int bound_by_constants(Builder *builder, int node, Binary binary, float *values)
@@ -100,13 +100,20 @@ static int bound_by_constants(Builder *builder, int node, Binary binary, float *
                                 : build_clip(builder, node, -INFINITY, values[0]);
 }
 
-static int raise_to_power(Step *step, int node, const float *exponents)
+static int raise_to_power(Operation *op, int node, const float *exponents)
 {
-    Builder *builder = step->builder;
+    Builder *builder = op->builder;
+    if (floats_are_all(exponents, builder->nodes[node].channels, 0.5f))
+        return build_function(builder, node, FUNCTION_SQRT);
+    if (floats_are_all(exponents, builder->nodes[node].channels, -0.5f))
+        return build_reciprocal(builder, build_function(builder, node, FUNCTION_SQRT));
+    if (floats_are_all(exponents, builder->nodes[node].channels, -1))
+        return build_reciprocal(builder, node);
     const int64_t exponent = to_integer(exponents[0]);
     if (exponent < 1 || exponent > MAX_POWER ||
         !floats_are_all(exponents, builder->nodes[node].channels, (float)exponent))
-        return STEP_FAIL(step, UNSUPPORTED, "a picture's exponent must be 1, 2, 3 or 4");
+        return OPERATION_FAIL(op, UNSUPPORTED,
+                              "a picture's exponent must be -1, -0.5, 0.5, 1, 2, 3 or 4");
     int result = node;
     for (int i = 1; i < exponent; i++)
         result = build_plain_binary(builder, BINARY_MULTIPLY, result, node);
@@ -114,9 +121,9 @@ static int raise_to_power(Step *step, int node, const float *exponents)
 }
 
 /* `values`, one for each channel, are the right operand unless `is_left`. */
-static int with_constants(Step *step, int operation, int node, float *values, bool is_left)
+static int with_constants(Operation *op, int operation, int node, float *values, bool is_left)
 {
-    Builder *builder = step->builder;
+    Builder *builder = op->builder;
     const int channels = builder->nodes[node].channels;
     switch (operation) {
     case BINARY_ADD:
@@ -140,8 +147,8 @@ static int with_constants(Step *step, int operation, int node, float *values, bo
         return bound_by_constants(builder, node, (Binary)operation, values);
     default:
         if (operation == ARITHMETIC_POWER && !is_left)
-            return raise_to_power(step, node, values);
-        return STEP_FAIL(step, UNSUPPORTED, "it is supported only on constants");
+            return raise_to_power(op, node, values);
+        return OPERATION_FAIL(op, UNSUPPORTED, "it is supported only on constants");
     }
 }
 
@@ -156,11 +163,11 @@ static int prepare_picture(Builder *builder, Value *picture, const Shape *shape,
     return value_settle(builder, result, layout);
 }
 
-static int combine_with_constant(Step *step, int operation, Value *picture, const Value *constant,
-                                 bool is_left, const Shape *shape)
+static int combine_with_constant(Operation *op, int operation, Value *picture,
+                                 const Value *constant, bool is_left, const Shape *shape)
 {
-    Builder *builder = step->builder;
-    Value *result = step->outputs;
+    Builder *builder = op->builder;
+    Value *result = op->outputs;
     float *values;
     if (value_count(constant) == 1 && !value_can_settle(picture)) {
         /* One number acts alike on any view. */
@@ -171,6 +178,15 @@ static int combine_with_constant(Step *step, int operation, Value *picture, cons
         ARENA_CHECK(builder->arena, values);
     } else {
         TRY(prepare_picture(builder, picture, shape, LAYOUT_UNKNOWN, result));
+        if (operation <= BINARY_MAX && !value_is_flat(constant, result)) {
+            const int own = result->node;
+            const int other =
+                value_build_constant(builder, constant, result, builder->nodes[own].channels);
+            return value_replace_node(builder, result,
+                                      build_plain_binary(builder, (Binary)operation,
+                                                         is_left ? other : own,
+                                                         is_left ? own : other));
+        }
         TRY(value_channel_floats(builder, constant, result, &values));
     }
 
@@ -179,83 +195,88 @@ static int combine_with_constant(Step *step, int operation, Value *picture, cons
         result->sign_test = (operation <= ARITHMETIC_GREATER_EQUAL) != is_left ? 1 : -1;
         return VINFER_OK;
     }
-    TRY(result->node = with_constants(step, operation, result->node, values, is_left));
+    TRY(result->node = with_constants(op, operation, result->node, values, is_left));
     return VINFER_OK;
 }
 
-static int combine(Step *step, int operation, Value *left, Value *right)
+static int combine(Operation *op, int operation, Value *left, Value *right)
 {
-    Builder *builder = step->builder;
+    Builder *builder = op->builder;
     if (left->data && right->data)
-        return fold_constants(step, operation, (Value[]){*left, *right}, 2,
+        return fold_constants(op, operation, (Value[]){*left, *right}, 2,
                               operation >= ARITHMETIC_GREATER ? ELEMENT_BOOL : left->element);
     Shape shape = left->view.shape;
     TRY(shape_broadcast(builder, &shape, &right->view.shape));
     if (left->data)
-        return combine_with_constant(step, operation, right, left, true, &shape);
+        return combine_with_constant(op, operation, right, left, true, &shape);
     if (right->data)
-        return combine_with_constant(step, operation, left, right, false, &shape);
+        return combine_with_constant(op, operation, left, right, false, &shape);
     if (operation > BINARY_MAX)
-        return STEP_FAIL(step, UNSUPPORTED, "it is not supported between two pictures");
+        return OPERATION_FAIL(op, UNSUPPORTED, "it is not supported between two pictures");
 
+    /* The larger one knows the layout: a single pixel fits both. */
+    const bool right_leads = value_count(right) > value_count(left);
     Value other;
-    const int first = prepare_picture(builder, left, &shape, LAYOUT_UNKNOWN, step->outputs);
-    TRY(first);
-    const int second = prepare_picture(builder, right, &shape, step->outputs->layout, &other);
-    return value_replace_node(builder, step->outputs,
-                              build_binary(builder, (Binary)operation, first, second));
+    const int lead =
+        prepare_picture(builder, right_leads ? right : left, &shape, LAYOUT_UNKNOWN, op->outputs);
+    TRY(lead);
+    const int rest =
+        prepare_picture(builder, right_leads ? left : right, &shape, op->outputs->layout, &other);
+    return value_replace_node(builder, op->outputs,
+                              build_binary(builder, (Binary)operation, right_leads ? rest : lead,
+                                           right_leads ? lead : rest));
 }
 
-static int lower_arithmetic(Step *step)
+static int lower_arithmetic(Operation *op)
 {
-    if (!step_text_is(step, "auto_broadcast", "numpy", "numpy none"))
-        return step_refuse(step, "auto_broadcast");
-    if (step_is_onnx(step) && source_attribute(step->source, "axis"))
-        return step_refuse(step, "axis");
-    int operation = step->variant;
-    if (operation == ARITHMETIC_REMAINDER && step_is_onnx(step) && !step_flag(step, "fmod", false))
+    if (!op_text_is(op, "auto_broadcast", "numpy", "numpy none"))
+        return op_refuse(op, "auto_broadcast");
+    if (op_is_onnx(op) && source_attribute(op->source, "axis"))
+        return op_refuse(op, "axis");
+    int operation = op->variant;
+    if (operation == ARITHMETIC_REMAINDER && op_is_onnx(op) && !op_flag(op, "fmod", false))
         operation = ARITHMETIC_MODULO;
-    if (operation == BINARY_DIVIDE && step_is_openvino(step) &&
-        element_is_integer(step->inputs[0]->element) && step_flag(step, "m_pythondiv", true))
+    if (operation == BINARY_DIVIDE && op_is_openvino(op) &&
+        element_is_integer(op->inputs[0]->element) && op_flag(op, "m_pythondiv", true))
         operation = ARITHMETIC_FLOOR_DIVIDE;
 
-    for (int i = 1; i < step->input_count; i++) {
-        Value so_far = *step->outputs;
-        if (!step->inputs[i] || so_far.sign_test)
-            return STEP_FAIL(step, INVALID, "its inputs do not fit it");
-        TRY(combine(step, operation, i == 1 ? step->inputs[0] : &so_far, step->inputs[i]));
+    for (int i = 1; i < op->input_count; i++) {
+        Value so_far = *op->outputs;
+        if (!op->inputs[i] || so_far.sign_test)
+            return OPERATION_FAIL(op, INVALID, "its inputs do not fit it");
+        TRY(combine(op, operation, i == 1 ? op->inputs[0] : &so_far, op->inputs[i]));
     }
     return VINFER_OK;
 }
 
 /* One side of a choice, as a node shaped like the test's. */
-static int choice_side(Step *step, Value *side, const Value *test)
+static int choice_side(Operation *op, Value *side, const Value *test)
 {
     Value settled;
     if (!side->data)
-        return prepare_picture(step->builder, side, &test->view.shape, test->layout, &settled);
+        return prepare_picture(op->builder, side, &test->view.shape, test->layout, &settled);
     Activation flat = {0};
-    ARENA_NEW(step->builder->arena, flat.scale, step->builder->nodes[test->node].channels);
-    TRY(value_channel_floats(step->builder, side, test, &flat.bias));
-    return build_activation(step->builder, test->node, flat);
+    ARENA_NEW(op->builder->arena, flat.scale, op->builder->nodes[test->node].channels);
+    TRY(value_channel_floats(op->builder, side, test, &flat.bias));
+    return build_activation(op->builder, test->node, flat);
 }
 
-static int lower_choice(Step *step)
+static int lower_choice(Operation *op)
 {
-    Value **in = step->inputs, *result = step->outputs;
+    Value **in = op->inputs, *result = op->outputs;
     if (in[0]->data && in[1]->data && in[2]->data)
-        return fold_constants(step, ARITHMETIC_CHOOSE, (Value[]){*in[0], *in[1], *in[2]}, 3,
+        return fold_constants(op, ARITHMETIC_CHOOSE, (Value[]){*in[0], *in[1], *in[2]}, 3,
                               in[1]->element);
     if (!result->sign_test)
-        return STEP_FAIL(step, UNSUPPORTED, "it is supported only as a spelling of PReLU");
-    TRY(value_settle(step->builder, result, LAYOUT_UNKNOWN));
-    const int above = choice_side(step, in[result->sign_test > 0 ? 1 : 2], result);
+        return OPERATION_FAIL(op, UNSUPPORTED, "it is supported only as a spelling of PReLU");
+    TRY(value_settle(op->builder, result, LAYOUT_UNKNOWN));
+    const int above = choice_side(op, in[result->sign_test > 0 ? 1 : 2], result);
     TRY(above);
-    const int below = choice_side(step, in[result->sign_test > 0 ? 2 : 1], result);
+    const int below = choice_side(op, in[result->sign_test > 0 ? 2 : 1], result);
     TRY(below);
     result->sign_test = 0;
-    return value_replace_node(step->builder, result,
-                              build_choice(step->builder, result->node, above, below));
+    return value_replace_node(op->builder, result,
+                              build_choice(op->builder, result->node, above, below));
 }
 
 const Spelling arithmetic_spellings[] = {

@@ -1,179 +1,194 @@
-/* Reductions over a picture's channels, over a window of it, or over a whole constant. */
+/* Reductions over a picture's channels, rows or columns, over a window of it, or over a whole
+ * constant. */
 #include <math.h>
 
 #include "base/numbers.h"
-#include "model/lower/step.h"
+#include "model/lower/operation.h"
 
-enum { REDUCE_MEAN = BINARY_MAX + 1 }; /* the others are binaries */
+enum { REDUCE_MEAN = BINARY_MAX + 1, REDUCE_NORM }; /* the others are binaries */
 
-#define MAX_POOL_SIDE 16 /* of a maximum, which takes a node for each row and column */
-
-static int reduce_constant(Step *step, unsigned set)
+static int reduce_constant(Operation *op, unsigned set)
 {
-    Value *input = step->inputs[0];
+    Value *input = op->inputs[0];
     Shape shape = input->view.shape;
     for (int d = 0; d < shape.rank; d++)
         shape.size[d] = set >> d & 1 ? 1 : shape.size[d];
-    if (shape_count(&shape) != 1 || !value_count(input))
-        return STEP_FAIL(step, UNSUPPORTED, "a constant can be reduced only as a whole");
-    TRY(value_make_dense(step->builder, input));
+    if (shape_count(&shape) != 1 || !value_count(input) || op->variant == REDUCE_NORM)
+        return OPERATION_FAIL(op, UNSUPPORTED, "a constant can be reduced only as a whole");
+    TRY(value_make_dense(op->builder, input));
     const int64_t count = value_count(input);
     double result = input->data[0];
     for (int64_t i = 1; i < count; i++) {
         const double x = input->data[i];
-        result = step->variant == BINARY_MULTIPLY ? result * x
-                 : step->variant == BINARY_MIN    ? fmin(result, x)
-                 : step->variant == BINARY_MAX    ? fmax(result, x)
-                                                  : result + x;
+        result = op->variant == BINARY_MULTIPLY ? result * x
+                 : op->variant == BINARY_MIN    ? fmin(result, x)
+                 : op->variant == BINARY_MAX    ? fmax(result, x)
+                                                : result + x;
     }
-    if (step->variant == REDUCE_MEAN)
+    if (op->variant == REDUCE_MEAN)
         result /= (double)count;
-    TRY(value_of_scalar(step->builder, step->outputs, input->element,
+    TRY(value_of_scalar(op->builder, op->outputs, input->element,
                         round_to_element(result, input->element)));
-    return value_reshape(step->builder, step->outputs, &shape);
+    return value_reshape(op->builder, op->outputs, &shape);
 }
 
-static int take_channels(Builder *builder, int input, int first, int count)
+static int reduce_channels(Builder *builder, int node, int kind)
 {
-    ChannelSource *sources;
-    ARENA_NEW(builder->arena, sources, count);
-    for (int c = 0; c < count; c++)
-        sources[c] = (ChannelSource){input, first + c};
-    return build_select(builder, sources, count);
+    TRY(node);
+    const int channels = builder->nodes[node].channels;
+    if (kind == BINARY_ADD || kind == REDUCE_MEAN)
+        return build_channel_sums(builder, node, 1, kind == REDUCE_MEAN ? 1.0 / channels : 1);
+    return build_channel_bound(builder, node, (Binary)kind);
 }
 
-static int reduce_channels(Step *step, int node)
+static int reduce_space(Builder *builder, int node, int kind, bool over_rows, bool over_columns)
 {
-    Builder *builder = step->builder;
-    int channels = builder->nodes[node].channels;
-    if (step->variant == BINARY_ADD || step->variant == REDUCE_MEAN) {
-        Conv conv = {.kernel_height = 1, .kernel_width = 1, .groups = 1};
-        conv.weights =
-            builder_fill(builder, channels, step->variant == REDUCE_MEAN ? 1.0 / channels : 1);
-        ARENA_CHECK(builder->arena, conv.weights);
-        return build_conv(builder, node, conv, 1);
-    }
-    if (step->variant == BINARY_MULTIPLY)
-        return STEP_FAIL(step, UNSUPPORTED, "it is supported only on constants");
-    while (channels > 1 && node >= 0) { /* the halves of an odd number overlap, which is harmless */
-        const int half = divide_up(channels, 2), first = take_channels(builder, node, 0, half);
-        node = build_plain_binary(builder, (Binary)step->variant, first,
-                                  take_channels(builder, node, channels - half, half));
-        channels = half;
-    }
-    return node;
+    TRY(node);
+    const Node *from = &builder->nodes[node];
+    const double count = (over_rows ? from->height : 1.0) * (over_columns ? from->width : 1);
+    const double sign = kind == BINARY_MIN ? -1 : 1;
+    const Statistic statistic =
+        kind == BINARY_ADD || kind == REDUCE_MEAN ? STATISTIC_MEAN : STATISTIC_MAX;
+    node = build_reduce(builder, build_affine(builder, node, sign, 0), statistic, over_rows,
+                        over_columns);
+    return build_affine(builder, node, kind == BINARY_ADD ? count : sign, 0);
 }
 
-static int lower_reduction(Step *step)
+static bool has_axis(const Value *picture, unsigned set, Axis axis)
 {
-    Value *value = step->outputs;
+    const int dimension = layout_dimension(picture->layout, value_rank(picture), axis);
+    return dimension >= 0 && set >> dimension & 1;
+}
+
+/* `set` lists the dimensions of the output, which is still a copy of the input. */
+static int reduce_picture(Operation *op, unsigned set)
+{
+    Builder *builder = op->builder;
+    Value *value = op->outputs;
+    if (op->variant == BINARY_MULTIPLY)
+        return OPERATION_FAIL(op, UNSUPPORTED, "it is supported only on constants");
+    int node = value_settle(builder, value, LAYOUT_UNKNOWN);
+    TRY(node);
+    const int kind = op->variant == REDUCE_NORM ? BINARY_ADD : op->variant;
+    if (op->variant == REDUCE_NORM)
+        node = build_plain_binary(builder, BINARY_MULTIPLY, node, node);
+    if (has_axis(value, set, AXIS_CHANNEL))
+        node = reduce_channels(builder, node, kind);
+    if (has_axis(value, set, AXIS_Y) || has_axis(value, set, AXIS_X))
+        node = reduce_space(builder, node, kind, has_axis(value, set, AXIS_Y),
+                            has_axis(value, set, AXIS_X));
+    if (op->variant == REDUCE_NORM)
+        node = build_function(builder, node, FUNCTION_SQRT);
+    return value_replace_node(builder, value, node);
+}
+
+static int lower_reduction(Operation *op)
+{
+    Value *value = op->outputs;
     const int rank = value_rank(value);
     Numbers axes;
     unsigned set;
-    TRY(step_numbers(step, "axes", 1, &axes));
-    TRY(step_dimension_set(step, &axes, rank, &set));
-    if (!set && step_is_onnx(step) && !step_flag(step, "noop_with_empty_axes", false))
+    TRY(op_numbers(op, "axes", 1, &axes));
+    TRY(op_dimension_set(op, &axes, rank, &set));
+    if (!set && op_is_onnx(op) && !op_flag(op, "noop_with_empty_axes", false))
         set = (1u << rank) - 1;
     if (!set)
         return VINFER_OK;
 
-    if (value->data) {
-        TRY(reduce_constant(step, set));
-    } else {
-        const int node = value_settle(step->builder, value, LAYOUT_UNKNOWN);
-        TRY(node);
-        if (rank < 3 || set != 1u << layout_dimension(value->layout, rank, AXIS_CHANNEL))
-            return STEP_FAIL(step, UNSUPPORTED, "a picture can be reduced only over its channels");
-        TRY(value_replace_node(step->builder, value, reduce_channels(step, node)));
-    }
-    const bool keeps = step_is_onnx(step) ? step_flag(step, "keepdims", true)
-                                          : step_flag(step, "keep_dims", false);
-    return keeps ? VINFER_OK : remove_dimensions(step, value, set);
+    TRY(value->data ? reduce_constant(op, set) : reduce_picture(op, set));
+    const bool keeps =
+        op_is_onnx(op) ? op_flag(op, "keepdims", true) : op_flag(op, "keep_dims", false);
+    return keeps ? VINFER_OK : remove_dimensions(op, value, set);
 }
 
-/* Keeps every `stride`th row and column. */
-static int subsample(Builder *builder, int input, int stride)
+static int lower_global_pool(Operation *op)
 {
-    TRY(input);
-    Value value;
-    TRY(value_of_node(builder, &value, input, LAYOUT_NCHW, ELEMENT_F32));
-    for (int d = 2; d < 4; d++)
-        TRY(value_slice(builder, &value, d, 0, divide_up((int)value_size(&value, d), stride),
-                        stride));
-    return value_settle(builder, &value, LAYOUT_NCHW);
+    return op_give(
+        op, reduce_space(op->builder, op_picture(op, 0, LAYOUT_NCHW), op->variant, true, true),
+        LAYOUT_NCHW);
 }
 
-static int pool_maximum(Step *step, int node, Conv window, int stride)
+/* What ceil_mode adds after the padding, so that a last window that starts inside has room. */
+static int overhang(int size, int before, int after, int taps, int stride)
 {
-    Builder *builder = step->builder;
-    if (window.dilation_y > 1 || window.dilation_x > 1)
-        return step_refuse(step, "dilations");
-    if (max_int(window.kernel_height, window.kernel_width) > MAX_POOL_SIDE)
-        return builder_past_limit(builder, MAX_POOL_SIDE, "pixels on a side of a maximum's window");
-    window.padding.mode = PAD_EDGE; /* repeats what the window holds already */
-    node = build_pad(builder, node, window.padding);
-    for (int axis = 0; axis < 2; axis++) {
-        const int whole = node, last = (axis ? window.kernel_width : window.kernel_height) - 1;
-        for (int i = 0; i <= last; i++) {
-            const Padding rows = {.top = -i, .bottom = i - last},
-                          columns = {.left = -i, .right = i - last};
-            const int shifted = build_pad(builder, whole, axis ? columns : rows);
-            node = i ? build_plain_binary(builder, BINARY_MAX, node, shifted) : shifted;
-        }
-    }
-    return subsample(builder, node, stride);
+    const int last = round_up(size + before + after - taps, stride);
+    return last > 0 && last < size + before ? last + taps - size - before - after : 0;
 }
 
-static int pool_mean(Step *step, int node, Conv window, int stride)
+static int pool_mean(Operation *op, int node, Conv window, bool overhangs)
 {
-    Builder *builder = step->builder;
+    Builder *builder = op->builder;
     const int channels = builder->nodes[node].channels;
     const int taps = window.kernel_height * window.kernel_width;
     window.groups = channels;
     TRY(builder_check_conv(builder, &window, channels, channels));
     ARENA_CHECK(builder->arena,
                 window.weights = builder_fill(builder, channels * taps, 1.0 / taps));
-    const int mean = build_strided_conv(builder, node, window, channels, stride);
-    const bool counts_padding = step_is_onnx(step) ? step_flag(step, "count_include_pad", false)
-                                                   : !step_flag(step, "exclude-pad", true);
+    const int mean = build_conv(builder, node, window, channels);
+    const bool counts_padding = op_is_onnx(op) ? op_flag(op, "count_include_pad", false)
+                                               : !op_flag(op, "exclude-pad", true);
+    if (counts_padding && overhangs) /* runtimes differ on whether the overhang counts */
+        return op_refuse(op, op_is_onnx(op) ? "ceil_mode" : "rounding_type");
     if (counts_padding || !padding_adds(window.padding))
         return mean;
-    const int inside =
-        build_strided_conv(builder, build_affine(builder, node, 0, 1), window, channels, stride);
+    const int inside = build_conv(builder, build_affine(builder, node, 0, 1), window, channels);
     return build_plain_binary(builder, BINARY_DIVIDE, mean, inside);
 }
 
-static int lower_pool(Step *step)
+static bool has_padding(const Operation *op)
+{
+    static const char *const names[] = {"pads", "pads_begin", "pads_end", "explicit_paddings"};
+    for (int i = 0; i < COUNT_OF(names); i++) {
+        const Attribute *amounts = source_attribute(op->source, names[i]);
+        for (int k = 0; amounts && k < amounts->count; k++)
+            if (amounts->numbers[k] != 0)
+                return true;
+    }
+    return !op_text_is(op, op_is_tensorflow(op) ? "padding" : "auto_pad", "valid",
+                       "valid notset explicit");
+}
+
+static int lower_pool(Operation *op)
 {
     Layout layout;
-    TRY(step_layout(step, &layout));
-    const int node = step_picture(step, 0, layout);
+    TRY(op_layout(op, &layout));
+    const int node = op_picture(op, 0, layout);
     TRY(node);
-    const char *name = step_is_onnx(step)       ? "kernel_shape"
-                       : step_is_openvino(step) ? "kernel"
-                                                : "ksize";
+    const char *name = op_is_onnx(op) ? "kernel_shape" : op_is_openvino(op) ? "kernel" : "ksize";
     Shape kernel;
-    TRY(step_shape(step, name, -1, &kernel));
-    const int y = step_is_tensorflow(step) ? layout_dimension(layout, 4, AXIS_Y) : 0;
+    TRY(op_shape(op, name, -1, &kernel));
+    const int y = op_is_tensorflow(op) ? layout_dimension(layout, 4, AXIS_Y) : 0;
     const int64_t height = kernel.size[y], width = kernel.size[y + 1];
+    const Node from = op->builder->nodes[node];
+    if (height == from.height && width == from.width && height > MAX_POOL_SIDE / 2 &&
+        shape_count(&kernel) == height * width && !has_padding(op))
+        return op_give(op, reduce_space(op->builder, node, op->variant, true, true), layout);
     if (height < 1 || height > MAX_KERNEL_SIDE || width < 1 || width > MAX_KERNEL_SIDE ||
         shape_count(&kernel) != height * width)
-        return step_refuse(step, name);
+        return op_refuse(op, name);
 
     Conv window = {.kernel_height = (int)height, .kernel_width = (int)width};
-    int stride;
-    TRY(step_window(step, node, &window, &stride));
-    const Padding *pads = &window.padding;
+    TRY(op_window(op, node, &window));
+    Padding *pads = &window.padding;
     if (padding_crops(*pads) || max_int(pads->top, pads->bottom) >= height ||
         max_int(pads->left, pads->right) >= width)
-        return step_refuse(step, "pads");
-    if (stride > 1 && step_flag(step, "ceil_mode", false))
-        return step_refuse(step, "ceil_mode");
-    if (stride > 1 && !step_text_is(step, "rounding_type", "floor", "floor"))
-        return step_refuse(step, "rounding_type");
-    return step_give(
-        step, (step->variant == BINARY_MAX ? pool_maximum : pool_mean)(step, node, window, stride),
-        layout);
+        return op_refuse(op, "pads");
+    if (op->variant == BINARY_MAX && (window.dilation_y > 1 || window.dilation_x > 1))
+        return op_refuse(op, "dilations");
+    const Padding given = *pads;
+    if (window.stride > 1 && !op_text_is(op, "rounding_type", "floor", "floor ceil_torch"))
+        return op_refuse(op, "rounding_type");
+    if (op_flag(op, "ceil_mode", false) || op_text_is(op, "rounding_type", "floor", "ceil_torch")) {
+        pads->bottom += overhang(from.height, given.top, given.bottom,
+                                 ((int)height - 1) * window.dilation_y + 1, window.stride);
+        pads->right += overhang(from.width, given.left, given.right,
+                                ((int)width - 1) * window.dilation_x + 1, window.stride);
+    }
+    return op_give(op,
+                   op->variant == BINARY_MAX
+                       ? build_max_pool(op->builder, node, window)
+                       : pool_mean(op, node, window, !padding_equals(given, *pads)),
+                   layout);
 }
 
 const Spelling reduction_spellings[] = {
@@ -182,6 +197,9 @@ const Spelling reduction_spellings[] = {
     {"ReduceMin", "ReduceMin", "Min", lower_reduction, BINARY_MIN, 1, 0},
     {"ReduceMax", "ReduceMax", "Max", lower_reduction, BINARY_MAX, 1, 0},
     {"ReduceProd", "ReduceProd", "Prod", lower_reduction, BINARY_MULTIPLY, 1, 0},
+    {"ReduceL2", "ReduceL2", "EuclideanNorm", lower_reduction, REDUCE_NORM, 1, 0},
+    {"GlobalAveragePool", "", "", lower_global_pool, REDUCE_MEAN, 1, 0},
+    {"GlobalMaxPool", "", "", lower_global_pool, BINARY_MAX, 1, 0},
     {"AveragePool", "AvgPool", "AvgPool", lower_pool, REDUCE_MEAN, 1, 0},
     {"MaxPool", "MaxPool", "MaxPool", lower_pool, BINARY_MAX, 1, 0},
     {0},

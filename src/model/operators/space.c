@@ -1,36 +1,37 @@
 /* Padding, and operators that move pixels between space, channels and the batch. */
 #include "base/numbers.h"
-#include "model/lower/step.h"
+#include "model/lower/operation.h"
 
 typedef struct Margins {
     int before[VINFER_MAX_RANK], after[VINFER_MAX_RANK];
 } Margins;
 
 /* Takes the items `first`, `first + stride` and so on, one for each of `dimensions`. */
-static int read_margin(Step *step, const Numbers *list, int first, int stride,
+static int read_margin(Operation *op, const Numbers *list, int first, int stride,
                        const int *dimensions, int count, int *margin)
 {
     for (int i = 0; i < count; i++) {
         const int64_t amount = number_at(list, first + i * stride, INT32_MAX);
         if (amount > MAX_KERNEL_REACH || amount < -MAX_GRAPH_SIDE)
-            return STEP_FAIL(step, UNSUPPORTED, "its amounts are missing, or above %d",
-                             MAX_KERNEL_REACH);
+            return OPERATION_FAIL(op, UNSUPPORTED, "its amounts are missing, or above %d",
+                                  MAX_KERNEL_REACH);
         margin[dimensions[i]] = (int)amount;
     }
     return VINFER_OK;
 }
 
 /* ONNX lists all starts and then all ends, TensorFlow pairs, and OpenVINO has an input for each. */
-static int read_margins(Step *step, int input, const int *dimensions, int count, Margins *margins)
+static int read_margins(Operation *op, int input, const int *dimensions, int count,
+                        Margins *margins)
 {
     Numbers list;
     *margins = (Margins){0};
-    const bool in_pairs = step_is_tensorflow(step);
-    TRY(step_numbers(step, "pads", input, &list));
-    TRY(read_margin(step, &list, 0, 1 + in_pairs, dimensions, count, margins->before));
-    if (step_is_openvino(step))
-        TRY(step_numbers(step, NULL, input + 1, &list));
-    return read_margin(step, &list, step_is_onnx(step) ? count : in_pairs, 1 + in_pairs, dimensions,
+    const bool in_pairs = op_is_tensorflow(op);
+    TRY(op_numbers(op, "pads", input, &list));
+    TRY(read_margin(op, &list, 0, 1 + in_pairs, dimensions, count, margins->before));
+    if (op_is_openvino(op))
+        TRY(op_numbers(op, NULL, input + 1, &list));
+    return read_margin(op, &list, op_is_onnx(op) ? count : in_pairs, 1 + in_pairs, dimensions,
                        count, margins->after);
 }
 
@@ -46,37 +47,37 @@ static Padding spatial_padding(const Margins *margins, const Value *picture, Pad
                      mode};
 }
 
-static int read_pad_mode(Step *step, PadMode *mode)
+static int read_pad_mode(Operation *op, PadMode *mode)
 {
     static const char *const names[] = {[PAD_ZERO] = "constant",
                                         [PAD_EDGE] = "edge",
                                         [PAD_REFLECT] = "reflect",
                                         [PAD_SYMMETRIC] = "symmetric"};
-    const char *attribute = step_is_openvino(step) ? "pad_mode" : "mode";
+    const char *attribute = op_is_openvino(op) ? "pad_mode" : "mode";
     for (int i = 0; i < COUNT_OF(names); i++) {
         *mode = (PadMode)i;
-        if (step_text_is(step, attribute, "constant", names[i]))
+        if (op_text_is(op, attribute, "constant", names[i]))
             return VINFER_OK;
     }
-    return step_refuse(step, attribute);
+    return op_refuse(op, attribute);
 }
 
-static int pad_by_joining(Step *step, Value *value, const Margins *margins, int dimension,
+static int pad_by_joining(Operation *op, Value *value, const Margins *margins, int dimension,
                           double fill)
 {
     Value parts[3] = {[1] = *value};
     for (int i = 0; i < 3; i += 2) {
         Shape shape = value->view.shape;
         shape.size[dimension] = i ? margins->after[dimension] : margins->before[dimension];
-        TRY(value_of_scalar(step->builder, &parts[i], value->element, fill));
-        TRY(value_broadcast(step->builder, &parts[i], &shape));
+        TRY(value_of_scalar(op->builder, &parts[i], value->element, fill));
+        TRY(value_broadcast(op->builder, &parts[i], &shape));
     }
-    return value_concat(step->builder, value, parts, 3, dimension);
+    return value_concat(op->builder, value, parts, 3, dimension);
 }
 
-static int pad_picture(Step *step, Value *value, Margins *margins, PadMode mode, double fill)
+static int pad_picture(Operation *op, Value *value, Margins *margins, PadMode mode, double fill)
 {
-    Builder *builder = step->builder;
+    Builder *builder = op->builder;
     const int rank = value_rank(value);
     if (rank >= 3 && is_padded(margins, rank - 2) &&
         is_padded(margins, rank - 1) != is_padded(margins, rank - 3))
@@ -91,127 +92,113 @@ static int pad_picture(Step *step, Value *value, Margins *margins, PadMode mode,
 }
 
 /* Negative amounts crop, before anything is mirrored. */
-static int crop(Step *step, Value *value, Margins *margins)
+static int crop(Operation *op, Value *value, Margins *margins)
 {
     for (int d = 0; d < value_rank(value); d++) {
         const int before = min_int(margins->before[d], 0), after = min_int(margins->after[d], 0);
         const int64_t count = value_size(value, d) + before + after;
         if (count < 0)
-            return STEP_FAIL(step, INVALID, "the picture is too small: nothing is left of it");
-        TRY(value_slice(step->builder, value, d, -before, count, 1));
+            return OPERATION_FAIL(op, INVALID, "the picture is too small: nothing is left of it");
+        TRY(value_slice(op->builder, value, d, -before, count, 1));
         margins->before[d] -= before;
         margins->after[d] -= after;
     }
     return VINFER_OK;
 }
 
-static int lower_pad(Step *step)
+static int lower_pad(Operation *op)
 {
-    Value *value = step->outputs;
+    Value *value = op->outputs;
     const int rank = value_rank(value);
     Numbers axes;
-    TRY(step_numbers(step, NULL, step_is_onnx(step) ? 3 : -1, &axes));
+    TRY(op_numbers(op, NULL, op_is_onnx(op) ? 3 : -1, &axes));
     int dimensions[VINFER_MAX_RANK];
     const int count = axes.count ? min_int(axes.count, rank) : rank;
     for (int i = 0; i < count; i++)
-        TRY(to_dimension(step, (double)number_at(&axes, i, i), rank, &dimensions[i]));
+        TRY(to_dimension(op, (double)number_at(&axes, i, i), rank, &dimensions[i]));
 
     Margins margins;
     PadMode mode;
     double fill = 0;
-    TRY(read_margins(step, 1, dimensions, count, &margins));
-    TRY(read_pad_mode(step, &mode));
+    TRY(read_margins(op, 1, dimensions, count, &margins));
+    TRY(read_pad_mode(op, &mode));
     if (mode == PAD_ZERO)
-        TRY(step_number(step, "value", step_is_openvino(step) ? 3 : 2, &fill));
+        TRY(op_number(op, "value", op_is_openvino(op) ? 3 : 2, &fill));
     /* Other values are added to a border of zeros, which would drown the picture in a large one. */
     if (!value->data && !(fill >= -256 && fill <= 256))
-        return STEP_FAIL(step, UNSUPPORTED, "padding with %g is not supported", fill);
+        return OPERATION_FAIL(op, UNSUPPORTED, "padding with %g is not supported", fill);
 
-    TRY(crop(step, value, &margins));
+    TRY(crop(op, value, &margins));
     if (!value->data)
-        TRY(pad_picture(step, value, &margins, mode, fill));
+        TRY(pad_picture(op, value, &margins, mode, fill));
     for (int d = 0; d < rank; d++) {
         if (is_padded(&margins, d) && mode != PAD_ZERO)
-            return STEP_FAIL(step, UNSUPPORTED,
-                             "only a picture's rows and columns can be mirrored");
+            return OPERATION_FAIL(op, UNSUPPORTED,
+                                  "only a picture's rows and columns can be mirrored");
         if (is_padded(&margins, d))
-            TRY(pad_by_joining(step, value, &margins, d, fill));
+            TRY(pad_by_joining(op, value, &margins, d, fill));
     }
     return VINFER_OK;
 }
 
-/* Reads channels as rows of `columns`, and gives them column by column. */
-static int transpose_channels(Builder *builder, int input, int columns)
+static int lower_block_shuffle(Operation *op)
 {
-    TRY(input);
-    const int channels = builder->nodes[input].channels;
-    if (columns < 1 || channels % columns)
-        return BUILD_FAIL(builder, INVALID, "%d channels do not divide evenly", channels);
-    const int rows = channels / columns;
-    ChannelSource *sources;
-    ARENA_NEW(builder->arena, sources, channels);
-    for (int c = 0; c < channels; c++)
-        sources[c] = (ChannelSource){input, c % rows * columns + c / rows};
-    return build_select(builder, sources, channels);
-}
-
-static int lower_block_shuffle(Step *step)
-{
-    Builder *builder = step->builder;
-    const char *attribute = step_is_onnx(step) ? "blocksize" : "block_size";
-    const int64_t number = to_integer(source_number(step->source, attribute, 1));
+    Builder *builder = op->builder;
+    const char *attribute = op_is_onnx(op) ? "blocksize" : "block_size";
+    const int64_t number = to_integer(source_number(op->source, attribute, 1));
     if (number < 1 || number > MAX_BLOCK)
-        return step_refuse(step, attribute);
-    if (!step_text_is(step, "mode", "dcr", "dcr crd blocks_first depth_first"))
-        return step_refuse(step, "mode");
-    const bool blocks_first = step_text_is(step, "mode", "dcr", "dcr blocks_first");
+        return op_refuse(op, attribute);
+    if (!op_text_is(op, "mode", "dcr", "dcr crd blocks_first depth_first"))
+        return op_refuse(op, "mode");
+    const bool blocks_first = op_text_is(op, "mode", "dcr", "dcr blocks_first");
     const int block = (int)number;
 
     Layout layout;
-    TRY(step_layout(step, &layout));
-    int node = step_picture(step, 0, layout);
+    TRY(op_layout(op, &layout));
+    int node = op_picture(op, 0, layout);
     TRY(node);
-    if (step->variant == OP_SPACE_TO_DEPTH) {
+    if (op->variant == OP_SPACE_TO_DEPTH) {
         node = build_space_to_depth(builder, node, block);
-        node = blocks_first ? transpose_channels(builder, node, block * block) : node;
+        node = blocks_first ? build_transposed_channels(builder, node, block * block) : node;
     } else {
         if (blocks_first)
-            node =
-                transpose_channels(builder, node, builder->nodes[node].channels / (block * block));
+            node = build_transposed_channels(builder, node,
+                                             builder->nodes[node].channels / (block * block));
         node = build_depth_to_space(builder, node, block);
     }
-    return value_of_node(builder, step->outputs, node, layout, step->inputs[0]->element);
+    return value_of_node(builder, op->outputs, node, layout, op->inputs[0]->element);
 }
 
-static int lower_channel_shuffle(Step *step)
+static int lower_channel_shuffle(Operation *op)
 {
     int dimension = 1;
-    TRY(step_dimension(step, "axis", -1, 4, &dimension));
+    TRY(op_dimension(op, "axis", -1, 4, &dimension));
     if (dimension != 1 && dimension != 3)
-        return step_refuse(step, "axis");
+        return op_refuse(op, "axis");
     const Layout layout = dimension == 1 ? LAYOUT_NCHW : LAYOUT_NHWC;
-    const int node = step_picture(step, 0, layout);
+    const int node = op_picture(op, 0, layout);
     TRY(node);
-    const int channels = step->builder->nodes[node].channels;
-    const int64_t groups = to_integer(source_number(step->source, "group", 1));
+    const int channels = op->builder->nodes[node].channels;
+    const int64_t groups = to_integer(source_number(op->source, "group", 1));
     if (groups < 1 || channels % groups)
-        return step_refuse(step, "group");
-    return step_give(step, transpose_channels(step->builder, node, channels / (int)groups), layout);
+        return op_refuse(op, "group");
+    return op_give(op, build_transposed_channels(op->builder, node, channels / (int)groups),
+                   layout);
 }
 
 /* Settles the input of SpaceToBatch or BatchToSpace, and reads their block and margins. */
-static int read_batching(Step *step, int block[2], Padding *padding)
+static int read_batching(Operation *op, int block[2], Padding *padding)
 {
     static const int all[] = {0, 1, 2, 3};
-    Value *value = step->outputs;
+    Value *value = op->outputs;
     Numbers sizes;
-    TRY(step_numbers(step, NULL, 1, &sizes));
-    const int first = step_is_tensorflow(step); /* which leaves out the batch */
+    TRY(op_numbers(op, NULL, 1, &sizes));
+    const int first = op_is_tensorflow(op); /* which leaves out the batch */
     if (value_rank(value) != 4 || sizes.count > 4 - first)
-        return STEP_FAIL(step, UNSUPPORTED, "it is supported only on pictures");
+        return OPERATION_FAIL(op, UNSUPPORTED, "it is supported only on pictures");
     Margins margins;
-    TRY(read_margins(step, 2, all + first, sizes.count, &margins));
-    TRY(value_settle(step->builder, value, LAYOUT_UNKNOWN));
+    TRY(read_margins(op, 2, all + first, sizes.count, &margins));
+    TRY(value_settle(op->builder, value, LAYOUT_UNKNOWN));
 
     const int y = layout_dimension(value->layout, 4, AXIS_Y);
     for (int d = 0; d < 4; d++) {
@@ -220,7 +207,7 @@ static int read_batching(Step *step, int block[2], Padding *padding)
         if (size < 1 || size > (is_spatial ? MAX_KERNEL_REACH : 1) ||
             min_int(margins.before[d], margins.after[d]) < 0 ||
             (!is_spatial && is_padded(&margins, d)))
-            return STEP_FAIL(step, UNSUPPORTED, "it is supported only on rows and columns");
+            return OPERATION_FAIL(op, UNSUPPORTED, "it is supported only on rows and columns");
         if (is_spatial)
             block[d - y] = (int)size;
     }
@@ -229,33 +216,33 @@ static int read_batching(Step *step, int block[2], Padding *padding)
 }
 
 /* The picture stays whole, and the convolution that follows is dilated. */
-static int lower_space_to_batch(Step *step)
+static int lower_space_to_batch(Operation *op)
 {
-    Value *value = step->outputs;
+    Value *value = op->outputs;
     int block[2] = {0};
     Padding padding;
-    TRY(read_batching(step, block, &padding));
-    TRY(value_replace_node(step->builder, value, build_pad(step->builder, value->node, padding)));
-    const Node *padded = &step->builder->nodes[value->node];
+    TRY(read_batching(op, block, &padding));
+    TRY(value_replace_node(op->builder, value, build_pad(op->builder, value->node, padding)));
+    const Node *padded = &op->builder->nodes[value->node];
     if (padded->height % block[0] || padded->width % block[1])
-        return STEP_FAIL(step, INVALID, "%dx%d pixels do not divide into blocks of %dx%d",
-                         padded->width, padded->height, block[1], block[0]);
+        return OPERATION_FAIL(op, INVALID, "%dx%d pixels do not divide into blocks of %dx%d",
+                              padded->width, padded->height, block[1], block[0]);
     value->dilation_y = block[0];
     value->dilation_x = block[1];
     return VINFER_OK;
 }
 
-static int lower_batch_to_space(Step *step)
+static int lower_batch_to_space(Operation *op)
 {
-    Value *value = step->outputs;
+    Value *value = op->outputs;
     int block[2] = {0};
     Padding crops;
-    TRY(read_batching(step, block, &crops));
+    TRY(read_batching(op, block, &crops));
     if (block[0] != value->dilation_y || block[1] != value->dilation_x)
-        return STEP_FAIL(step, UNSUPPORTED, "it must undo a SpaceToBatch");
+        return OPERATION_FAIL(op, UNSUPPORTED, "it must undo a SpaceToBatch");
     value->dilation_y = value->dilation_x = 0;
     const Padding padding = {-crops.top, -crops.left, -crops.bottom, -crops.right, PAD_ZERO};
-    return value_replace_node(step->builder, value, build_pad(step->builder, value->node, padding));
+    return value_replace_node(op->builder, value, build_pad(op->builder, value->node, padding));
 }
 
 const Spelling space_spellings[] = {

@@ -122,9 +122,9 @@ static int read_node(Reader *reader, Wire message)
     for (Wire rest = message, item; wire_next_bytes(&rest, NODE_ATTRIBUTE, &item);)
         TRY(read_attribute(reader, item, node));
     for (Wire rest = message, item; wire_next_bytes(&rest, NODE_OUTPUT, &item);) {
-        if (node->output_count == MAX_PORTS)
-            return source_past_limit(model, MAX_PORTS, "outputs of a node");
-        const Port port = {model->node_count - 1, node->output_count++};
+        if (node->output_count == MAX_NODE_LINKS)
+            return source_past_limit(model, MAX_NODE_LINKS, "outputs of a node");
+        const Outlet port = {model->node_count - 1, node->output_count++};
         const char *name;
         TRY(source_string(model, item, &name));
         if (*name)
@@ -144,7 +144,7 @@ static int add_named_node(Model *model, Wire name, Role role, SourceNode **node)
     (*node)->op = role == ROLE_INPUT ? "input" : "initializer";
     (*node)->output_count = 1;
     TRY(source_string(model, name, &(*node)->name));
-    return source_add_name(model, (*node)->name, (Port){model->node_count - 1, 0});
+    return source_add_name(model, (*node)->name, (Outlet){model->node_count - 1, 0});
 }
 
 /* Adds the graph's own nodes first, so that the nth of them is model->nodes[n]. Inputs come last,
@@ -168,7 +168,7 @@ static int add_nodes(Reader *reader, Wire graph)
     return VINFER_OK;
 }
 
-static int find_tensor(Model *model, Wire text, const char **name, Port *port)
+static int find_tensor(Model *model, Wire text, const char **name, Outlet *port)
 {
     TRY(source_string(model, text, name));
     if (!source_find(model, *name, port))
@@ -182,7 +182,7 @@ static int connect_nodes(Model *model, Wire graph)
     for (Wire message; wire_next_bytes(&graph, GRAPH_NODE, &message); index++) {
         for (Wire input; wire_next_bytes(&message, NODE_INPUT, &input);) {
             const char *name;
-            Port port = {-1, 0};
+            Outlet port = {-1, 0};
             if (input.size)
                 TRY(find_tensor(model, input, &name, &port));
             TRY(source_add_input(model, &model->nodes[index], port));
@@ -204,7 +204,7 @@ static int declare_values(Model *model, Wire graph, int field, Interface *interf
             const int64_t size = wire_integer(dim, DIM_VALUE);
             source_add_dimension(&tensor, size > 0 ? size : VINFER_DYNAMIC);
         }
-        Port port;
+        Outlet port;
         TRY(find_tensor(model, wire_bytes(value, VALUE_NAME), &tensor.name, &port));
         if (field == GRAPH_OUTPUT || model->nodes[port.node].role == ROLE_INPUT)
             TRY(source_declare(model, interface, &tensor, port));

@@ -114,7 +114,7 @@ static int add_sockets(Reader *reader, const Xml *layer, SourceNode *node, bool 
     {
         const int index = is_input ? node->input_count : node->output_count++;
         if (is_input)
-            TRY(source_add_input(model, node, (Port){-1, 0}));
+            TRY(source_add_input(model, node, (Outlet){-1, 0}));
         ARENA_GROW(&model->arena, reader->sockets, reader->socket_count);
         reader->sockets[reader->socket_count++] = (Socket){
             id, count_attribute(port, "id"), is_input, model->node_count - 1, index, port,
@@ -188,7 +188,7 @@ static int connect_layers(Reader *reader, const Xml *edges)
                      *to = find_socket(reader, edge, true);
         if (!from || !to)
             return DAMAGED(model, "damaged IR: an edge names a port that does not exist");
-        model->nodes[to->node].inputs[to->index] = (Port){from->node, from->index};
+        model->nodes[to->node].inputs[to->index] = (Outlet){from->node, from->index};
         if (to->index == 0)
             reader->arriving[to->node] = from->xml;
     }
@@ -217,7 +217,7 @@ static int take_name(Model *model, const char **list, const char **name)
     return VINFER_OK;
 }
 
-static int add_names(Model *model, const char *list, Port port)
+static int add_names(Model *model, const char *list, Outlet port)
 {
     for (const char *name; *list;) {
         TRY(take_name(model, &list, &name));
@@ -227,7 +227,7 @@ static int add_names(Model *model, const char *list, Port port)
 }
 
 /* The name that a port has from its layer: "layer", or "layer.1" if there are several. */
-static int name_from_layer(Model *model, Port port, const char **name)
+static int name_from_layer(Model *model, Outlet port, const char **name)
 {
     const SourceNode *node = &model->nodes[port.node];
     *name = node->name;
@@ -249,7 +249,7 @@ static int name_ports(Reader *reader)
         for (int i = 0; i < reader->socket_count; i++) {
             const Socket *socket = &reader->sockets[i];
             const SourceNode *node = &model->nodes[socket->node];
-            const Port port = {socket->node, socket->index};
+            const Outlet port = {socket->node, socket->index};
             const char *name;
             if (socket->is_input) {
                 if (pass && node->role == ROLE_RESULT)
@@ -275,7 +275,7 @@ static int declare(Reader *reader, int index)
         is_input ? xml_child(xml_child(layer, "output"), "port") : reader->arriving[index];
     if (!xml)
         return DAMAGED(model, "damaged IR: the layer '%s' has no port", node->name);
-    const Port port = is_input ? (Port){index, 0} : node->inputs[0];
+    const Outlet port = is_input ? (Outlet){index, 0} : node->inputs[0];
 
     const char *type = source_text(node, "element_type", xml_attribute(xml, "precision", ""));
     VinferTensor tensor = {.type = element_type(openvino_element(type))};

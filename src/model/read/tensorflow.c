@@ -84,7 +84,7 @@ static int read_node(Model *model, Wire message)
         node->role = ROLE_CONSTANT;
     for (Wire entry; wire_next_bytes(&message, NODE_ATTRIBUTE, &entry);)
         TRY(read_attribute(model, entry, node));
-    return source_add_name(model, node->name, (Port){model->node_count - 1, 0});
+    return source_add_name(model, node->name, (Outlet){model->node_count - 1, 0});
 }
 
 static int connect_node(Model *model, Wire message, SourceNode *node, bool *is_read)
@@ -93,7 +93,7 @@ static int connect_node(Model *model, Wire message, SourceNode *node, bool *is_r
         const char *name;
         TRY(source_string(model, input, &name));
         const bool orders_only = *name == '^';
-        Port port;
+        Outlet port;
         if (!source_find(model, name + orders_only, &port))
             return DAMAGED(model, "damaged TensorFlow graph: nothing computes the tensor '%s'",
                            name);
@@ -133,7 +133,7 @@ static int declare(Model *model, Wire message, int index, Interface *interface)
     };
     for (Wire dim; wire_next_bytes(&shape, SHAPE_DIM, &dim);)
         source_add_dimension(&tensor, wire_integer(dim, DIM_SIZE));
-    return source_declare(model, interface, &tensor, (Port){index, 0});
+    return source_declare(model, interface, &tensor, (Outlet){index, 0});
 }
 
 static bool gives_a_result(const SourceNode *node)

@@ -21,3 +21,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   add_kernels(neon/neon.c)
 endif()
+
+# Plain loops over rows, which the compiler turns into vectors at this level.
+set_source_files_properties(${kernels}/../run/sample.c PROPERTIES COMPILE_OPTIONS -O3)

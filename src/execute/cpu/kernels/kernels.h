@@ -2,7 +2,7 @@
  *
  * Lanes hold pixels, never channels, so no channel count wastes any and no kernel shuffles. Lanes
  * are independent: whatever lies in an unused one, NaN included, reaches no other. Lengths count
- * runs of RUN floats, and strides count floats. Only sources may be unaligned.
+ * bundles of BUNDLE floats, and strides count floats. Only sources may be unaligned.
  *
  * A packed picture has half as many channels: in place of a float, channel c holds channels 2c and
  * 2c + 1 as two int16, each from -PACKED_LEVELS to PACKED_LEVELS. */
@@ -15,16 +15,16 @@
 #include "model/graph/graph.h"
 
 enum {
-    RUN = 16,
+    BUNDLE = 16,
     PHASES = 4,     /* a row is stored as its columns 0, 4, 8...; then 1, 5, 9...; and so on */
     TILE = 4,       /* Winograd F(4x4, 3x3): a lane makes TILE x TILE pixels... */
     TILE_INPUT = 6, /* ...from this many squared */
     TILE_POINTS = TILE_INPUT * TILE_INPUT,
     /* With room for one point more: each product then writes over the point before its own, which
      * has been read and is still in the nearest cache. */
-    TILE_STRIDE = (TILE_POINTS + 1) * RUN,
-    QUANTISED_RUNS = 3,   /* the most that FORM_INT16 holds in its scratch at once */
-    PACKED_LEVELS = 1249, /* enter_packed multiplies this by up to (3 + 3 / sqrt(2))^2 */
+    TILE_STRIDE = (TILE_POINTS + 1) * BUNDLE,
+    QUANTISED_BUNDLES = 3, /* the most that FORM_INT16 holds in its scratch at once */
+    PACKED_LEVELS = 1249,  /* enter_packed multiplies this by up to (3 + 3 / sqrt(2))^2 */
 };
 
 /* The same stretch of several channels. */
@@ -51,22 +51,22 @@ typedef struct Finish {
 } Finish;
 
 /* For each matrix m: to[n] = bias[m][n] + sum over k of weights[m][n][k] * rows[k], with `to` and
- * every row moved on by m runs. A product may overwrite the rows of the one before it. */
+ * every row moved on by m bundles. A product may overwrite the rows of the one before it. */
 typedef struct Product {
     const Matrices *matrices;
     const float *const *rows;
     Target to;
     Finish finish;
-    int runs;
-    ptrdiff_t run_stride; /* in `to` and in the rows */
-    void *scratch;        /* FORM_INT16: aligned, with QUANTISED_RUNS runs for each pair of rows */
+    int bundles;
+    ptrdiff_t bundle_stride; /* in `to` and in the rows */
+    void *scratch; /* FORM_INT16: aligned, with QUANTISED_BUNDLES bundles for each pair of rows */
 } Product;
 
-/* Point p of run r of channel c is at data + (c * runs + r) * TILE_STRIDE + p * RUN. The transforms
- * then go through memory in order. */
+/* Point p of bundle r of channel c is at data + (c * bundles + r) * TILE_STRIDE + p * BUNDLE. The
+ * transforms then go through memory in order. */
 typedef struct Tiles {
     float *data;
-    int channels, runs;
+    int channels, bundles;
 } Tiles;
 
 /* The pixel at row i, column j of channel c's tiles is at rows[i] + columns[j] + c * stride. */
@@ -76,10 +76,16 @@ typedef struct TileWindow {
     ptrdiff_t stride;
 } TileWindow;
 
+static inline bool function_has_rough_form(Function function)
+{
+    return function == FUNCTION_TANH || function == FUNCTION_SIGMOID || function == FUNCTION_SILU ||
+           function == FUNCTION_GELU;
+}
+
 typedef struct Kernels {
     const char *name;
-    int panel;      /* as in Matrices */
-    int block_runs; /* a product takes this many runs for each pass over the weights */
+    int panel;         /* as in Matrices */
+    int block_bundles; /* a product takes this many bundles for each pass over the weights */
     /* What an int16 multiply-add costs here, with an f32 one as 1. */
     float int16_cost;
     /* How much slower the CPUs that use this table run when no row stays in their second cache. */
@@ -99,15 +105,16 @@ typedef struct Kernels {
     /* Writes the window's first TILE rows and columns. */
     void (*leave_tiles)(const TileWindow *to, const Tiles *from, Finish finish);
 
-    /* `rough` allows tanh and sigmoid an absolute error of 2e-4. May work in place. */
-    void (*activate)(Target to, Source from, int channels, int runs, const Activation *activation,
-                     bool rough);
-    void (*combine)(Target to, Source left, Source right, int channels, int runs, Binary binary);
+    /* `rough` allows the functions that have such a form an error of 2e-4 * (1 + |result|). May
+     * work in place. */
+    void (*activate)(Target to, Source from, int channels, int bundles,
+                     const Activation *activation, bool rough);
+    void (*combine)(Target to, Source left, Source right, int channels, int bundles, Binary binary);
 
     /* to[i * stride + s] = from[s][i] for s < PHASES, and its inverse. The interleaved side need
      * not be aligned. */
-    void (*interleave)(float *to, ptrdiff_t stride, const float *const from[PHASES], int runs);
-    void (*deinterleave)(float *const to[PHASES], const float *from, ptrdiff_t stride, int runs);
+    void (*interleave)(float *to, ptrdiff_t stride, const float *const from[PHASES], int bundles);
+    void (*deinterleave)(float *const to[PHASES], const float *from, ptrdiff_t stride, int bundles);
 } Kernels;
 
 extern const Kernels kernels_c, kernels_avx2, kernels_avx512, kernels_avx512_vnni, kernels_neon;

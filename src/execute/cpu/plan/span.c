@@ -9,18 +9,18 @@ Span span_union(Span a, Span b)
     return (Span){min_int(a.begin, b.begin), max_int(a.end, b.end)};
 }
 
-Span axis_groups(const Axis *axis, Span span)
+Span mapping_groups(const Mapping *mapping, Span span)
 {
-    return (Span){axis->anchor + round_down(span.begin - axis->anchor, axis->group),
-                  axis->anchor + round_up(span.end - axis->anchor, axis->group)};
+    return (Span){mapping->anchor + round_down(span.begin - mapping->anchor, mapping->group),
+                  mapping->anchor + round_up(span.end - mapping->anchor, mapping->group)};
 }
 
-Span axis_inputs(const Axis *axis, Span span)
+Span mapping_inputs(const Mapping *mapping, Span span)
 {
-    if (axis->up > 1) /* spares most steps the divisions, on every row */
-        span = (Span){divide_down(span.begin, axis->up), divide_up(span.end, axis->up)};
-    return (Span){span.begin * axis->down - axis->before,
-                  span.end * axis->down - axis->before + axis->reach};
+    if (mapping->up > 1) /* spares most steps the divisions, on every row */
+        span = (Span){divide_down(span.begin, mapping->up), divide_up(span.end, mapping->up)};
+    return (Span){span.begin * mapping->down - mapping->before,
+                  span.end * mapping->down - mapping->before + mapping->reach};
 }
 
 int fold_position(int position, int size, PadMode mode)

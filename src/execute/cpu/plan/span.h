@@ -11,14 +11,14 @@ typedef struct Span {
 } Span;
 
 /* How a step's rows, or its columns, relate to those of its inputs. */
-typedef struct Axis {
+typedef struct Mapping {
     int size;
     int up, down; /* size grows by `up` or shrinks by `down` */
     int before;   /* position i starts at the inputs' i - before... */
     int reach;    /* ...and takes this many more */
     int group;    /* positions are made this many at a time... */
     int anchor;   /* ...and one group starts here */
-} Axis;
+} Mapping;
 
 static inline int span_length(Span span)
 {
@@ -29,10 +29,10 @@ static inline int span_length(Span span)
 Span span_union(Span a, Span b);
 
 /* Widens a span to whole groups, which may pass the edges. */
-Span axis_groups(const Axis *axis, Span span);
+Span mapping_groups(const Mapping *mapping, Span span);
 
 /* The inputs' positions that go into a span, padding included. */
-Span axis_inputs(const Axis *axis, Span span);
+Span mapping_inputs(const Mapping *mapping, Span span);
 
 /* The position inside a picture of `size` that stands for `position`; -1 for a zero. */
 int fold_position(int position, int size, PadMode mode);

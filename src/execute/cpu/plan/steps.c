@@ -5,122 +5,124 @@
 #include "execute/cpu/plan/plan.h"
 
 /* Keeps all position arithmetic far inside int. */
-enum { MAX_EXTENT = 1 << 18, MAX_BLOCK = 64 };
+enum { MAX_EXTENT = 1 << 18, MAX_SHUFFLE = 64 };
 
-typedef struct Builder {
-    Plan *plan;
+typedef struct Planner {
+    StagePlan *plan;
     int *step_of; /* by node */
-    int *uses;    /* by node */
+    int *uses;    /* by node: its readers in this stage */
     VinferError *error;
-} Builder;
+} Planner;
 
-static Axis plain_axis(int size)
+static Mapping plain_mapping(int size)
 {
-    return (Axis){.size = size, .up = 1, .down = 1, .group = 1};
+    return (Mapping){.size = size, .up = 1, .down = 1, .group = 1};
 }
 
 static Step plain_step(StepKind kind, int channels, int height, int width)
 {
     return (Step){.kind = kind,
                   .channels = channels,
-                  .rows = plain_axis(height),
-                  .columns = plain_axis(width)};
+                  .rows = plain_mapping(height),
+                  .columns = plain_mapping(width)};
 }
 
-static bool axis_fits(const Axis *axis)
+static bool mapping_fits(const Mapping *mapping)
 {
-    return axis->size <= MAX_EXTENT && abs(axis->before) <= MAX_EXTENT &&
-           axis->reach <= MAX_EXTENT && axis->up <= MAX_BLOCK && axis->down <= MAX_BLOCK;
+    return mapping->size <= MAX_EXTENT && abs(mapping->before) <= MAX_EXTENT &&
+           mapping->reach <= MAX_EXTENT && mapping->up <= MAX_SHUFFLE &&
+           mapping->down <= MAX_SHUFFLE;
 }
 
 /* Gives the new step's index. Its inputs are left for the caller to fill. */
-static int append(Builder *builder, Step step, int input_count)
+static int append(Planner *planner, Step step, int input_count)
 {
-    Plan *plan = builder->plan;
+    StagePlan *plan = planner->plan;
     if (plan->step_count == MAX_STEPS)
-        return VINFER_FAIL(builder->error, VINFER_ERROR_UNSUPPORTED,
+        return VINFER_FAIL(planner->error, VINFER_ERROR_UNSUPPORTED,
                            "the network has more than %d layers, the native engine's limit",
                            MAX_STEPS);
-    if (!axis_fits(&step.rows) || !axis_fits(&step.columns))
+    if (!mapping_fits(&step.rows) || !mapping_fits(&step.columns))
         return VINFER_FAIL(
-            builder->error, VINFER_ERROR_UNSUPPORTED,
+            planner->error, VINFER_ERROR_UNSUPPORTED,
             "a layer passes the native engine's limits: %d pixels across, and blocks of %d",
-            MAX_EXTENT, MAX_BLOCK);
+            MAX_EXTENT, MAX_SHUFFLE);
     step.inputs = calloc(input_count + 1, sizeof *step.inputs);
     if (!step.inputs)
-        return OUT_OF_MEMORY(builder->error);
+        return OUT_OF_MEMORY(planner->error);
     step.input_count = input_count;
     plan->steps[plan->step_count] = step;
     return plan->step_count++;
 }
 
-static int append_after(Builder *builder, Step step, int input)
+static int append_after(Planner *planner, Step step, int input)
 {
     TRY(input);
-    const int index = append(builder, step, 1);
+    const int index = append(planner, step, 1);
     TRY(index);
     /* With groups that end where the input's do, a step never waits for rows that it will not use.
      */
-    Step *added = &builder->plan->steps[index];
+    Step *added = &planner->plan->steps[index];
     added->inputs[0] = input;
     added->rows.anchor =
-        (builder->plan->steps[input].rows.anchor + step.rows.before - step.rows.reach) & (TILE - 1);
+        (planner->plan->steps[input].rows.anchor + step.rows.before - step.rows.reach) & (TILE - 1);
     return index;
 }
 
 /* The step to read for this padding: `input`, or a copy if another reader pads it differently. */
-static int padded_input(Builder *builder, int input, const Padding *padding)
+static int padded_input(Planner *planner, int input, const Padding *padding)
 {
     if (padding->top <= 0 && padding->left <= 0 && padding->bottom <= 0 && padding->right <= 0)
         return input;
-    Step *step = &builder->plan->steps[input];
+    Step *step = &planner->plan->steps[input];
     if (step->border_is_read && step->border != padding->mode) {
         input = append_after(
-            builder, plain_step(STEP_ACTIVATE, step->channels, step->rows.size, step->columns.size),
+            planner, plain_step(STEP_ACTIVATE, step->channels, step->rows.size, step->columns.size),
             input);
         TRY(input);
-        step = &builder->plan->steps[input];
+        step = &planner->plan->steps[input];
     }
     step->border = padding->mode;
     step->border_is_read = true;
     return input;
 }
 
-static int add_padded(Builder *builder, Step step, const Padding *padding)
+static int add_padded(Planner *planner, Step step, const Padding *padding)
 {
     step.rows.before = padding->top;
     step.columns.before = padding->left;
-    return append_after(builder, step,
-                        padded_input(builder, builder->step_of[step.node->inputs[0]], padding));
+    return append_after(planner, step,
+                        padded_input(planner, planner->step_of[step.node->inputs[0]], padding));
 }
 
 static bool winograd_pays(const Conv *conv, int inputs, int outputs)
 {
     if (conv->kernel_height != 3 || conv->kernel_width != 3 || conv->dilation_y != 1 ||
-        conv->dilation_x != 1 || conv->groups != 1)
+        conv->dilation_x != 1)
         return false;
     /* The transforms cost about 14 instructions for each input and 10 for each output. */
     return (9 - 2.25) * inputs * outputs > 14.0 * inputs + 10.0 * outputs + 40;
 }
 
-static int add_conv(Builder *builder, Step step)
+static int add_conv(Planner *planner, Step step)
 {
     const Conv *conv = &step.node->conv;
-    const int inputs = builder->plan->graph->nodes[step.node->inputs[0]].channels;
-    step.kind = winograd_pays(conv, inputs, step.channels) ? STEP_WINOGRAD : STEP_DIRECT;
+    const int inputs = planner->plan->graph->nodes[step.node->inputs[0]].channels;
+    step.kind = winograd_pays(conv, inputs / conv->groups, step.channels / conv->groups)
+                    ? STEP_WINOGRAD
+                    : STEP_DIRECT;
     step.rows.group = step.columns.group = step.kind == STEP_WINOGRAD ? TILE : 1;
     step.rows.reach = (conv->kernel_height - 1) * conv->dilation_y;
     step.columns.reach = (conv->kernel_width - 1) * conv->dilation_x;
-    return add_padded(builder, step, &conv->padding);
+    return add_padded(planner, step, &conv->padding);
 }
 
-static int add_activation(Builder *builder, Step step)
+static int add_activation(Planner *planner, Step step)
 {
-    const int node = step.node->inputs[0], input = builder->step_of[node];
-    Step *before = &builder->plan->steps[input];
-    const bool is_conv = before->kind == STEP_DIRECT || before->kind == STEP_WINOGRAD;
+    const int node = step.node->inputs[0], input = planner->step_of[node];
+    Step *before = &planner->plan->steps[input];
     step.activation = &step.node->activation;
-    if (is_conv && builder->uses[node] == 1 && !before->clip) {
+    if (step_convolves(before) && planner->uses[node] == 1 && !before->clip) {
         if (activation_is_plain(step.activation, FUNCTION_CLIP) &&
             (!before->activation || activation_is_plain(before->activation, FUNCTION_PRELU))) {
             before->clip = step.activation;
@@ -131,42 +133,77 @@ static int add_activation(Builder *builder, Step step)
             return input;
         }
     }
-    return append_after(builder, step, input);
+    return append_after(planner, step, input);
 }
 
-static int add_merge(Builder *builder, Step step, StepKind kind)
+static int add_merge(Planner *planner, Step step, StepKind kind)
 {
     step.kind = kind;
-    const int index = append(builder, step, step.node->input_count);
+    const int index = append(planner, step, step.node->input_count);
     TRY(index);
-    Step *added = &builder->plan->steps[index];
+    Step *added = &planner->plan->steps[index];
     int latest = 0;
     for (int i = 0; i < added->input_count; i++) {
-        added->inputs[i] = builder->step_of[step.node->inputs[i]];
+        added->inputs[i] = planner->step_of[step.node->inputs[i]];
         latest = max_int(latest, added->inputs[i]);
     }
-    added->rows.anchor = builder->plan->steps[latest].rows.anchor;
+    added->rows.anchor = planner->plan->steps[latest].rows.anchor;
     return index;
 }
 
-static int add_node(Builder *builder, const Node *node)
+static bool is_loaded(const StagePlan *plan, int node)
+{
+    return plan->places[node].is_stored && (node != plan->result || plan->port >= 0);
+}
+
+/* If the node adds or multiplies by a single repeated pixel, gives which of its inputs that is;
+ * else -1. */
+static int modulating_input(const StagePlan *plan, const Node *node)
+{
+    const Node *nodes = plan->graph->nodes;
+    if (node->op != OP_BINARY || (node->binary != BINARY_ADD && node->binary != BINARY_MULTIPLY))
+        return -1;
+    for (int i = 1; i >= 0; i--) {
+        const Node *input = &nodes[node->inputs[i]];
+        if (input->op == OP_BROADCAST && nodes[input->inputs[0]].height == 1 &&
+            nodes[input->inputs[0]].width == 1)
+            return i;
+    }
+    return -1;
+}
+
+static int add_binary(Planner *planner, Step step)
+{
+    const int *inputs = step.node->inputs, pixel = modulating_input(planner->plan, step.node);
+    if (pixel < 0)
+        return add_merge(planner, step, STEP_COMBINE);
+    step.kind = STEP_MODULATE;
+    step.pixel = planner->plan->graph->nodes[inputs[pixel]].inputs[0];
+    return append_after(planner, step, planner->step_of[inputs[!pixel]]);
+}
+
+static int add_node(Planner *planner, const Node *node)
 {
     Step step = plain_step(STEP_ACTIVATE, node->channels, node->height, node->width);
     step.node = node;
+    if (is_loaded(planner->plan, (int)(node - planner->plan->graph->nodes))) {
+        step.kind = STEP_LOAD;
+        return append(planner, step, 0);
+    }
     switch (node->op) {
     case OP_INPUT:
         step.kind = STEP_READ;
-        return append(builder, step, 0);
+        return append(planner, step, 0);
     case OP_CONV:
-        return add_conv(builder, step);
+        return add_conv(planner, step);
     case OP_ACTIVATION:
-        return add_activation(builder, step);
+        return add_activation(planner, step);
     case OP_BINARY:
-        return add_merge(builder, step, STEP_COMBINE);
+        return add_binary(planner, step);
     case OP_SELECT:
-        return add_merge(builder, step, STEP_SELECT);
+        return add_merge(planner, step, STEP_SELECT);
     case OP_PAD:
-        return add_padded(builder, step, &node->padding);
+        return add_padded(planner, step, &node->padding);
     case OP_DEPTH_TO_SPACE:
         step.kind = STEP_DEPTH_TO_SPACE;
         step.rows.up = step.columns.up = node->block;
@@ -175,24 +212,27 @@ static int add_node(Builder *builder, const Node *node)
         step.kind = STEP_SPACE_TO_DEPTH;
         step.rows.down = step.columns.down = node->block;
         break;
+    default: /* rewriting has left no others than those that sample */
+        step.kind = STEP_SAMPLE;
+        return append(planner, step, 0);
     }
-    return append_after(builder, step, builder->step_of[node->inputs[0]]);
+    return append_after(planner, step, planner->step_of[node->inputs[0]]);
 }
 
-static int add_output(Builder *builder)
+static int add_output(Planner *planner)
 {
-    Plan *plan = builder->plan;
+    StagePlan *plan = planner->plan;
     Step *last = &plan->steps[plan->step_count - 1];
     if (last->kind == STEP_DEPTH_TO_SPACE) {
         last->kind = STEP_WRITE;
         return VINFER_OK;
     }
-    return append_after(builder,
+    return append_after(planner,
                         plain_step(STEP_WRITE, last->channels, last->rows.size, last->columns.size),
                         plan->step_count - 1);
 }
 
-static int link_readers(Plan *plan, VinferError *error)
+static int link_readers(StagePlan *plan, VinferError *error)
 {
     for (int s = 0; s < plan->step_count; s++)
         for (int i = 0; i < plan->steps[s].input_count; i++)
@@ -211,47 +251,53 @@ static int link_readers(Plan *plan, VinferError *error)
     return VINFER_OK;
 }
 
-static int build(Builder *builder)
+static int build(Planner *planner)
 {
-    const Graph *graph = builder->plan->graph;
-    for (int n = 0; n < graph->node_count; n++)
-        for (int i = 0; i < graph->nodes[n].input_count; i++)
-            builder->uses[graph->nodes[n].inputs[i]]++;
-    for (int n = 0; n < graph->node_count; n++) {
-        builder->step_of[n] = add_node(builder, &graph->nodes[n]);
-        TRY(builder->step_of[n]);
+    StagePlan *plan = planner->plan;
+    const Node *nodes = plan->graph->nodes;
+    int count = 0;
+    planner->uses[plan->result] = 1;
+    for (int n = plan->result; n >= 0; n--) {
+        count += planner->uses[n] > 0;
+        if (!planner->uses[n] || is_loaded(plan, n) || node_samples(&nodes[n]))
+            continue;
+        for (int i = 0; i < nodes[n].input_count; i++)
+            planner->uses[nodes[n].inputs[i]] += i != modulating_input(plan, &nodes[n]);
     }
-    TRY(add_output(builder));
-    return link_readers(builder->plan, builder->error);
+    /* Each node may bring a copy with it. */
+    if (!(plan->steps = calloc(min_int(count, MAX_STEPS) * 2 + 1, sizeof *plan->steps)))
+        return OUT_OF_MEMORY(planner->error);
+    for (int n = 0; n <= plan->result; n++)
+        if (planner->uses[n])
+            TRY(planner->step_of[n] = add_node(planner, &nodes[n]));
+    TRY(add_output(planner));
+    return link_readers(planner->plan, planner->error);
 }
 
-int plan_steps(Plan *plan, VinferError *error)
+int plan_steps(StagePlan *plan, VinferError *error)
 {
     const int node_count = plan->graph->node_count;
-    Builder builder = {plan, calloc(node_count, sizeof(int)), calloc(node_count, sizeof(int)),
+    Planner planner = {plan, calloc(node_count, sizeof(int)), calloc(node_count, sizeof(int)),
                        error};
-    /* Each node may bring a copy with it. */
-    plan->steps = calloc(min_int(node_count, MAX_STEPS) * 2 + 1, sizeof *plan->steps);
-    const int status =
-        builder.step_of && builder.uses && plan->steps ? build(&builder) : OUT_OF_MEMORY(error);
-    free(builder.step_of);
-    free(builder.uses);
+    const int status = planner.step_of && planner.uses ? build(&planner) : OUT_OF_MEMORY(error);
+    free(planner.step_of);
+    free(planner.uses);
     return status;
 }
 
-void plan_free(Plan *plan)
+void plan_free(StagePlan *plan)
 {
     for (int s = 0; s < plan->step_count; s++) {
         Step *step = &plan->steps[s];
         for (int group = 0; group < step->group_count; group++)
             matrices_free(&step->matrices[group]);
         free(step->matrices);
+        free(step->taps);
         free(step->inputs);
         free(step->readers);
     }
     free(plan->steps);
     free(plan->slices);
     free(plan->row_sizes);
-    graph_free(&plan->graph);
-    *plan = (Plan){0};
+    *plan = (StagePlan){0};
 }

@@ -1,17 +1,18 @@
 /* Each kind of step, as calls to the kernels. */
 #include <string.h>
 
+#include "execute/cpu/run/sample.h"
 #include "execute/cpu/run/state.h"
 
 /* One step at one row of the current strip. */
-typedef struct Work {
-    const Stream *stream;
+typedef struct RowWork {
+    const RowStream *stream;
     const Kernels *kernels;
     const Step *step;
     const Slice *slice;
-    int runs, y;
+    int bundles, y;
     float *const *rows;
-} Work;
+} RowWork;
 
 /* One of its inputs. */
 typedef struct Operand {
@@ -20,15 +21,15 @@ typedef struct Operand {
     int shift; /* the column of this input at which the step's column 0 starts */
 } Operand;
 
-static Operand operand(const Work *work, int input)
+static Operand operand(const RowWork *work, int input)
 {
     const int index = work->step->inputs[input];
-    const int start = axis_inputs(&work->step->columns, work->slice->made).begin;
-    return (Operand){&work->stream->plan->steps[index], work->stream->windows[index].rows,
+    const int start = mapping_inputs(&work->step->columns, work->slice->made).begin;
+    return (Operand){&work->stream->plan->steps[index], work->stream->live[index].rows,
                      start - work->stream->slices[index].made.begin};
 }
 
-static float *operand_row(const Work *work, const Operand *input, int y)
+static float *operand_row(const RowWork *work, const Operand *input, int y)
 {
     y = fold_position(y, input->step->rows.size, input->step->border);
     return y < 0 ? work->stream->zeros : input->rows[y];
@@ -40,19 +41,19 @@ static Source operand_phase(const Operand *input, const float *row, int column)
                     input->step->channel_stride};
 }
 
-static Target own_phase(const Work *work, float *row, int phase)
+static Target own_phase(const RowWork *work, float *row, int phase)
 {
     return (Target){row + phase * work->step->phase_stride, work->step->channel_stride};
 }
 
-static void activate_in_place(const Work *work, Target target, int runs)
+static void activate_in_place(const RowWork *work, Target target, int bundles)
 {
     const Step *step = work->step;
-    work->kernels->activate(target, (Source){target.data, target.stride}, step->channels, runs,
+    work->kernels->activate(target, (Source){target.data, target.stride}, step->channels, bundles,
                             step->activation, step->rough);
 }
 
-static void multiply(const Work *work, Product product)
+static void multiply(const RowWork *work, Product product)
 {
     product.rows = work->stream->taps;
     product.scratch = work->stream->quantised;
@@ -84,25 +85,31 @@ static bool activates_afterwards(const Step *step)
     return step->activation && finish_of(step, 0).function == FUNCTION_NONE;
 }
 
-static void point_at_taps(const Work *work, const Operand *input, int group, int phase)
+static void point_at_taps(const RowWork *work, const Operand *input, int group, int phase)
 {
-    const Conv *conv = &work->step->node->conv;
-    const int depth = work->step->matrices->depth, area = conv->kernel_height * conv->kernel_width;
+    const Step *step = work->step;
+    const Conv *conv = &step->node->conv;
+    const int depth = step->matrices->depth, area = conv->kernel_height * conv->kernel_width;
     const ptrdiff_t stride = input->step->channel_stride;
     const float **taps = work->stream->taps;
+    const float **first = step->taps ? taps + depth : taps; /* the first channel's, by position */
     for (int i = 0; i < conv->kernel_height; i++) {
         const float *row =
-            operand_row(work, input, work->y - work->step->rows.before + i * conv->dilation_y);
-        row += group * (depth / area) * stride;
+            operand_row(work, input, work->y - step->rows.before + i * conv->dilation_y);
+        row += group * (input->step->channels / conv->groups) * stride;
         for (int j = 0; j < conv->kernel_width; j++)
-            taps[i * conv->kernel_width + j] =
+            first[i * conv->kernel_width + j] =
                 operand_phase(input, row, phase + j * conv->dilation_x).data;
     }
-    for (int tap = area; tap < depth; tap++)
-        taps[tap] = taps[tap - area] + stride;
+    if (step->taps)
+        for (int k = 0; k < depth; k++)
+            taps[k] = first[step->taps[k].position] + step->taps[k].channel * stride;
+    else
+        for (int k = area; k < depth; k++)
+            taps[k] = taps[k - area] + stride;
 }
 
-static void convolve_directly(const Work *work)
+static void convolve_directly(const RowWork *work)
 {
     const Step *step = work->step;
     const Operand input = operand(work, 0);
@@ -113,17 +120,36 @@ static void convolve_directly(const Work *work)
             point_at_taps(work, &input, group, phase);
             multiply(work, (Product){.matrices = matrices,
                                      .finish = finish_of(step, group * matrices->outputs),
-                                     .runs = work->runs,
-                                     .run_stride = RUN,
+                                     .bundles = work->bundles,
+                                     .bundle_stride = BUNDLE,
                                      .to = {target.data + group * matrices->outputs * target.stride,
                                             target.stride}});
         }
         if (activates_afterwards(step))
-            activate_in_place(work, target, work->runs);
+            activate_in_place(work, target, work->bundles);
     }
 }
 
-static void convolve_tiles(const Work *work)
+static void convolve_block(const RowWork *work, const TileWindow *from, const TileWindow *to,
+                           int group, int bundles)
+{
+    const Matrices *matrices = &work->step->matrices[group];
+    const bool is_packed = matrices->form == FORM_PACKED;
+    const Tiles inputs = {work->stream->tiles + BUNDLE, matrices->depth / (is_packed ? 2 : 1),
+                          bundles};
+    const Tiles outputs = {work->stream->tiles, matrices->outputs, bundles};
+    for (int c = 0; c < inputs.channels; c++)
+        work->stream->taps[c] = inputs.data + c * bundles * TILE_STRIDE;
+
+    (is_packed ? work->kernels->enter_packed : work->kernels->enter_tiles)(&inputs, from);
+    multiply(work, (Product){.matrices = matrices,
+                             .to = {outputs.data, bundles * TILE_STRIDE},
+                             .bundle_stride = TILE_STRIDE,
+                             .bundles = bundles});
+    work->kernels->leave_tiles(to, &outputs, finish_of(work->step, group * matrices->outputs));
+}
+
+static void convolve_tiles(const RowWork *work)
 {
     const Step *step = work->step;
     const Operand input = operand(work, 0);
@@ -140,29 +166,24 @@ static void convolve_tiles(const Work *work)
         to.rows[i] = y >= 0 && y < step->rows.size ? work->rows[y] : work->stream->discarded;
     }
 
-    float *buffer = work->stream->tiles;
-    for (int done = 0, most = work->kernels->block_runs; done < work->runs;) {
-        const int runs = divide_up(work->runs - done, divide_up(work->runs - done, most));
-        for (int j = 0; j < TILE_INPUT; j++) {
-            from.columns[j] = column_offset(input.step, input.shift + j) + done * RUN;
-            to.columns[j] = column_offset(step, j) + done * RUN;
+    for (int done = 0, most = work->kernels->block_bundles; done < work->bundles;) {
+        const int bundles = divide_up(work->bundles - done, divide_up(work->bundles - done, most));
+        for (int group = step->group_count - 1; group >= 0;
+             group--) { /* so that `to` ends at channel 0 */
+            const Matrices *matrices = &step->matrices[group];
+            for (int j = 0; j < TILE_INPUT; j++) {
+                from.columns[j] = column_offset(input.step, input.shift + j) + done * BUNDLE +
+                                  group * matrices->depth * from.stride;
+                to.columns[j] =
+                    column_offset(step, j) + done * BUNDLE + group * matrices->outputs * to.stride;
+            }
+            convolve_block(work, &from, &to, group, bundles);
         }
-        const Tiles inputs = {buffer + RUN, stored_channels(input.step), runs};
-        const Tiles outputs = {buffer, step->channels, runs};
-        for (int c = 0; c < inputs.channels; c++)
-            work->stream->taps[c] = inputs.data + c * runs * TILE_STRIDE;
-
-        (input.step->packing ? work->kernels->enter_packed : work->kernels->enter_tiles)(&inputs,
-                                                                                         &from);
-        multiply(work, (Product){.matrices = step->matrices,
-                                 .to = {outputs.data, runs * TILE_STRIDE},
-                                 .run_stride = TILE_STRIDE,
-                                 .runs = runs});
-        work->kernels->leave_tiles(&to, &outputs, finish_of(step, 0));
         for (int pixel = 0; activates_afterwards(step) && pixel < TILE * TILE; pixel++)
-            activate_in_place(
-                work, (Target){to.rows[pixel / TILE] + to.columns[pixel % TILE], to.stride}, runs);
-        done += runs;
+            activate_in_place(work,
+                              (Target){to.rows[pixel / TILE] + to.columns[pixel % TILE], to.stride},
+                              bundles);
+        done += bundles;
     }
 }
 
@@ -170,28 +191,50 @@ static void convolve_tiles(const Work *work)
 
 static const Activation identity = {.function = FUNCTION_NONE};
 
-static void activate(const Work *work)
+static void apply(const RowWork *work, const Activation *activation)
 {
     const Step *step = work->step;
     const Operand input = operand(work, 0);
     const float *row = operand_row(work, &input, work->y - step->rows.before);
     for (int phase = 0; phase < PHASES; phase++)
         work->kernels->activate(own_phase(work, work->rows[work->y], phase),
-                                operand_phase(&input, row, phase), step->channels, work->runs,
-                                step->activation ? step->activation : &identity, step->rough);
+                                operand_phase(&input, row, phase), step->channels, work->bundles,
+                                activation, step->rough);
 }
 
-static void combine(const Work *work)
+static void activate(const RowWork *work)
+{
+    apply(work, work->step->activation ? work->step->activation : &identity);
+}
+
+static StoredPicture stored(const RowWork *work, int index)
+{
+    const StagePlan *plan = work->stream->plan;
+    const Place *place = &plan->places[index];
+    const Node *owner = &plan->graph->nodes[place->owner], *node = &plan->graph->nodes[index];
+    float *start = owner->op == OP_CONSTANT ? owner->values : work->stream->frames;
+    return (StoredPicture){start + place->offset, place->row_stride, node->channels, node->height,
+                           node->width};
+}
+
+static void modulate(const RowWork *work)
+{
+    float *pixel = stored(work, work->step->pixel).data;
+    apply(work, work->step->node->binary == BINARY_ADD ? &(Activation){.bias = pixel}
+                                                       : &(Activation){.scale = pixel});
+}
+
+static void combine(const RowWork *work)
 {
     const Operand left = operand(work, 0), right = operand(work, 1);
     for (int phase = 0; phase < PHASES; phase++)
         work->kernels->combine(own_phase(work, work->rows[work->y], phase),
                                operand_phase(&left, left.rows[work->y], phase),
                                operand_phase(&right, right.rows[work->y], phase),
-                               work->step->channels, work->runs, work->step->node->binary);
+                               work->step->channels, work->bundles, work->step->node->binary);
 }
 
-static void select_channels(const Work *work)
+static void select_channels(const RowWork *work)
 {
     const int channels = work->step->channels;
     const ChannelSource *sources = work->step->node->sources;
@@ -210,37 +253,37 @@ static void select_channels(const Work *work)
             work->kernels->activate(
                 (Target){to.data + first * to.stride, to.stride},
                 (Source){from.data + source->channel * from.stride, pace * from.stride}, count,
-                work->runs, &identity, false);
+                work->bundles, &identity, false);
         }
     }
 }
 
 /* ---- Steps that go through the natural order ---- */
 
-/* Room for one channel, with whole runs at any offset. */
+/* Room for one channel, with whole bundles at any offset. */
 static int natural_stride(const Step *step, const Slice *slice)
 {
-    return (runs_of(slice->made) + step->columns.up + 1) * RUN_COLUMNS * step->columns.down;
+    return (bundles_of(slice->made) + step->columns.up + 1) * BUNDLE_COLUMNS * step->columns.down;
 }
 
 /* Interleaves `block` channels of `row`, from `channel` on, into one that is `block` times as wide.
  */
-static void gather(const Work *work, float *to, const Operand *input, const float *row, int channel,
-                   int block)
+static void gather(const RowWork *work, float *to, const Operand *input, const float *row,
+                   int channel, int block)
 {
-    const int runs = runs_of(axis_inputs(&work->step->columns, work->slice->made));
+    const int bundles = bundles_of(mapping_inputs(&work->step->columns, work->slice->made));
     for (int first = 0; first < PHASES * block; first += PHASES) {
         const float *from[PHASES];
         for (int s = 0; s < PHASES; s++) {
             const Source source = operand_phase(input, row, (first + s) / block);
             from[s] = source.data + (channel + (first + s) % block) * source.stride;
         }
-        work->kernels->interleave(to + first, PHASES * block, from, runs);
+        work->kernels->interleave(to + first, PHASES * block, from, bundles);
     }
 }
 
 /* The inverse, into the step's own row. */
-static void scatter(const Work *work, const float *from, int channel, int block)
+static void scatter(const RowWork *work, const float *from, int channel, int block)
 {
     for (int first = 0; first < PHASES * block; first += PHASES) {
         float *to[PHASES];
@@ -248,21 +291,72 @@ static void scatter(const Work *work, const float *from, int channel, int block)
             const Target target = own_phase(work, work->rows[work->y], (first + s) / block);
             to[s] = target.data + (channel + (first + s) % block) * target.stride;
         }
-        work->kernels->deinterleave(to, from + first, PHASES * block, work->runs);
+        work->kernels->deinterleave(to, from + first, PHASES * block, work->bundles);
     }
 }
 
-static void read_input(const Work *work)
+static void scatter_channels(const RowWork *work, const float *from, ptrdiff_t stride)
+{
+    for (int c = 0; c < work->step->channels; c++)
+        scatter(work, from + c * stride, c, 1);
+}
+
+static void read_input(const RowWork *work)
 {
     const RowJob *job = work->stream->job;
     const int stride = natural_stride(work->step, work->slice);
-    job->read(job->opaque, 0, work->slice->made.begin, work->y, span_length(work->slice->made),
-              work->stream->natural, stride);
-    for (int c = 0; c < work->step->channels; c++)
-        scatter(work, work->stream->natural + (ptrdiff_t)c * stride, c, 1);
+    job->read(job->opaque, work->step->node->port, work->slice->made.begin, work->y,
+              span_length(work->slice->made), work->stream->natural, stride);
+    scatter_channels(work, work->stream->natural, stride);
 }
 
-static void depth_to_space(const Work *work)
+static void sample(const RowWork *work)
+{
+    const Node *node = work->step->node;
+    const int stride = natural_stride(work->step, work->slice);
+    StoredPicture inputs[2] = {stored(work, work->step->kind == STEP_LOAD
+                                                ? (int)(node - work->stream->plan->graph->nodes)
+                                                : node->inputs[0])};
+    if (work->step->kind == STEP_SAMPLE && node->input_count > 1)
+        inputs[1] = stored(work, node->inputs[1]);
+    const SampledRow row = {work->y, work->slice->made, work->stream->natural, stride,
+                            work->stream->natural + (ptrdiff_t)node->channels * stride};
+    if (work->step->kind == STEP_LOAD)
+        sample_repeating(inputs, &row);
+    else
+        sample_row(node, inputs, &row);
+    scatter_channels(work, row.values, stride);
+}
+
+static void load(const RowWork *work)
+{
+    const StagePlan *plan = work->stream->plan;
+    const int index = (int)(work->step->node - plan->graph->nodes);
+    const StoredPicture picture = stored(work, index);
+    if (plan->graph->nodes[plan->places[index].owner].op == OP_CONSTANT)
+        sample(work); /* its values have no room for whole bundles after their end */
+    else
+        scatter_channels(work, stored_row(&picture, 0, work->y) + work->slice->made.begin,
+                         picture.width);
+}
+
+static void write_result(const RowWork *work, const float *values, int stride)
+{
+    const StagePlan *plan = work->stream->plan;
+    const RowJob *job = work->stream->job;
+    const Span columns = work->slice->made;
+    if (plan->port >= 0) {
+        job->write(job->opaque, plan->port, columns.begin, work->y, span_length(columns), values,
+                   stride);
+        return;
+    }
+    const StoredPicture picture = stored(work, plan->result);
+    for (int c = 0; c < picture.channels; c++)
+        memcpy(stored_row(&picture, c, work->y) + columns.begin, values + (ptrdiff_t)c * stride,
+               span_length(columns) * sizeof *values);
+}
+
+static void depth_to_space(const RowWork *work)
 {
     const Operand input = operand(work, 0);
     const Span columns = work->slice->made;
@@ -272,15 +366,13 @@ static void depth_to_space(const Work *work)
         gather(work, work->stream->natural + (ptrdiff_t)c * stride, &input,
                input.rows[work->y / block], (c * block + work->y % block) * block, block);
 
-    const RowJob *job = work->stream->job;
     if (work->step->kind == STEP_WRITE)
-        job->write(job->opaque, 0, columns.begin, work->y, span_length(columns), start, stride);
+        write_result(work, start, stride);
     else
-        for (int c = 0; c < work->step->channels; c++)
-            scatter(work, start + (ptrdiff_t)c * stride, c, 1);
+        scatter_channels(work, start, stride);
 }
 
-static void space_to_depth(const Work *work)
+static void space_to_depth(const RowWork *work)
 {
     const Operand input = operand(work, 0);
     const int block = work->step->columns.down;
@@ -294,7 +386,7 @@ static void space_to_depth(const Work *work)
 
 /* ---- Edges ---- */
 
-static void fill_columns(const Work *work, Span columns, bool folded)
+static void fill_columns(const RowWork *work, Span columns, bool folded)
 {
     const Step *step = work->step;
     const int origin = work->slice->made.begin, channels = stored_channels(step);
@@ -315,7 +407,7 @@ static void fill_columns(const Work *work, Span columns, bool folded)
 
 /* Every input of a Winograd tile sways the rounding of all its pixels, so the unused end of the
  * last tile must not hold whatever was there before. */
-static void fill_edges(const Work *work)
+static void fill_edges(const RowWork *work)
 {
     const Span read = work->slice->read;
     fill_columns(work, (Span){read.begin, min_int(read.end, 0)}, true);
@@ -323,10 +415,13 @@ static void fill_edges(const Work *work)
     fill_columns(work, (Span){read.end, work->slice->tiles_end}, false);
 }
 
-void compute_rows(const Stream *stream, int index, int y)
+void compute_rows(const RowStream *stream, int index, int y)
 {
-    static void (*const kinds[])(const Work *) = {
+    static void (*const kinds[])(const RowWork *) = {
         [STEP_READ] = read_input,
+        [STEP_LOAD] = load,
+        [STEP_SAMPLE] = sample,
+        [STEP_MODULATE] = modulate,
         [STEP_DIRECT] = convolve_directly,
         [STEP_WINOGRAD] = convolve_tiles,
         [STEP_ACTIVATE] = activate,
@@ -337,13 +432,13 @@ void compute_rows(const Stream *stream, int index, int y)
         [STEP_WRITE] = depth_to_space,
     };
     const Slice *slice = &stream->slices[index];
-    const Work work = {stream,
-                       stream->plan->kernels,
-                       &stream->plan->steps[index],
-                       slice,
-                       runs_of(slice->made),
-                       y,
-                       stream->windows[index].rows};
+    const RowWork work = {stream,
+                          stream->plan->kernels,
+                          &stream->plan->steps[index],
+                          slice,
+                          bundles_of(slice->made),
+                          y,
+                          stream->live[index].rows};
     kinds[work.step->kind](&work);
     fill_edges(&work);
 }
@@ -353,16 +448,26 @@ static void raise_to(size_t *size, size_t least)
     *size = *size > least ? *size : least;
 }
 
-void compute_needs(const Plan *plan, const Slice *slices, int index, ScratchSizes *sizes)
+void compute_needs(const StagePlan *plan, const Slice *slices, int index, ScratchSizes *sizes)
 {
     const Step *step = &plan->steps[index];
-    if (step->matrices)
-        raise_to(&sizes->taps, step->matrices->depth);
+    if (step_convolves(step)) {
+        const Conv *conv = &step->node->conv;
+        const size_t inputs = plan->steps[step->inputs[0]].channels / conv->groups;
+        raise_to(&sizes->taps, (inputs + 1) * conv->kernel_height * conv->kernel_width);
+    }
     if (step->kind == STEP_WINOGRAD)
-        raise_to(&sizes->tiles, max_int(step->channels, plan->steps[step->inputs[0]].channels) *
-                                    (size_t)plan->kernels->block_runs * TILE_STRIDE);
+        raise_to(&sizes->tiles, max_int(step->channels, plan->steps[step->inputs[0]].channels) /
+                                    step->node->conv.groups * (size_t)plan->kernels->block_bundles *
+                                    TILE_STRIDE);
     if (step->kind == STEP_READ || step->kind == STEP_DEPTH_TO_SPACE || step->kind == STEP_WRITE)
         raise_to(&sizes->natural, (size_t)step->channels * natural_stride(step, &slices[index]));
+    if (step->kind == STEP_LOAD || step->kind == STEP_SAMPLE) {
+        const int from =
+            step->kind == STEP_SAMPLE ? plan->graph->nodes[step->node->inputs[0]].width : 0;
+        const int stride = natural_stride(step, &slices[index]);
+        raise_to(&sizes->natural, (size_t)step->channels * stride + sample_scratch(stride, from));
+    }
     if (step->kind == STEP_SPACE_TO_DEPTH)
         raise_to(&sizes->natural, natural_stride(step, &slices[index]));
 }

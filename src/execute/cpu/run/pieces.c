@@ -5,14 +5,14 @@
 
 #include "base/error.h"
 
-static Span band_rows(const Bands *bands, const Plan *plan, Span indices)
+static Span band_rows(const Bands *bands, const StagePlan *plan, Span indices)
 {
     return (Span){indices.begin * bands->height,
                   min_int(indices.end * bands->height, plan_output(plan)->rows.size)};
 }
 
 /* In output rows: the work for these rows, less that share of the work for all of them. */
-static int extra_rows(const Plan *plan, Span rows, Span *made)
+static int extra_rows(const StagePlan *plan, Span rows, Span *made)
 {
     plan_rows(plan, rows, made);
     double part = 0, whole = 0;
@@ -25,7 +25,7 @@ static int extra_rows(const Plan *plan, Span rows, Span *made)
     return max_int((int)(part / whole * plan_output(plan)->rows.size) - span_length(rows), 1);
 }
 
-int bands_measure(Bands *bands, const Plan *plan, VinferError *error)
+int bands_measure(Bands *bands, const StagePlan *plan, VinferError *error)
 {
     const int height = plan_output(plan)->rows.size;
     bands->height = CHANGE_BLOCK * divide_up(height, plan->steps[0].rows.size);
@@ -60,11 +60,11 @@ static int append(Pieces *pieces, Piece piece, VinferError *error)
     return VINFER_OK;
 }
 
-static bool has_changed(const RowJob *job, Span columns, Span rows)
+static bool has_changed(const RowJob *job, int width, Span columns, Span rows)
 {
     if (!job->changed)
         return true;
-    const int stride = divide_up(job->width, CHANGE_BLOCK);
+    const int stride = divide_up(width, CHANGE_BLOCK);
     for (int y = rows.begin / CHANGE_BLOCK; y < divide_up(rows.end, CHANGE_BLOCK); y++)
         for (int x = columns.begin / CHANGE_BLOCK; x < divide_up(columns.end, CHANGE_BLOCK); x++)
             if (job->changed[(size_t)y * stride + x])
@@ -72,20 +72,20 @@ static bool has_changed(const RowJob *job, Span columns, Span rows)
     return false;
 }
 
-static int add_strip(Pieces *pieces, const Plan *plan, const Bands *bands, const RowJob *job,
+static int add_strip(Pieces *pieces, const StagePlan *plan, const Bands *bands, const RowJob *job,
                      int strip, VinferError *error)
 {
     const Slice *slices = plan_strip(plan, strip);
     const int first = pieces->count;
     for (int band = 0; band < bands->count; band++) {
-        if (!has_changed(job, slices[0].made, bands->inputs[band]))
+        if (!has_changed(job, plan->steps[0].columns.size, slices[0].made, bands->inputs[band]))
             continue;
         const Span rows = band_rows(bands, plan, (Span){band, band + 1});
         Piece *last = pieces->count > first ? &pieces->items[pieces->count - 1] : NULL;
         if (last && rows.begin - last->rows.end <= bands->start_cost)
             last->rows.end = rows.end;
         else
-            TRY(append(pieces, (Piece){job, slices, rows}, error));
+            TRY(append(pieces, (Piece){job, NULL, slices, rows}, error));
     }
 
     const Span columns = slices[plan->step_count - 1].made;
@@ -99,7 +99,17 @@ static int add_strip(Pieces *pieces, const Plan *plan, const Bands *bands, const
     return VINFER_OK;
 }
 
-int pieces_add_job(Pieces *pieces, const Plan *plan, const Bands *bands, const RowJob *job,
+int pieces_add_stage(Pieces *pieces, const StagePlan *plan, const RowJob *job, float *frames,
+                     VinferError *error)
+{
+    for (int strip = 0; strip < plan->strip_count; strip++)
+        TRY(append(pieces,
+                   (Piece){job, frames, plan_strip(plan, strip), {0, plan_output(plan)->rows.size}},
+                   error));
+    return VINFER_OK;
+}
+
+int pieces_add_job(Pieces *pieces, const StagePlan *plan, const Bands *bands, const RowJob *job,
                    VinferError *error)
 {
     for (int strip = 0; strip < plan->strip_count; strip++)
@@ -135,7 +145,10 @@ int pieces_spread(Pieces *pieces, const Bands *bands, int threads, VinferError *
         pieces->items[i].rows.end = min_int(whole.rows.begin + height, whole.rows.end);
         for (int y = whole.rows.begin + height; y < whole.rows.end; y += height)
             TRY(append(pieces,
-                       (Piece){whole.job, whole.slices, {y, min_int(y + height, whole.rows.end)}},
+                       (Piece){whole.job,
+                               whole.frames,
+                               whole.slices,
+                               {y, min_int(y + height, whole.rows.end)}},
                        error));
     }
     return VINFER_OK;

@@ -17,10 +17,15 @@ typedef struct Pieces {
 } Pieces;
 
 /* The caller frees bands->inputs. */
-int bands_measure(Bands *bands, const Plan *plan, VinferError *error);
+int bands_measure(Bands *bands, const StagePlan *plan, VinferError *error);
 
-/* Adds what a job must compute, and names the rest through its `keep`. */
-int pieces_add_job(Pieces *pieces, const Plan *plan, const Bands *bands, const RowJob *job,
+/* Adds the whole of a stage, strip by strip. */
+int pieces_add_stage(Pieces *pieces, const StagePlan *plan, const RowJob *job, float *frames,
+                     VinferError *error);
+
+/* For a graph of one stage that starts from one input: adds what a job must compute, and names the
+ * rest through its `keep`. */
+int pieces_add_job(Pieces *pieces, const StagePlan *plan, const Bands *bands, const RowJob *job,
                    VinferError *error);
 
 /* Cuts pieces into as many parts as will be done soonest on this many threads. */

@@ -9,21 +9,21 @@
 #include "execute/cpu/kernels/kernels.h"
 
 /* One call of pool_run, on its caller's stack. */
-typedef struct Batch {
+typedef struct PoolCall {
     PoolFunction function;
     void *opaque;
-    int count, started, finished;
+    int count, threads, started, finished;
     int status;
     VinferError *error;
     pthread_cond_t done;
-    struct Batch *next;
-} Batch;
+    struct PoolCall *next;
+} PoolCall;
 
-struct Pool {
+struct ThreadPool {
     pthread_mutex_t lock;
     pthread_cond_t work;
-    Batch *waiting; /* those with items not yet started */
-    int unfinished; /* items, over all batches */
+    PoolCall *waiting; /* those with items not yet started */
+    int unfinished;    /* items, over all batches */
     bool closing;
     int capacity, started, numbered;
     pthread_t threads[];
@@ -31,36 +31,41 @@ struct Pool {
 
 static void *serve(void *opaque)
 {
-    Pool *pool = opaque;
+    ThreadPool *pool = opaque;
+    Workspace workspace = {0};
     kernels_flush_denormals();
     pthread_mutex_lock(&pool->lock);
     const int thread = pool->numbered++;
     while (!pool->closing) {
-        Batch *batch = pool->waiting;
-        if (!batch) {
+        PoolCall **link = &pool->waiting;
+        while (*link && thread >= (*link)->threads)
+            link = &(*link)->next;
+        PoolCall *call = *link;
+        if (!call) {
             pthread_cond_wait(&pool->work, &pool->lock);
             continue;
         }
-        const int item = batch->started++;
-        if (batch->started == batch->count)
-            pool->waiting = batch->next;
+        const int item = call->started++;
+        if (call->started == call->count)
+            *link = call->next;
 
         pthread_mutex_unlock(&pool->lock);
         VinferError error;
-        const int status = batch->function(batch->opaque, item, thread, &error);
+        const int status = call->function(call->opaque, item, &workspace, &error);
         pthread_mutex_lock(&pool->lock);
 
-        if (status < 0 && batch->status == VINFER_OK)
-            batch->status = VINFER_FAIL(batch->error, status, "%s", error.message);
+        if (status < 0 && call->status == VINFER_OK)
+            call->status = VINFER_FAIL(call->error, status, "%s", error.message);
         pool->unfinished--;
-        if (++batch->finished == batch->count)
-            pthread_cond_signal(&batch->done);
+        if (++call->finished == call->count)
+            pthread_cond_signal(&call->done);
     }
     pthread_mutex_unlock(&pool->lock);
+    workspace_free(&workspace);
     return NULL;
 }
 
-int pool_create(Pool **pool, int threads, VinferError *error)
+int pool_create(ThreadPool **pool, int threads, VinferError *error)
 {
     *pool = calloc(1, sizeof **pool + threads * sizeof(pthread_t));
     if (!*pool)
@@ -71,9 +76,9 @@ int pool_create(Pool **pool, int threads, VinferError *error)
     return VINFER_OK;
 }
 
-void pool_free(Pool **pool)
+void pool_free(ThreadPool **pool)
 {
-    Pool *ended = *pool;
+    ThreadPool *ended = *pool;
     if (!ended)
         return;
     pthread_mutex_lock(&ended->lock);
@@ -88,12 +93,7 @@ void pool_free(Pool **pool)
     *pool = NULL;
 }
 
-int pool_threads(const Pool *pool)
-{
-    return pool->capacity;
-}
-
-int pool_idle_threads(Pool *pool)
+int pool_idle_threads(ThreadPool *pool)
 {
     pthread_mutex_lock(&pool->lock);
     const int idle = max_int(pool->capacity - pool->unfinished, 0);
@@ -102,7 +102,7 @@ int pool_idle_threads(Pool *pool)
 }
 
 /* Fewer threads than wanted will do, so long as there is one. */
-static int start_threads(Pool *pool, int wanted, VinferError *error)
+static int start_threads(ThreadPool *pool, int wanted, VinferError *error)
 {
     for (; pool->started < min_int(wanted, pool->capacity); pool->started++) {
         const int failure = pthread_create(&pool->threads[pool->started], NULL, serve, pool);
@@ -115,26 +115,30 @@ static int start_threads(Pool *pool, int wanted, VinferError *error)
     return VINFER_OK;
 }
 
-int pool_run(Pool *pool, PoolFunction function, void *opaque, int count, VinferError *error)
+int pool_run(ThreadPool *pool, PoolFunction function, void *opaque, int count, int threads,
+             VinferError *error)
 {
     if (count == 0)
         return VINFER_OK;
-    Batch batch = {.function = function, .opaque = opaque, .count = count, .error = error};
-    pthread_cond_init(&batch.done, NULL);
+    PoolCall call = {
+        .function = function, .opaque = opaque, .count = count, .threads = threads, .error = error};
+    pthread_cond_init(&call.done, NULL);
     pthread_mutex_lock(&pool->lock);
-    batch.status = start_threads(pool, pool->unfinished + count, error);
-    if (batch.status == VINFER_OK) {
-        Batch **last = &pool->waiting;
+    call.status = start_threads(pool, min_int(pool->unfinished + count, threads), error);
+    if (call.status == VINFER_OK) {
+        PoolCall **last = &pool->waiting;
         while (*last)
             last = &(*last)->next;
-        *last = &batch;
+        *last = &call;
         pool->unfinished += count;
+        if (threads < pool->started) /* a signal might wake one that may not take part */
+            pthread_cond_broadcast(&pool->work);
         for (int i = 0; i < min_int(count, pool->started); i++)
             pthread_cond_signal(&pool->work);
-        while (batch.finished < count)
-            pthread_cond_wait(&batch.done, &pool->lock);
+        while (call.finished < count)
+            pthread_cond_wait(&call.done, &pool->lock);
     }
     pthread_mutex_unlock(&pool->lock);
-    pthread_cond_destroy(&batch.done);
-    return batch.status;
+    pthread_cond_destroy(&call.done);
+    return call.status;
 }

@@ -1,21 +1,23 @@
-/* The engine's threads. Callers share them, and are served in order. */
+/* The engine's threads, each with its own workspace. Callers share them, and are served in order.
+ */
 #pragma once
 
 #include <vinfer/vinfer.h>
 
-typedef struct Pool Pool;
+#include "execute/cpu/run/workspace.h"
 
-/* `thread` counts from 0, and no two calls with the same one overlap. */
-typedef int (*PoolFunction)(void *opaque, int item, int thread, VinferError *error);
+typedef struct ThreadPool ThreadPool;
+
+typedef int (*PoolFunction)(void *opaque, int item, Workspace *workspace, VinferError *error);
 
 /* Threads start when there is work for them. */
-int pool_create(Pool **pool, int threads, VinferError *error);
-void pool_free(Pool **pool);
-
-int pool_threads(const Pool *pool);
+int pool_create(ThreadPool **pool, int threads, VinferError *error);
+void pool_free(ThreadPool **pool);
 
 /* Threads that would have nothing to do if no more work came. Only a hint. */
-int pool_idle_threads(Pool *pool);
+int pool_idle_threads(ThreadPool *pool);
 
-/* Calls `function` for each item, and waits. Gives the first failure. */
-int pool_run(Pool *pool, PoolFunction function, void *opaque, int count, VinferError *error);
+/* Calls `function` for each item, and waits. Gives the first failure. Only the first `threads` of
+ * the pool take part, so that the workspaces of the others do not grow. */
+int pool_run(ThreadPool *pool, PoolFunction function, void *opaque, int count, int threads,
+             VinferError *error);

@@ -4,17 +4,18 @@
 #include "execute/cpu/run/stream.h"
 
 /* A step's rows from `first` up to `next` exist. */
-typedef struct Window {
+typedef struct LiveRows {
     float **rows; /* by row number; each points to column 0 */
     int first, next;
-} Window;
+} LiveRows;
 
-struct Stream {
-    const Plan *plan;
-    Window *windows; /* by step */
-    Span *made;      /* by step: the rows that this piece needs */
+typedef struct RowStream {
+    const StagePlan *plan;
+    LiveRows *live; /* by step */
+    Span *made;     /* by step: the rows that this piece needs */
 
     const RowJob *job;
+    float *frames;
     const Slice *slices;
 
     float *zeros, *discarded; /* rows that fit any step, for reading and writing beyond the edges */
@@ -24,17 +25,17 @@ struct Stream {
     void *quantised;    /* Product.scratch */
 
     void **spare_rows; /* by row class: a list, linked through the buffers, last used first */
-    void *blocks;      /* all the memory, linked likewise */
-    char *unused;      /* the rest of the newest block */
-    size_t unused_bytes, total_bytes;
-};
+    Workspace *workspace;
+    bool is_dry; /* only counts `bytes`: rows are not made, and their buffers are stubs */
+    size_t bytes;
+} RowStream;
 
 typedef struct ScratchSizes {
     size_t natural, tiles, taps; /* in elements */
 } ScratchSizes;
 
 /* Raises `sizes` to what a step needs in one strip. */
-void compute_needs(const Plan *plan, const Slice *slices, int index, ScratchSizes *sizes);
+void compute_needs(const StagePlan *plan, const Slice *slices, int index, ScratchSizes *sizes);
 
 /* Makes a step's group of rows from `y`. Their buffers, and the inputs' rows, exist. */
-void compute_rows(const Stream *stream, int index, int y);
+void compute_rows(const RowStream *stream, int index, int y);

@@ -1,144 +1,93 @@
-/* Rows are made on demand, from the last step backwards, and their buffers are used again as soon
- * as no reader wants them: so only a few rows of each step exist at a time. */
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/error.h"
 #include "execute/cpu/run/state.h"
 
-enum { ALIGNMENT = RUN * sizeof(float), BLOCK_BYTES = 2 << 20 };
+enum { BUNDLE_BYTES = BUNDLE * sizeof(float) };
 
-#define MAX_STREAM_BYTES ((size_t)1 << 30)
-
-/* Zeroed, aligned memory that lasts as long as the stream. NULL when there is no more. */
-static void *reserve(Stream *stream, size_t count, size_t size)
+static void *take_table(RowStream *stream, size_t count, size_t size)
 {
-    if (count > MAX_STREAM_BYTES / size)
-        return NULL;
-    const size_t bytes = (count * size / ALIGNMENT + 1) * ALIGNMENT;
-    if (!stream->unused || bytes > stream->unused_bytes) {
-        const size_t block_bytes = ((bytes + ALIGNMENT - 1) / BLOCK_BYTES + 1) * BLOCK_BYTES;
-        if (stream->total_bytes + block_bytes > MAX_STREAM_BYTES)
-            return NULL;
-        void **block = aligned_alloc(BLOCK_BYTES, block_bytes);
-        if (!block)
-            return NULL;
-#ifdef MADV_HUGEPAGE
-        /* Scattered small pages collide in the cache, which a strip nearly fills. */
-        (void)madvise(block, block_bytes, MADV_HUGEPAGE);
-#endif
-        *block = stream->blocks;
-        stream->blocks = block;
-        stream->unused = (char *)block + ALIGNMENT;
-        stream->unused_bytes = block_bytes - ALIGNMENT;
-        stream->total_bytes += block_bytes;
-    }
-    void *memory = memset(stream->unused, 0, bytes);
-    stream->unused += bytes;
-    stream->unused_bytes -= bytes;
-    return memory;
+    void *table = workspace_take(stream->workspace, count * size);
+    stream->bytes += count * size + BUNDLE_BYTES;
+    return table ? memset(table, 0, count * size) : NULL;
 }
 
-static bool reserve_fixed_parts(Stream *stream)
+static void *take_buffer(RowStream *stream, size_t count, size_t size)
 {
-    const Plan *plan = stream->plan;
-    stream->windows = reserve(stream, plan->step_count, sizeof *stream->windows);
-    stream->made = reserve(stream, plan->step_count, sizeof *stream->made);
-    stream->spare_rows = reserve(stream, plan->row_class_count, sizeof *stream->spare_rows);
-    if (!stream->windows || !stream->made || !stream->spare_rows)
+    stream->bytes += count * size + BUNDLE_BYTES;
+    return workspace_take(stream->workspace, stream->is_dry ? sizeof(void *) : count * size);
+}
+
+static bool take_fixed_parts(RowStream *stream, int strip_count)
+{
+    const StagePlan *plan = stream->plan;
+    stream->live = take_table(stream, plan->step_count, sizeof *stream->live);
+    stream->made = take_table(stream, plan->step_count, sizeof *stream->made);
+    stream->spare_rows = take_table(stream, plan->row_class_count, sizeof *stream->spare_rows);
+    if (!stream->live || !stream->made || !stream->spare_rows)
         return false;
 
     ScratchSizes sizes = {0};
     int lead = 0, row_size = 0;
     for (int s = 0; s < plan->step_count; s++) {
         const Step *step = &plan->steps[s];
-        stream->windows[s].rows = reserve(stream, step->rows.size, sizeof(float *));
-        if (!stream->windows[s].rows)
+        if (!(stream->live[s].rows = take_table(stream, step->rows.size, sizeof(float *))))
             return false;
         lead = max_int(lead, step->lead);
         row_size = max_int(row_size, (int)plan->row_sizes[step->row_class]);
-        for (int strip = 0; strip < plan->strip_count; strip++)
-            compute_needs(plan, plan_strip(plan, strip), s, &sizes);
+        for (int strip = 0; strip < strip_count; strip++)
+            compute_needs(plan, stream->slices + (size_t)strip * plan->step_count, s, &sizes);
     }
 
-    float *zeros = reserve(stream, (size_t)lead + row_size, sizeof(float));
+    float *zeros = take_table(stream, (size_t)lead + row_size, sizeof(float));
     stream->zeros = zeros ? zeros + lead : NULL;
-    stream->discarded = reserve(stream, row_size, sizeof(float));
-    stream->natural = reserve(stream, sizes.natural, sizeof(float));
-    stream->tiles = reserve(stream, sizes.tiles, sizeof(float));
-    stream->taps = reserve(stream, sizes.taps, sizeof *stream->taps);
-    stream->quantised = reserve(stream, sizes.taps / 2 + 1, QUANTISED_RUNS * ALIGNMENT);
+    stream->discarded = take_buffer(stream, row_size, sizeof(float));
+    stream->natural = take_buffer(stream, sizes.natural, sizeof(float));
+    stream->tiles = take_buffer(stream, sizes.tiles, sizeof(float));
+    stream->taps = take_buffer(stream, sizes.taps, sizeof *stream->taps);
+    stream->quantised = take_buffer(stream, sizes.taps / 2 + 1, QUANTISED_BUNDLES * BUNDLE_BYTES);
     return stream->zeros && stream->discarded && stream->natural && stream->tiles && stream->taps &&
            stream->quantised;
 }
 
-static int too_little_memory(VinferError *error)
+static int lead_of(const RowStream *stream, const Step *step)
 {
-    return VINFER_FAIL(
-        error, VINFER_ERROR_MEMORY,
-        "out of memory for the network's rows, of which the native engine keeps up to "
-        "%zu MiB a thread; set tile",
-        MAX_STREAM_BYTES >> 20);
+    return stream->is_dry ? 0 : step->lead;
 }
 
-int stream_create(Stream **stream, const Plan *plan, VinferError *error)
-{
-    *stream = calloc(1, sizeof **stream);
-    if (!*stream)
-        return OUT_OF_MEMORY(error);
-    (*stream)->plan = plan;
-    if (reserve_fixed_parts(*stream))
-        return VINFER_OK;
-    stream_free(stream);
-    return too_little_memory(error);
-}
-
-void stream_free(Stream **stream)
-{
-    if (!*stream)
-        return;
-    for (void *block = (*stream)->blocks, *next; block; block = next) {
-        next = *(void **)block;
-        free(block);
-    }
-    free(*stream);
-    *stream = NULL;
-}
-
-static float *take_row(Stream *stream, const Step *step)
+static float *take_row(RowStream *stream, const Step *step)
 {
     void **spare = &stream->spare_rows[step->row_class];
     float *buffer = *spare;
     if (buffer)
         memcpy(spare, buffer, sizeof *spare);
     else
-        buffer = reserve(stream, stream->plan->row_sizes[step->row_class], sizeof(float));
-    return buffer ? buffer + step->lead : NULL;
+        buffer = take_buffer(stream, stream->plan->row_sizes[step->row_class], sizeof(float));
+    return buffer ? buffer + lead_of(stream, step) : NULL;
 }
 
-static void release_rows_before(Stream *stream, int index, int y)
+static void release_rows_before(RowStream *stream, int index, int y)
 {
     const Step *step = &stream->plan->steps[index];
-    Window *window = &stream->windows[index];
+    LiveRows *own = &stream->live[index];
     void **spare = &stream->spare_rows[step->row_class];
-    for (y = min_int(y, step->rows.size); window->first < y; window->first++) {
-        float **row = &window->rows[window->first];
+    for (y = min_int(y, step->rows.size); own->first < y; own->first++) {
+        float **row = &own->rows[own->first];
         if (!*row)
             continue;
-        memcpy(*row - step->lead, spare, sizeof *spare);
-        *spare = *row - step->lead;
+        memcpy(*row - lead_of(stream, step), spare, sizeof *spare);
+        *spare = *row - lead_of(stream, step);
         *row = NULL;
     }
 }
 
-static void release_unwanted_rows(Stream *stream, int index)
+static void release_unwanted_rows(RowStream *stream, int index)
 {
     const Step *step = &stream->plan->steps[index];
-    int wanted = stream->windows[index].next;
+    int wanted = stream->live[index].next;
     for (int r = 0; r < step->reader_count; r++) {
         const int reader = step->readers[r];
-        const Span rest = {stream->windows[reader].next, stream->made[reader].end};
+        const Span rest = {stream->live[reader].next, stream->made[reader].end};
         if (span_length(rest) > 0)
             wanted =
                 min_int(wanted, step_input_rows(&stream->plan->steps[reader], step, rest).begin);
@@ -147,42 +96,69 @@ static void release_unwanted_rows(Stream *stream, int index)
 }
 
 /* Recurses no deeper than MAX_STEPS. False when memory runs out. */
-static bool make_rows_before(Stream *stream, int index, int end)
+static bool make_rows_before(RowStream *stream, int index, int end)
 {
     const Step *steps = stream->plan->steps, *step = &steps[index];
-    Window *window = &stream->windows[index];
-    while (window->next < end) {
-        const Span group = {window->next, window->next + step->rows.group};
+    LiveRows *own = &stream->live[index];
+    while (own->next < end) {
+        const Span group = {own->next, own->next + step->rows.group};
         for (int i = 0; i < step->input_count; i++)
             if (!make_rows_before(stream, step->inputs[i],
                                   step_input_rows(step, &steps[step->inputs[i]], group).end))
                 return false;
         const int last = step->kind == STEP_WRITE ? 0 : min_int(group.end, step->rows.size);
         for (int y = max_int(group.begin, 0); y < last; y++) {
-            window->rows[y] = take_row(stream, step);
-            if (!window->rows[y])
+            own->rows[y] = take_row(stream, step);
+            if (!own->rows[y])
                 return false;
         }
-        compute_rows(stream, index, group.begin);
-        window->next = group.end;
+        if (!stream->is_dry)
+            compute_rows(stream, index, group.begin);
+        own->next = group.end;
         for (int i = 0; i < step->input_count; i++)
             release_unwanted_rows(stream, step->inputs[i]);
     }
     return true;
 }
 
-int stream_run(Stream *stream, const Piece *piece, VinferError *error)
+static int make_piece(RowStream *stream, Span rows, int strip_count, VinferError *error)
 {
-    const Plan *plan = stream->plan;
-    stream->job = piece->job;
-    stream->slices = piece->slices;
-    plan_rows(plan, piece->rows, stream->made);
-    for (int s = 0; s < plan->step_count; s++) {
-        stream->windows[s].next = stream->made[s].begin;
-        stream->windows[s].first = max_int(stream->made[s].begin, 0);
+    const StagePlan *plan = stream->plan;
+    if (take_fixed_parts(stream, strip_count)) {
+        plan_rows(plan, rows, stream->made);
+        for (int s = 0; s < plan->step_count; s++) {
+            stream->live[s].next = stream->made[s].begin;
+            stream->live[s].first = max_int(stream->made[s].begin, 0);
+        }
+        if (make_rows_before(stream, plan->step_count - 1, rows.end))
+            return VINFER_OK;
     }
-    const bool complete = make_rows_before(stream, plan->step_count - 1, piece->rows.end);
-    for (int s = 0; s < plan->step_count; s++)
-        release_rows_before(stream, s, stream->made[s].end);
-    return complete ? VINFER_OK : too_little_memory(error);
+    return VINFER_FAIL(
+        error, VINFER_ERROR_MEMORY,
+        "out of memory for the network's rows, of which the native engine keeps up to "
+        "%zu MiB a thread; set tile",
+        MAX_WORKSPACE_BYTES >> 20);
+}
+
+int stream_measure(StagePlan *plan, VinferError *error)
+{
+    Workspace workspace = {0};
+    RowStream stream = {
+        .plan = plan, .slices = plan->slices, .workspace = &workspace, .is_dry = true};
+    const int status =
+        make_piece(&stream, (Span){0, plan_output(plan)->rows.size}, plan->strip_count, error);
+    workspace_free(&workspace);
+    plan->thread_bytes = stream.bytes;
+    return status;
+}
+
+int stream_run(const StagePlan *plan, const Piece *piece, Workspace *workspace, VinferError *error)
+{
+    RowStream stream = {.plan = plan,
+                        .job = piece->job,
+                        .frames = piece->frames,
+                        .slices = piece->slices,
+                        .workspace = workspace};
+    workspace_reset(workspace, plan->thread_bytes);
+    return make_piece(&stream, piece->rows, 1, error);
 }

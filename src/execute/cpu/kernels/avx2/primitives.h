@@ -18,6 +18,10 @@ INLINE Vec fused(Vec a, Vec b, Vec c)
 {
     return _mm256_fmadd_ps(a, b, c);
 }
+INLINE Vec square_root(Vec x)
+{
+    return _mm256_sqrt_ps(x);
+}
 INLINE Vec at_most(Vec limit, Vec x)
 {
     return _mm256_min_ps(limit, x);

@@ -53,16 +53,16 @@ static void multiply_f32(const Product *product)
         for (int n = 0; n < matrices->outputs; n++) {
             const size_t start = matrices_index(matrices, matrices->depth, m, n, 0);
             const size_t stride = matrices_index(matrices, matrices->depth, m, n, 1) - start;
-            for (int run = 0; run < product->runs; run++) {
-                const ptrdiff_t at = m * RUN + run * product->run_stride;
-                float sums[RUN];
-                for (int lane = 0; lane < RUN; lane++)
+            for (int bundle = 0; bundle < product->bundles; bundle++) {
+                const ptrdiff_t at = m * BUNDLE + bundle * product->bundle_stride;
+                float sums[BUNDLE];
+                for (int lane = 0; lane < BUNDLE; lane++)
                     sums[lane] = matrices->bias[m * matrices->outputs + n];
                 for (int k = 0; k < matrices->depth; k++)
-                    for (int lane = 0; lane < RUN; lane++)
+                    for (int lane = 0; lane < BUNDLE; lane++)
                         sums[lane] +=
                             matrices->weights[start + k * stride] * product->rows[k][at + lane];
-                for (int lane = 0; lane < RUN; lane++)
+                for (int lane = 0; lane < BUNDLE; lane++)
                     store_finished(product->to.data + at + lane, product->to.stride, n,
                                    product->finish, sums[lane]);
             }
@@ -98,8 +98,9 @@ static void multiply_pairs(const Product *product)
     const int pair_count = (matrices->depth + 1) / 2;
     const int16_t *values = product->scratch;
     for (int m = 0; m < matrices->count; m++) {
-        for (int lane = 0; lane < product->runs * RUN; lane++) {
-            const ptrdiff_t at = m * RUN + lane / RUN * product->run_stride + lane % RUN;
+        for (int lane = 0; lane < product->bundles * BUNDLE; lane++) {
+            const ptrdiff_t at =
+                m * BUNDLE + lane / BUNDLE * product->bundle_stride + lane % BUNDLE;
             const float scale = gather_lane(product, at);
             for (int n = 0; n < matrices->outputs; n++) {
                 int32_t sum = 0;
@@ -116,7 +117,7 @@ static void multiply_pairs(const Product *product)
     }
 }
 
-typedef float Square[TILE_INPUT][TILE_INPUT][RUN];
+typedef float Square[TILE_INPUT][TILE_INPUT][BUNDLE];
 
 /* to = transpose(matrix * from), for a matrix of `rows` rows and `columns` columns of `from`. */
 static void transform(Square to, Square from, const float (*matrix)[TILE_INPUT], int rows,
@@ -124,38 +125,39 @@ static void transform(Square to, Square from, const float (*matrix)[TILE_INPUT],
 {
     for (int i = 0; i < rows; i++) {
         for (int j = 0; j < columns; j++) {
-            float sums[RUN] = {0};
+            float sums[BUNDLE] = {0};
             for (int k = 0; k < TILE_INPUT; k++)
-                for (int lane = 0; lane < RUN; lane++)
+                for (int lane = 0; lane < BUNDLE; lane++)
                     sums[lane] += matrix[i][k] * from[k][j][lane];
             memcpy(to[j][i], sums, sizeof sums);
         }
     }
 }
 
-static float *tile_point(const Tiles *tiles, int channel, int run, int i, int j)
+static float *tile_point(const Tiles *tiles, int channel, int bundle, int i, int j)
 {
-    return tiles->data + (channel * tiles->runs + run) * TILE_STRIDE + (i * TILE_INPUT + j) * RUN;
+    return tiles->data + (channel * tiles->bundles + bundle) * TILE_STRIDE +
+           (i * TILE_INPUT + j) * BUNDLE;
 }
 
-static float *window_pixel(const TileWindow *window, int channel, int run, int i, int j)
+static float *window_pixel(const TileWindow *window, int channel, int bundle, int i, int j)
 {
-    return window->rows[i] + window->columns[j] + channel * window->stride + run * RUN;
+    return window->rows[i] + window->columns[j] + channel * window->stride + bundle * BUNDLE;
 }
 
 static void enter_tiles(const Tiles *to, const TileWindow *from)
 {
     for (int c = 0; c < to->channels; c++) {
-        for (int run = 0; run < to->runs; run++) {
+        for (int bundle = 0; bundle < to->bundles; bundle++) {
             Square square, half;
             for (int i = 0; i < TILE_INPUT; i++)
                 for (int j = 0; j < TILE_INPUT; j++)
-                    memcpy(square[i][j], window_pixel(from, c, run, i, j), sizeof square[i][j]);
+                    memcpy(square[i][j], window_pixel(from, c, bundle, i, j), sizeof square[i][j]);
             transform(half, square, winograd_enter, TILE_INPUT, TILE_INPUT);
             transform(square, half, winograd_enter, TILE_INPUT, TILE_INPUT);
             for (int i = 0; i < TILE_INPUT; i++)
                 for (int j = 0; j < TILE_INPUT; j++)
-                    memcpy(tile_point(to, c, run, i, j), square[i][j], sizeof square[i][j]);
+                    memcpy(tile_point(to, c, bundle, i, j), square[i][j], sizeof square[i][j]);
         }
     }
 }
@@ -189,7 +191,7 @@ static void enter_packed_line(int *line, int stride)
 static void enter_packed(const Tiles *to, const TileWindow *from)
 {
     for (int c = 0; c < 2 * to->channels; c++) {
-        for (int lane = 0; lane < to->runs * RUN; lane++) {
+        for (int lane = 0; lane < to->bundles * BUNDLE; lane++) {
             int tile[TILE_POINTS];
             for (int p = 0; p < TILE_POINTS; p++)
                 tile[p] =
@@ -200,7 +202,8 @@ static void enter_packed(const Tiles *to, const TileWindow *from)
             for (int j = 0; j < TILE_INPUT; j++)
                 enter_packed_line(tile + j, TILE_INPUT);
             for (int p = 0; p < TILE_POINTS; p++)
-                store_packed(tile_point(to, c / 2, lane / RUN, 0, p) + lane % RUN, 0, c, tile[p]);
+                store_packed(tile_point(to, c / 2, lane / BUNDLE, 0, p) + lane % BUNDLE, 0, c,
+                             tile[p]);
         }
     }
 }
@@ -208,18 +211,18 @@ static void enter_packed(const Tiles *to, const TileWindow *from)
 static void leave_tiles(const TileWindow *to, const Tiles *from, Finish finish)
 {
     for (int c = 0; c < from->channels; c++) {
-        for (int run = 0; run < from->runs; run++) {
+        for (int bundle = 0; bundle < from->bundles; bundle++) {
             Square square, half;
             for (int i = 0; i < TILE_INPUT; i++)
                 for (int j = 0; j < TILE_INPUT; j++)
-                    memcpy(square[i][j], tile_point(from, c, run, i, j), sizeof square[i][j]);
+                    memcpy(square[i][j], tile_point(from, c, bundle, i, j), sizeof square[i][j]);
             transform(half, square, winograd_leave, TILE, TILE_INPUT);
             transform(square, half, winograd_leave, TILE, TILE);
             for (int i = 0; i < TILE; i++)
                 for (int j = 0; j < TILE; j++)
-                    for (int lane = 0; lane < RUN; lane++)
-                        store_finished(window_pixel(to, 0, run, i, j) + lane, to->stride, c, finish,
-                                       square[i][j][lane]);
+                    for (int lane = 0; lane < BUNDLE; lane++)
+                        store_finished(window_pixel(to, 0, bundle, i, j) + lane, to->stride, c,
+                                       finish, square[i][j][lane]);
         }
     }
 }
@@ -247,16 +250,22 @@ static float apply(const Activation *activation, int channel, float x)
         return x < 0 ? activation->slopes[channel] * expm1f(x) : x;
     case FUNCTION_GELU:
         return x / 2 * (1 + erff(x * (float)M_SQRT1_2));
+    case FUNCTION_SQRT:
+        return sqrtf(x);
+    case FUNCTION_EXP:
+        return expf(clip(x, -80, 80));
+    case FUNCTION_ROUND:
+        return rintf(clip(x, activation->low, activation->high));
     }
     return x;
 }
 
-static void activate(Target to, Source from, int channels, int runs, const Activation *activation,
-                     bool rough)
+static void activate(Target to, Source from, int channels, int bundles,
+                     const Activation *activation, bool rough)
 {
     (void)rough;
     for (int c = 0; c < channels; c++)
-        for (int i = 0; i < runs * RUN; i++)
+        for (int i = 0; i < bundles * BUNDLE; i++)
             to.data[c * to.stride + i] = apply(activation, c, from.data[c * from.stride + i]);
 }
 
@@ -279,24 +288,24 @@ static float operate(Binary binary, float left, float right)
     return NAN;
 }
 
-static void combine(Target to, Source left, Source right, int channels, int runs, Binary binary)
+static void combine(Target to, Source left, Source right, int channels, int bundles, Binary binary)
 {
     for (int c = 0; c < channels; c++)
-        for (int i = 0; i < runs * RUN; i++)
+        for (int i = 0; i < bundles * BUNDLE; i++)
             to.data[c * to.stride + i] =
                 operate(binary, left.data[c * left.stride + i], right.data[c * right.stride + i]);
 }
 
-static void interleave(float *to, ptrdiff_t stride, const float *const from[PHASES], int runs)
+static void interleave(float *to, ptrdiff_t stride, const float *const from[PHASES], int bundles)
 {
-    for (int i = 0; i < runs * RUN; i++)
+    for (int i = 0; i < bundles * BUNDLE; i++)
         for (int s = 0; s < PHASES; s++)
             to[i * stride + s] = from[s][i];
 }
 
-static void deinterleave(float *const to[PHASES], const float *from, ptrdiff_t stride, int runs)
+static void deinterleave(float *const to[PHASES], const float *from, ptrdiff_t stride, int bundles)
 {
-    for (int i = 0; i < runs * RUN; i++)
+    for (int i = 0; i < bundles * BUNDLE; i++)
         for (int s = 0; s < PHASES; s++)
             to[s][i] = from[i * stride + s];
 }
@@ -304,7 +313,7 @@ static void deinterleave(float *const to[PHASES], const float *from, ptrdiff_t s
 const Kernels kernels_c = {
     .name = "c",
     .panel = 4,
-    .block_runs = 1,
+    .block_bundles = 1,
     .int16_cost = INFINITY,
     .multiply[FORM_F32] = multiply_f32,
     .multiply[FORM_INT16] = multiply_pairs,

@@ -18,6 +18,10 @@ INLINE Vec fused(Vec a, Vec b, Vec c)
 {
     return vfmaq_f32(c, a, b);
 }
+INLINE Vec square_root(Vec x)
+{
+    return vsqrtq_f32(x);
+}
 INLINE Vec at_most(Vec limit, Vec x)
 {
     return vminq_f32(limit, x);

@@ -4,6 +4,7 @@
  *   WIDTH, Vec          lanes in a register, and its type
  *   PANEL, MAX_BLOCK    a product keeps PANEL x MAX_BLOCK sums in registers
  *   splat, fused        a constant; a * b + c
+ *   square_root
  *   at_most, at_least   min and max of (limit, x); NaN when x is
  *   prelu, rough_divide the quotient to 14 bits
  *   transpose_quads     a 4x4 transposition within each 128 bits

@@ -3,4 +3,4 @@
 /* Kernels are specialised by calling inlined functions with constants, and unrolling the loops over
  * those, so that their arrays become registers. */
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLLED_FOR(...) _Pragma("GCC unroll 8") for (__VA_ARGS__)
+#define UNROLLED_FOR(...) _Pragma("GCC unroll 12") for (__VA_ARGS__)

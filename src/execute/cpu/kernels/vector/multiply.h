@@ -3,9 +3,9 @@
 
 #include "execute/cpu/kernels/vector/finish.h"
 
-/* A block is one run of narrow vectors, or several runs of one vector each. */
-enum { RUN_VECTORS = RUN / WIDTH };
-_Static_assert(RUN_VECTORS == 1 || (int)RUN_VECTORS == MAX_BLOCK, "blocks are evenly spaced");
+/* A block is one bundle of narrow vectors, or several bundles of one vector each. */
+enum { BUNDLE_VECTORS = BUNDLE / WIDTH };
+_Static_assert(BUNDLE_VECTORS == 1 || (int)BUNDLE_VECTORS == MAX_BLOCK, "blocks are evenly spaced");
 
 /* In weights. A deep network's come from the last cache, and the hardware stops at each page. */
 enum { WEIGHTS_AHEAD = 256 };
@@ -175,7 +175,7 @@ INLINE void panel_pairs(Block *block, int outputs, int vectors, Form form)
         do {
             UNROLLED_FOR (int v = 0; v < vectors; v++) {
                 inputs[v] = row[v];
-                __builtin_prefetch(*ahead + block->at + v * block->apart + RUN);
+                __builtin_prefetch(*ahead + block->at + v * block->apart + BUNDLE);
             }
             ahead++;
             add_products(block, sums, inputs, outputs, vectors);
@@ -214,7 +214,7 @@ INLINE void multiply_block(const Product *whole, ptrdiff_t at, int vectors, Form
     Block block = {
         .rows = product.rows,
         .depth = matrices.depth,
-        .apart = RUN_VECTORS == 1 ? product.run_stride : WIDTH,
+        .apart = BUNDLE_VECTORS == 1 ? product.bundle_stride : WIDTH,
         .finish = product.finish,
         .scratch = product.scratch,
         .weights = matrices.weights,
@@ -223,7 +223,7 @@ INLINE void multiply_block(const Product *whole, ptrdiff_t at, int vectors, Form
         .pairs = matrices.pairs,
     };
     for (int m = 0; m < matrices.count; m++) {
-        block.at = at + m * RUN;
+        block.at = at + m * BUNDLE;
         block.to = (Target){product.to.data + block.at, product.to.stride};
         block.output = 0;
 #ifdef HAS_INT16
@@ -243,13 +243,13 @@ INLINE void multiply_block(const Product *whole, ptrdiff_t at, int vectors, Form
 
 INLINE void multiply(const Product *product, Form form)
 {
-    for (int done = 0, total = product->runs * RUN_VECTORS; done < total;) {
+    for (int done = 0, total = product->bundles * BUNDLE_VECTORS; done < total;) {
         const int left = total - done;
         /* A block of one vector is bound by loads, so four go as two and two. */
         const int vectors = MAX_BLOCK == 3 && left == 4 ? 2 : left < MAX_BLOCK ? left : MAX_BLOCK;
-        UNROLLED_FOR (int size = RUN_VECTORS; size <= MAX_BLOCK; size += RUN_VECTORS)
+        UNROLLED_FOR (int size = BUNDLE_VECTORS; size <= MAX_BLOCK; size += BUNDLE_VECTORS)
             if (vectors == size)
-                multiply_block(product, done / RUN_VECTORS * product->run_stride, size, form);
+                multiply_block(product, done / BUNDLE_VECTORS * product->bundle_stride, size, form);
         done += vectors;
     }
 }

@@ -8,15 +8,16 @@ INLINE Vec clamp(Vec x, float low, float high)
     return at_most(splat(high), at_least(splat(low), x));
 }
 
-/* e^x as 2^n * e^r, with |r| <= ln(2) / 2 and Taylor's series for e^r. */
-INLINE Vec exponential(Vec x)
+/* e^x as 2^n * e^r, with |r| <= ln(2) / 2 and Taylor's series for e^r. Two terms fewer leave 6e-5.
+ */
+INLINE Vec exponential(Vec x, bool rough)
 {
     x = clamp(x, -80, 80);
     const Vec rounded = fused(x, splat(1.44269504f), splat(ROUNDER));
     const Vec r = fused(rounded - ROUNDER, splat(-0.693147181f), x);
-    Vec series = splat(1 / 720.0f);
-    series = fused(series, r, splat(1 / 120.0f));
-    series = fused(series, r, splat(1 / 24.0f));
+    Vec series = splat(1 / 24.0f);
+    if (!rough)
+        series = fused(fused(splat(1 / 720.0f), r, splat(1 / 120.0f)), r, series);
     series = fused(series, r, splat(1 / 6.0f));
     series = fused(series, r, splat(1 / 2.0f));
     series = fused(series, r, splat(1));
@@ -36,6 +37,22 @@ INLINE Vec rough_tanh(Vec x)
     return rough_divide(x * above, below);
 }
 
+/* The normal distribution is within 6e-5 of the sigmoid of this polynomial. */
+INLINE Vec rough_gelu(Vec x)
+{
+    const Vec square = at_most(splat(25), x * x);
+    const Vec factor =
+        fused(fused(splat(0.000703034f), square, splat(-0.0740113f)), square, splat(-1.595016f));
+    return rough_divide(x, exponential(x * factor, true) + 1);
+}
+
+/* Adding 2^23 leaves no room for a fraction. From there up, every float is whole. */
+INLINE Vec nearest_whole(Vec x)
+{
+    const Vec large = (Vec)(((Bits)x & 0x80000000) | (Bits)splat(0x1p23f));
+    return choose(prelu(x, splat(-1)) < 0x1p23f, x + large - large, x);
+}
+
 /* With erfc from Abramowitz and Stegun, 7.1.26. */
 INLINE Vec gelu(Vec x)
 {
@@ -46,7 +63,7 @@ INLINE Vec gelu(Vec x)
     series = fused(series, t, splat(1.421413741f));
     series = fused(series, t, splat(-0.284496736f));
     series = fused(series, t, splat(0.254829592f));
-    const Vec tail = series * t * exponential(-z * z) * 0.5f;
+    const Vec tail = series * t * exponential(-z * z, false) * 0.5f;
     return x * choose(x < 0, tail, 1 - tail);
 }
 
@@ -62,61 +79,67 @@ INLINE Vec apply(Vec x, Function function, bool rough, Vec slope, float low, flo
     case FUNCTION_TANH:
         if (rough)
             return rough_tanh(x);
-        return 1 - 2 / (exponential(x + x) + 1);
+        return 1 - 2 / (exponential(x + x, false) + 1);
     case FUNCTION_SIGMOID:
         if (rough)
             return fused(rough_tanh(x * 0.5f), splat(0.5f), splat(0.5f));
-        return 1 / (exponential(-x) + 1);
+        return 1 / (exponential(-x, false) + 1);
     case FUNCTION_SILU:
-        return x / (exponential(-x) + 1);
+        if (rough)
+            return rough_divide(x, exponential(-x, true) + 1);
+        return x / (exponential(-x, false) + 1);
     case FUNCTION_ELU:
-        return choose(x < 0, slope * (exponential(x) - 1), x);
+        return choose(x < 0, slope * (exponential(x, false) - 1), x);
     case FUNCTION_GELU:
-        return gelu(x);
+        return rough ? rough_gelu(x) : gelu(x);
+    case FUNCTION_SQRT:
+        return square_root(x);
+    case FUNCTION_EXP:
+        return exponential(x, false);
+    case FUNCTION_ROUND:
+        return nearest_whole(clamp(x, low, high));
     }
     return x;
 }
 
-INLINE void apply_all(Target to, Source from, int channels, int runs, const Activation *activation,
-                      Function function, bool rough)
+INLINE void apply_all(Target to, Source from, int channels, int bundles,
+                      const Activation *activation, Function function, bool rough)
 {
     const bool sloped = function == FUNCTION_PRELU || function == FUNCTION_ELU;
     const float low = activation->low, high = activation->high;
     for (int c = 0; c < channels; c++, to.data += to.stride, from.data += from.stride) {
         const Vec slope = splat(sloped ? activation->slopes[c] : 1);
-        for (int i = 0; i < runs * RUN; i += WIDTH)
+        for (int i = 0; i < bundles * BUNDLE; i += WIDTH)
             store(to.data + i, apply(load(from.data + i), function, rough, slope, low, high));
     }
 }
 
-static void scale_all(Target to, Source from, int channels, int runs, const Activation *activation)
+static void scale_all(Target to, Source from, int channels, int bundles,
+                      const Activation *activation)
 {
     for (int c = 0; c < channels; c++, to.data += to.stride, from.data += from.stride) {
         const Vec scale = splat(activation->scale ? activation->scale[c] : 1);
         const Vec bias = splat(activation->bias ? activation->bias[c] : 0);
-        for (int i = 0; i < runs * RUN; i += WIDTH)
+        for (int i = 0; i < bundles * BUNDLE; i += WIDTH)
             store(to.data + i, fused(load(from.data + i), scale, bias));
     }
 }
 
-static void activate(Target to, Source from, int channels, int runs, const Activation *activation,
-                     bool rough)
+static void activate(Target to, Source from, int channels, int bundles,
+                     const Activation *activation, bool rough)
 {
     const Function function = activation->function;
     if (activation->scale || activation->bias) {
-        scale_all(to, from, channels, runs, activation);
+        scale_all(to, from, channels, bundles, activation);
         from = (Source){to.data, to.stride};
     }
     if (function == FUNCTION_NONE && from.data == to.data)
         return;
-    if (rough && function == FUNCTION_TANH) {
-        apply_all(to, from, channels, runs, activation, FUNCTION_TANH, true);
-    } else if (rough && function == FUNCTION_SIGMOID) {
-        apply_all(to, from, channels, runs, activation, FUNCTION_SIGMOID, true);
-    } else {
-        UNROLLED_FOR (Function each = FUNCTION_NONE; each <= FUNCTION_GELU; each++)
-            if (function == each)
-                apply_all(to, from, channels, runs, activation, each, false);
+    UNROLLED_FOR (Function each = FUNCTION_NONE; each <= FUNCTION_LAST; each++) {
+        if (function == each && rough && function_has_rough_form(each))
+            apply_all(to, from, channels, bundles, activation, each, true);
+        else if (function == each)
+            apply_all(to, from, channels, bundles, activation, each, false);
     }
 }
 
@@ -140,18 +163,19 @@ INLINE Vec operate(Binary binary, Vec left, Vec right)
     return left;
 }
 
-INLINE void combine_all(Target to, Source left, Source right, int channels, int runs, Binary binary)
+INLINE void combine_all(Target to, Source left, Source right, int channels, int bundles,
+                        Binary binary)
 {
     for (int c = 0; c < channels; c++)
-        for (int i = 0; i < runs * RUN; i += WIDTH)
+        for (int i = 0; i < bundles * BUNDLE; i += WIDTH)
             store(to.data + c * to.stride + i,
                   operate(binary, load(left.data + c * left.stride + i),
                           load(right.data + c * right.stride + i)));
 }
 
-static void combine(Target to, Source left, Source right, int channels, int runs, Binary binary)
+static void combine(Target to, Source left, Source right, int channels, int bundles, Binary binary)
 {
     UNROLLED_FOR (Binary each = BINARY_ADD; each <= BINARY_MAX; each++)
         if (binary == each)
-            combine_all(to, left, right, channels, runs, each);
+            combine_all(to, left, right, channels, bundles, each);
 }

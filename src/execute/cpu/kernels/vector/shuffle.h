@@ -3,9 +3,9 @@
 
 #include "execute/cpu/kernels/vector/common.h"
 
-static void interleave(float *to, ptrdiff_t stride, const float *const from[PHASES], int runs)
+static void interleave(float *to, ptrdiff_t stride, const float *const from[PHASES], int bundles)
 {
-    for (int i = 0; i < runs * RUN; i += WIDTH) {
+    for (int i = 0; i < bundles * BUNDLE; i += WIDTH) {
         Vec quads[PHASES];
         UNROLLED_FOR (int s = 0; s < PHASES; s++)
             quads[s] = load(from[s] + i);
@@ -15,9 +15,9 @@ static void interleave(float *to, ptrdiff_t stride, const float *const from[PHAS
     }
 }
 
-static void deinterleave(float *const to[PHASES], const float *from, ptrdiff_t stride, int runs)
+static void deinterleave(float *const to[PHASES], const float *from, ptrdiff_t stride, int bundles)
 {
-    for (int i = 0; i < runs * RUN; i += WIDTH) {
+    for (int i = 0; i < bundles * BUNDLE; i += WIDTH) {
         Vec quads[PHASES];
         UNROLLED_FOR (int s = 0; s < PHASES; s++)
             quads[s] = load_quads(from + (i + s) * stride, PHASES * stride);

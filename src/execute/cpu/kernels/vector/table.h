@@ -6,10 +6,11 @@
 #include "execute/cpu/kernels/vector/shuffle.h"
 #include "execute/cpu/kernels/vector/tiles.h"
 
-#define VECTOR_KERNELS                                                                         \
-    .panel = PANEL, .block_runs = MAX_BLOCK / RUN_VECTORS, .multiply[FORM_F32] = multiply_f32, \
-    .enter_tiles = enter_tiles, .leave_tiles = leave_tiles, .activate = activate,              \
-    .combine = combine, .interleave = interleave, .deinterleave = deinterleave
+#define VECTOR_KERNELS                                                                          \
+    .panel = PANEL, .block_bundles = MAX_BLOCK / BUNDLE_VECTORS,                                \
+    .multiply[FORM_F32] = multiply_f32, .enter_tiles = enter_tiles, .leave_tiles = leave_tiles, \
+    .activate = activate, .combine = combine, .interleave = interleave,                         \
+    .deinterleave = deinterleave
 
 #define INT16_KERNELS                                                                 \
     .multiply[FORM_INT16] = multiply_int16, .multiply[FORM_PACKED] = multiply_packed, \

@@ -75,7 +75,7 @@ INLINE void enter_row(Vec to[TILE_INPUT], const TileWindow *window, int i, ptrdi
 
 INLINE void store_point(float *points, int i, int j, Vec value)
 {
-    store(points + (i * TILE_INPUT + j) * RUN, value);
+    store(points + (i * TILE_INPUT + j) * BUNDLE, value);
 }
 
 /* The outer rows come last, so that no more than 24 values are held at once. */
@@ -106,9 +106,9 @@ INLINE void enter_all(const Tiles *tiles, const TileWindow *from, bool is_packed
     const TileWindow window = *from;
     float *points = to.data;
     for (int c = 0; c < to.channels; c++)
-        for (int run = 0; run < to.runs; run++, points += TILE_STRIDE)
-            for (int lane = 0; lane < RUN; lane += WIDTH)
-                enter_vector(points + lane, &window, c * window.stride + run * RUN + lane,
+        for (int bundle = 0; bundle < to.bundles; bundle++, points += TILE_STRIDE)
+            for (int lane = 0; lane < BUNDLE; lane += WIDTH)
+                enter_vector(points + lane, &window, c * window.stride + bundle * BUNDLE + lane,
                              is_packed);
 }
 
@@ -146,7 +146,7 @@ INLINE void leave_vector(const TileWindow *window, ptrdiff_t offset, const float
     Vec half[TILE_INPUT][TILE], line[TILE_INPUT], result[TILE];
     UNROLLED_FOR (int i = 0; i < TILE_INPUT; i++) {
         UNROLLED_FOR (int j = 0; j < TILE_INPUT; j++)
-            line[j] = in_register(load(points + (i * TILE_INPUT + j) * RUN));
+            line[j] = in_register(load(points + (i * TILE_INPUT + j) * BUNDLE));
         leave_line(half[i], line);
     }
     const Vec slope = slope_of(finish, function, channel);
@@ -179,16 +179,16 @@ INLINE void leave_all(const TileWindow *to, const Tiles *tiles, const Finish *fi
     const TileWindow window = *to;
     const int together = is_packed ? 2 : 1;
     for (int c = 0; c < from.channels; c += together) {
-        const float *points = from.data + c * from.runs * TILE_STRIDE;
-        for (int run = 0; run < from.runs; run++, points += TILE_STRIDE) {
-            for (int lane = 0; lane < RUN; lane += WIDTH) {
-                const ptrdiff_t offset = c / together * window.stride + run * RUN + lane;
+        const float *points = from.data + c * from.bundles * TILE_STRIDE;
+        for (int bundle = 0; bundle < from.bundles; bundle++, points += TILE_STRIDE) {
+            for (int lane = 0; lane < BUNDLE; lane += WIDTH) {
+                const ptrdiff_t offset = c / together * window.stride + bundle * BUNDLE + lane;
                 Vec held[TILE][TILE];
                 leave_vector(&window, offset, points + lane, finish, function, c,
                              is_packed ? DESTINY_HELD : DESTINY_STORED, held);
                 if (is_packed)
-                    leave_vector(&window, offset, points + from.runs * TILE_STRIDE + lane, finish,
-                                 function, c + 1, DESTINY_PACKED, held);
+                    leave_vector(&window, offset, points + from.bundles * TILE_STRIDE + lane,
+                                 finish, function, c + 1, DESTINY_PACKED, held);
             }
         }
     }

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/numbers.h"
-#include "model/graph/builder.h"
+#include "execute/cpu/rewrite/rules.h"
 
 /* Builds `conv`, whose top and left padding are set, so that it gives height x width. */
 static int build_conv_of_size(Builder *builder, int input, Conv conv, int outputs, int height,
@@ -22,23 +22,28 @@ static int new_weights(Builder *builder, Conv *conv, int inputs, int64_t outputs
     return VINFER_OK;
 }
 
-int build_strided_conv(Builder *builder, int input, Conv conv, int outputs, int stride)
+/* Pads the bottom and the right to whole blocks, and makes each block one pixel. */
+static int build_blocks(Builder *builder, int input, int block)
 {
-    if (stride == 1)
-        return build_conv(builder, input, conv, outputs);
+    TRY(input);
+    const Node *from = &builder->nodes[input];
+    const Padding rest = {.bottom = round_up(from->height, block) - from->height,
+                          .right = round_up(from->width, block) - from->width};
+    return build_space_to_depth(builder, build_pad(builder, input, rest), block);
+}
+
+int expand_strided_conv(Builder *builder, int input, Conv conv, int outputs)
+{
+    const int stride = conv.stride, whole = build_conv(builder, input, conv, outputs);
+    if (whole < 0 || stride <= 1)
+        return whole;
+    const int height = builder->nodes[whole].height, width = builder->nodes[whole].width;
     if (conv.padding.mode != PAD_ZERO) {
-        input = build_pad(builder, input, conv.padding);
+        TRY(input = build_pad(builder, input, conv.padding));
         conv.padding = (Padding){0};
     }
-    const int dense = build_conv(builder, input, conv, outputs); /* for its checks and its size */
-    TRY(dense);
-    const int height = divide_up(builder->nodes[dense].height, stride);
-    const int width = divide_up(builder->nodes[dense].width, stride);
-
     const Node from = builder->nodes[input];
-    const Padding to_blocks = {.bottom = round_up(from.height, stride) - from.height,
-                               .right = round_up(from.width, stride) - from.width};
-    const int blocks = build_space_to_depth(builder, build_pad(builder, input, to_blocks), stride);
+    const int blocks = build_blocks(builder, input, stride);
     TRY(blocks);
 
     /* The first tap's place in its block. */
@@ -94,12 +99,12 @@ static int crop_to(Builder *builder, int input, int height, int width)
                      (Padding){.bottom = height - from->height, .right = width - from->width});
 }
 
-int build_transposed_conv(Builder *builder, int input, Conv conv, int outputs, int stride,
-                          int height, int width)
+int expand_transposed_conv(Builder *builder, int input, const Node *node)
 {
-    TRY(input);
+    const Conv conv = node->conv;
+    const int stride = conv.stride, outputs = node->channels, height = node->height,
+              width = node->width;
     const int inputs = builder->nodes[input].channels, phases = stride * stride;
-    TRY(builder_check_conv(builder, &conv, inputs, outputs));
     const int top = conv.padding.top, left = conv.padding.left;
     Conv result = {.dilation_y = 1, .dilation_x = 1, .groups = conv.groups};
     result.padding.top = divide_down((conv.kernel_height - 1) * conv.dilation_y - top, stride);
@@ -128,6 +133,71 @@ int build_transposed_conv(Builder *builder, int input, Conv conv, int outputs, i
     return crop_to(builder, build_depth_to_space(builder, blocks, stride), height, width);
 }
 
+/* Filtering every d-th row and column is a plain convolution of each of the d * d phases. */
+int expand_dilated_conv(Builder *builder, int input, const Node *node)
+{
+    Conv conv = node->conv;
+    const int block = conv.dilation_y, phases = block * block, outputs = node->channels;
+    const int inputs = builder->nodes[input].channels,
+              size = outputs * conv_filter_size(&conv, inputs);
+    int x = build_blocks(builder, build_pad(builder, input, conv.padding), block);
+    x = build_transposed_channels(builder, x, phases);
+
+    conv.dilation_y = conv.dilation_x = 1;
+    conv.groups = phases;
+    conv.padding = (Padding){0};
+    TRY(new_weights(builder, &conv, inputs * phases, (int64_t)outputs * phases));
+    ARENA_NEW(builder->arena, conv.bias, outputs * phases);
+    for (int i = 0; i < size * phases; i++)
+        conv.weights[i] = node->conv.weights[i % size];
+    for (int c = 0; node->conv.bias && c < outputs * phases; c++)
+        conv.bias[c] = node->conv.bias[c % outputs];
+    x = build_transposed_channels(builder, build_conv(builder, x, conv, outputs * phases), outputs);
+    return crop_to(builder, build_depth_to_space(builder, x, block), node->height, node->width);
+}
+
+/* Each window is a block: its pixels become channels, which are halved until one is left. */
+static int pool_blocks(Builder *builder, int input, int block)
+{
+    const int channels = builder->nodes[input].channels;
+    int x = build_transposed_channels(builder, build_blocks(builder, input, block), block * block);
+    for (int left = block * block; left > 1;) { /* halves that overlap do no harm */
+        const int half = divide_up(left, 2),
+                  first = build_channel_range(builder, x, 0, half * channels, 1);
+        x = build_plain_binary(
+            builder, BINARY_MAX, first,
+            build_channel_range(builder, x, (left - half) * channels, half * channels, 1));
+        left = half;
+    }
+    return x;
+}
+
+int expand_max_pool(Builder *builder, int input, const Node *node)
+{
+    const Conv *window = &node->conv;
+    const int stride = window->stride;
+    int x = build_pad(builder, input, window->padding);
+    TRY(x);
+    if (window->kernel_height == stride && window->kernel_width == stride &&
+        node->channels * stride * stride <= MAX_GRAPH_CHANNELS)
+        return crop_to(builder, pool_blocks(builder, x, stride), node->height, node->width);
+
+    /* Each maximum of two shifted copies can double the length that a pixel stands for. */
+    for (int axis = 0; axis < 2; axis++) {
+        const int side = axis ? window->kernel_width : window->kernel_height;
+        for (int length = 1, shift; length < side; length += shift) {
+            shift = min_int(length, side - length);
+            const int early = build_pad(
+                builder, x, axis ? (Padding){.right = -shift} : (Padding){.bottom = -shift});
+            const int late =
+                build_pad(builder, x, axis ? (Padding){.left = -shift} : (Padding){.top = -shift});
+            x = build_plain_binary(builder, BINARY_MAX, early, late);
+        }
+    }
+    return build_channel_range(builder, build_blocks(builder, x, stride), 0, node->channels,
+                               stride * stride);
+}
+
 /* Along one axis, what each phase of a resize takes from the samples around its own. */
 #define TAP_ORIGIN 2
 typedef struct Taps {
@@ -135,42 +205,13 @@ typedef struct Taps {
     int first, last; /* the range that any phase uses */
 } Taps;
 
-static double cubic_weight(double distance, double a)
-{
-    const double d = fabs(distance);
-    if (d >= 2)
-        return 0;
-    return d <= 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : ((d - 5) * d + 8) * d * a - 4 * a;
-}
-
-static double tap_weight(const Resize *resize, double position, int sample)
-{
-    switch (resize->interpolation) {
-    case INTERPOLATE_FLOOR:
-        return sample == floor(position);
-    case INTERPOLATE_CEIL:
-        return sample == ceil(position);
-    case INTERPOLATE_HALF_DOWN:
-        return sample == ceil(position - 0.5);
-    case INTERPOLATE_HALF_UP:
-        return sample == floor(position + 0.5);
-    case INTERPOLATE_LINEAR:
-        return fmax(0, 1 - fabs(position - sample));
-    default:
-        if (resize->cubic_steps)
-            position = rint(position * resize->cubic_steps) / resize->cubic_steps;
-        return cubic_weight(position - sample, resize->cubic_a);
-    }
-}
-
 static void find_taps(const Resize *resize, Taps *taps)
 {
     taps->first = taps->last = 0;
-    for (int phase = 0; phase < resize->up; phase++) {
-        const double position =
-            (phase + resize->shift_out) * resize->down / resize->up - resize->shift_in;
+    for (int phase = 0; phase < (int)resize->x.up; phase++) {
+        const double position = resize_position(&resize->x, phase);
         for (int sample = -TAP_ORIGIN; sample <= MAX_BLOCK + TAP_ORIGIN; sample++) {
-            const double weight = tap_weight(resize, position, sample);
+            const double weight = resize_weight(resize, position, sample);
             taps->weights[phase][sample + TAP_ORIGIN] = weight;
             if (weight != 0) {
                 taps->first = min_int(taps->first, sample);
@@ -181,21 +222,23 @@ static void find_taps(const Resize *resize, Taps *taps)
 }
 
 /* Gives up * up channels for each of the input's. */
-static int build_phases(Builder *builder, int input, const Resize *resize, const Taps *taps)
+static int build_phases(Builder *builder, int input, const Node *node, const Taps *taps)
 {
     TRY(input);
+    const Resize *resize = &node->resize;
+    const int up = (int)resize->x.up, down = (int)resize->x.down;
     const Node from = builder->nodes[input];
-    const int up = resize->up, outputs = from.channels * up * up,
-              side = taps->last - taps->first + 1;
+    const int outputs = from.channels * up * up, side = taps->last - taps->first + 1;
     Conv conv = {
         .kernel_height = side,
         .kernel_width = side,
         .dilation_y = 1,
         .dilation_x = 1,
+        .stride = down,
         .groups = from.channels,
         .padding = {-taps->first, -taps->first,
-                    (resize->height - 1) / up * resize->down + taps->last + 1 - from.height,
-                    (resize->width - 1) / up * resize->down + taps->last + 1 - from.width,
+                    (node->height - 1) / up * down + taps->last + 1 - from.height,
+                    (node->width - 1) / up * down + taps->last + 1 - from.width,
                     resize->excludes_outside ? PAD_ZERO : PAD_EDGE},
     };
     TRY(new_weights(builder, &conv, from.channels, outputs));
@@ -205,38 +248,36 @@ static int build_phases(Builder *builder, int input, const Resize *resize, const
             for (int x = taps->first; x <= taps->last; x++)
                 *weight++ = (float)(taps->weights[c / up % up][y + TAP_ORIGIN] *
                                     taps->weights[c % up][x + TAP_ORIGIN]);
-    return build_strided_conv(builder, input, conv, outputs, resize->down);
+    return expand_strided_conv(builder, input, conv, outputs);
 }
 
-static int repeat_channels(Builder *builder, int input, int times)
+bool resize_is_whole(const Resize *resize, int largest_factor)
 {
-    const int channels = builder->nodes[input].channels * times;
-    ChannelSource *sources;
-    ARENA_NEW(builder->arena, sources, channels);
-    for (int c = 0; c < channels; c++)
-        sources[c] = (ChannelSource){input, c / times};
-    return build_select(builder, sources, channels);
+    const ResizeAxis *x = &resize->x, *y = &resize->y;
+    const double factor = x->up * x->down;
+    return x->up == y->up && x->down == y->down && x->shift_out == y->shift_out &&
+           x->shift_in == y->shift_in && fmin(x->up, x->down) == 1 && factor == floor(factor) &&
+           factor <= largest_factor && x->shift_in >= 0 && x->shift_in <= x->shift_out &&
+           (x->shift_in == 0 || x->shift_in == 0.5);
 }
 
-int build_resize(Builder *builder, int input, const Resize *resize)
+int expand_resize(Builder *builder, int input, const Node *node)
 {
-    TRY(input);
-    if (resize->up > MAX_BLOCK || resize->down > MAX_BLOCK)
-        return builder_past_limit(builder, MAX_BLOCK, "for the factor of a resize");
+    const Resize *resize = &node->resize;
+    const int up = (int)resize->x.up;
     Taps taps = {0};
     find_taps(resize, &taps);
-    if (resize->down == 1 && taps.first == taps.last)
-        return build_depth_to_space(
-            builder, repeat_channels(builder, input, resize->up * resize->up), resize->up);
+    if (resize->x.down == 1 && taps.first == taps.last)
+        return build_depth_to_space(builder, build_repeated_channels(builder, input, up * up), up);
 
-    int phases = build_phases(builder, input, resize, &taps);
+    int phases = build_phases(builder, input, node, &taps);
     if (resize->excludes_outside) {
         const int channels = builder->nodes[input].channels;
         float *ones = builder_fill(builder, channels, 1);
         ARENA_CHECK(builder->arena, ones);
         const int inside =
-            build_phases(builder, build_flat(builder, input, ones, channels), resize, &taps);
+            build_phases(builder, build_flat(builder, input, ones, channels), node, &taps);
         phases = build_plain_binary(builder, BINARY_DIVIDE, phases, inside);
     }
-    return build_depth_to_space(builder, phases, resize->up);
+    return build_depth_to_space(builder, phases, up);
 }
