@@ -234,7 +234,8 @@ def test_auto_leaves_the_engine_at_a_size_that_it_would_have_to_pad(tmp_path):
         frames = noise(1, *size)
         result = filter_pictures(tmp_path, process(path, "auto"), frames)
         assert (result.summary["backend"] == "native") == is_native, result.stderr
-        assert distance(result.data, evaluate(path, frames)) < 1
+        named = filter_pictures(tmp_path, process(path, result.summary["backend"]), frames)
+        assert np.array_equal(result.data, named.data) and not named.stderr
     assert "Padding the frame" in filter_pictures(tmp_path, process(path, "native"), frames).stderr
 
 
