@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # What each folder of src/ may include besides itself. The longest match applies.
 MAY_USE = {
     "base": [],
-    "stream": ["base"],
+    "stream": ["base", "picture"],
     "picture": ["base"],
     "detect": ["base"],
     "model": ["base"],
@@ -19,7 +19,8 @@ MAY_USE = {
     "execute/cpu/kernels": ["base", "model/graph"],
     "execute/cpu/plan": ["base", "model/graph", "execute/cpu/kernels"],
     "execute/cpu/run": ["base", "model/graph", "execute/cpu/kernels", "execute/cpu/plan"],
-    "filters": ["base", "stream", "picture", "detect", "execute"],
+    "signature": ["base", "stream", "picture", "model", "execute"],
+    "filters": ["base", "signature", "stream", "picture", "detect", "execute"],
 }
 
 

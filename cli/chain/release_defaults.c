@@ -17,6 +17,7 @@ static const ReleaseDefault defaults[] = {
     {"dnn_detect", "predict", UNSET, "frames"},
     {"dnn_detect", "shapes", UNSET, "0"},
     {"dnn_detect,dnn_classify", "plain_labels", UNSET, "1"},
+    {"dnn_processing,sr,derain", "guess_range", UNSET, "0"},
     {0},
 };
 

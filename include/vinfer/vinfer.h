@@ -1,4 +1,6 @@
-/* libvinfer: neural-network filters for FFmpeg's AVFrame.
+/* libvinfer: neural-network filters for video. A program creates a filter, sets its options, opens
+ * it, and then sends it frames and receives the results. Frames are plain images (VinferImage) or
+ * FFmpeg's AVFrame; this header needs none of FFmpeg's.
  *
  * Errors: a call that can fail returns VINFER_OK or a negative VinferStatus, and describes the
  * failure in its VinferError, which may be NULL. The library never prints and never exits.
@@ -98,13 +100,14 @@ typedef struct VinferFilterInfo {
 /* The filters, by index from 0; NULL past the last. */
 VINFER_API const VinferFilterInfo *vinfer_filter_info(int index);
 
-/* A filter's option groups: its own, dnn_base, then one for each installed backend. NULL past the
- * last, and for an unknown filter. */
+/* A filter's option groups: its own, dnn_base, one for each installed backend, and then
+ * dnn_picture if it makes pictures. NULL past the last, and for an unknown filter. */
 VINFER_API const VinferOptionGroup *vinfer_option_group(const char *filter, int index);
 
 /* ---- Filters ----
- * create, set options, open, then send and receive as with libavcodec. After a failure of open,
- * send, receive or flush, those calls repeat the failure, and the filter can only be freed. */
+ * create, set options, open, then send and receive as with libavcodec. After a failure of open, the
+ * filter can only be freed. After one of configure, send, receive or flush, those calls repeat the
+ * failure until it is reset. */
 
 typedef struct VinferFilter VinferFilter;
 
@@ -165,20 +168,48 @@ VINFER_API int vinfer_filter_open(VinferFilter *filter, VinferError *error);
 
 /* Takes a reference to a video frame of any size and software pixel format; both may change from
  * frame to frame. The reference may outlast the frame's result: call av_frame_make_writable before
- * refilling a frame. NULL ends the stream. Never waits for the network: VINFER_AGAIN means that the
- * frame was not taken, and that receive will give one. */
+ * refilling a frame. NULL ends the stream. VINFER_AGAIN means that the frame was not taken, and
+ * that receive will give one.
+ *
+ * It never waits for other frames' results. But the first frame of each size, format and colour
+ * makes it prepare the model on the calling thread, with trial runs that can take seconds, unless
+ * vinfer_filter_configure has just done that. */
 VINFER_API int vinfer_filter_send(VinferFilter *filter, const struct AVFrame *frame,
                                   VinferError *error);
 
 /* Moves the next frame, in the order sent, into `frame`, which must be empty. Waits for it after a
- * send was refused, a flush or the end of the stream; otherwise gives VINFER_AGAIN until it is
+ * send was refused, a flush or the end of the stream, and while more results are owed than the
+ * filter has room for; otherwise gives VINFER_AGAIN until it is
  * ready. Its buffers may be shared, so call av_frame_make_writable before drawing on it. VINFER_EOF
  * follows the last frame. */
 VINFER_API int vinfer_filter_receive(VinferFilter *filter, struct AVFrame *frame,
                                      VinferError *error);
 
-/* Starts a batch that is not full, so that every frame sent so far can be received. */
+/* Starts a batch that is not full, so that every frame sent so far can be received, but for the
+ * last VinferTiming.frames_after, which wait for those that follow. */
 VINFER_API int vinfer_filter_flush(VinferFilter *filter, VinferError *error);
+
+/* Starts a new stream, as after a seek, the end of the last one or its failure. Frames not yet
+ * received are dropped, with the window, the model's state and any tracks. The model stays loaded
+ * and prepared, and dnn_interpolate's `fps` keeps the times that its frames fall at. */
+VINFER_API int vinfer_filter_reset(VinferFilter *filter, VinferError *error);
+
+/* How a filter's results lie in time. Made only by the library, which may add fields. */
+typedef struct VinferTiming {
+    /* The frames on either side of its own that a result depends on. The latency is frames_after:
+     * a frame's results can be received once so many more have been sent, and a flush has come. */
+    int frames_before, frames_after;
+    /* If above 0, results also depend on all earlier frames of the shot. Sending this many more
+     * before the first frame that counts comes close to an unbroken stream. */
+    int warm_up;
+    /* Results for each frame; 0 where they come at rate_num / rate_den a second instead. Either
+     * way, results that are not one for each frame have a time base of their own. */
+    int factor;
+    int rate_num, rate_den;
+} VinferTiming;
+
+/* NULL until the filter is open, and constant from then on. */
+VINFER_API const VinferTiming *vinfer_filter_timing(const VinferFilter *filter);
 
 /* From the next frame sent, dnn_detect works as on a new stream: it has no tracks, its ids start
  * from 1 and `every` counts from that frame. */
@@ -186,6 +217,120 @@ VINFER_API void vinfer_filter_forget(VinferFilter *filter);
 
 /* What has run so far, on an open filter. Valid until the next call on the filter. */
 VINFER_API const VinferStats *vinfer_filter_stats(VinferFilter *filter);
+
+/* ---- Plain images ---- */
+
+typedef enum VinferRange {
+    VINFER_RANGE_UNKNOWN,
+    VINFER_RANGE_LIMITED,
+    VINFER_RANGE_FULL
+} VinferRange;
+
+/* Where subsampled chroma lies among the pixels that share it. */
+typedef enum VinferChromaSite {
+    VINFER_CHROMA_UNKNOWN,
+    VINFER_CHROMA_LEFT,
+    VINFER_CHROMA_CENTRE,
+    VINFER_CHROMA_TOP_LEFT,
+    VINFER_CHROMA_TOP,
+    VINFER_CHROMA_BOTTOM_LEFT,
+    VINFER_CHROMA_BOTTOM,
+} VinferChromaSite;
+
+/* All zero is unknown, which is guessed at as players do. */
+typedef struct VinferColour {
+    int matrix, primaries, transfer; /* as ITU-T H.273 numbers them: 1 is BT.709 */
+    VinferRange range;
+    VinferChromaSite chroma_site;
+} VinferColour;
+
+/* Zero it, then set the size, the format and the planes; the rest is optional. */
+typedef struct VinferImage {
+    int width, height;
+    const char *format; /* FFmpeg's name for it: "yuv420p", "nv12", "rgb24", "gray16", ... */
+    uint8_t *planes[4];
+    ptrdiff_t strides[4]; /* bytes from a row to the next; may be negative */
+    VinferColour colour;
+
+    int64_t pts, duration; /* in units of time_num / time_den seconds */
+    int time_num, time_den;
+    void *user; /* comes back in the image's results */
+
+    /* Called once, on any thread, when the planes are no longer needed. */
+    void (*release)(void *owner);
+    void *owner;
+} VinferImage;
+
+/* What comes out for images of one kind. Made only by the library, which may add fields. */
+typedef struct VinferOutput {
+    int width, height;
+    const char *format;
+    /* What settings such as `memory` decided that can change the pixels, such as the tiles, as text
+     * to compare with another run's. Empty where they decided nothing. */
+    const char *decisions;
+} VinferOutput;
+
+/* Optional: prepares an open filter for images with the size, format and colour of `like`, whose
+ * planes are not read, and tells what they will become. `output` may be NULL; *output is valid
+ * until the next call on the filter. */
+VINFER_API int vinfer_filter_configure(VinferFilter *filter, const VinferImage *like,
+                                       const VinferOutput **output, VinferError *error);
+
+/* As vinfer_filter_send. With no `release`, the planes are copied. With one they are not, and must
+ * stay as they are until it is called, which it is only if this call gave VINFER_OK. */
+VINFER_API int vinfer_filter_send_image(VinferFilter *filter, const VinferImage *image,
+                                        VinferError *error);
+
+/* As vinfer_filter_receive. The planes may be shared, so they are only to be read. The caller ends
+ * their use with vinfer_image_release, which may come after the filter is freed. */
+VINFER_API int vinfer_filter_receive_image(VinferFilter *filter, VinferImage *image,
+                                           VinferError *error);
+
+/* Calls the image's `release`, if it has one, and zeroes it. */
+VINFER_API void vinfer_image_release(VinferImage *image);
+
+/* A frame seen as an image, which borrows its planes. */
+VINFER_API VinferImage vinfer_image_of_frame(const struct AVFrame *frame);
+
+/* The frame behind an image that was received, for vinfer_detections_read; NULL for any other. */
+VINFER_API const struct AVFrame *vinfer_image_frame(const VinferImage *image);
+
+/* ---- Signatures ---- */
+
+typedef struct VinferInputRole {
+    const char *name;
+    /* "frames", "strength", "time", "constant", "downsample", "state" or "other" */
+    const char *role;
+    int first_frame, frame_count; /* of the window, where it holds frames */
+    const char *extra;  /* channels after them: "strength", "time", "time and grid", or NULL */
+    const char *output; /* that comes back to it, for state */
+} VinferInputRole;
+
+/* What vinfer has concluded of a filter's model. Made only by the library, which may add fields.
+ * Pairs are for across and down. */
+typedef struct VinferSignature {
+    const VinferInputRole *inputs;
+    int input_count;
+    const char *layout; /* "nchw" or "nhwc" */
+    int channels;       /* of one frame */
+    int frames, lookahead;
+
+    /* The rest is NULL or 0 for a detector or a classifier. */
+    const char *output;
+    int output_channels;
+    double input_white, output_white; /* the value of white in the first channel */
+    int gives_logits;                 /* a mask does, which is then made a probability */
+    double scale[2];
+    int border[2];     /* pixels that it shaves off its result, at both ends together */
+    int fixed_size[2]; /* 0 where it takes any that is size_remainder more than a size_multiple */
+    int size_multiple, size_remainder;
+    int reach; /* input pixels over which a pixel's effect spreads; -1 for the whole picture */
+} VinferSignature;
+
+/* For a filter that has been configured or sent a frame. Runs trials, to measure the reach.
+ * *signature is valid until the next call on the filter. */
+VINFER_API int vinfer_filter_signature(VinferFilter *filter, const VinferSignature **signature,
+                                       VinferError *error);
 
 /* ---- Backends and models ---- */
 

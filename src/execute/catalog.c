@@ -22,6 +22,8 @@ const char *vinfer_backend_name(int index)
 int vinfer_backend_reads(const char *name, const char *format)
 {
     const VinferBackend *backend;
+    if (!name || !format)
+        return 0;
     const KnownModule *known = known_module(name);
     const unsigned formats = backend_find(&backend, name, NULL) >= 0 ? backend->formats
                              : known                                 ? known->formats
@@ -36,6 +38,9 @@ int vinfer_backend_probe(const char *name, VinferRuntimeInfo *info, VinferError 
 {
     const VinferBackend *backend;
     VinferError spare;
+    if (!name || !info)
+        return VINFER_FAIL(error, VINFER_ERROR_USAGE,
+                           "vinfer_backend_probe needs a name, and a place for its result");
     *info = (VinferRuntimeInfo){0};
     TRY(backend_find(&backend, name, error));
     return backend_probe(backend, info, error ? error : &spare);

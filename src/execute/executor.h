@@ -13,7 +13,6 @@ typedef enum Ability {
     ABILITY_DEVICES = 1,
     /* It runs detectors and classifiers too, and not only networks that make pictures. */
     ABILITY_ANY_NETWORK = 2,
-    /* It works from vinfer's own reading of the file, so it knows a tensor by any of its names. */
     ABILITY_OWN_READER = 4,
 } Ability;
 

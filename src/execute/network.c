@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "execute/cpu/native.h"
 #include "execute/internal.h"
 #include "execute/registry.h"
 
@@ -25,12 +24,7 @@ static int try_backend(Search *search, const char *name)
     const VinferBackend *backend;
     int status = backend_find(&backend, name, search->error);
     if (status >= 0)
-        status = network_attach(search->network, backend, search->error);
-    /* OpenVINO compiles at the first run: too late to turn to ONNX Runtime. */
-    if (status >= 0 && !strcmp(name, "openvino") &&
-        search->network->info.format == VINFER_FORMAT_ONNX &&
-        (status = network_check_compiles(search->network, search->error)) < 0)
-        network_detach(search->network);
+        status = network_attach(search->network, backend, false, search->error);
     if (status == VINFER_ERROR_UNSUPPORTED) {
         error_append(&search->refusals, "\n  %s: %.600s", name, search->error->message);
         log_message(search->network->config.log, VINFER_LOG_VERBOSE, "not using %s: %s", name,
@@ -39,27 +33,25 @@ static int try_backend(Search *search, const char *name)
     return status;
 }
 
-/* No module is loaded unless the native engine passes. */
+/* The built-in executors come first, so that no module is loaded unless they pass. */
 static int search_backends(Search *search)
 {
     const Network *network = search->network;
     const VinferFormat format = network->file.source.format;
-    int status = VINFER_ERROR_UNSUPPORTED;
-    if (network->config.picture && native_backend.formats & format) {
-        if (network_device(network->config.settings))
-            error_append(&search->refusals, "\n  native: its only device is cpu");
-        else
-            status = try_backend(search, native_backend.name);
-    }
+    int status = VINFER_ERROR_UNSUPPORTED, index = 0;
+    for (const Executor *executor;
+         status == VINFER_ERROR_UNSUPPORTED && (executor = built_in_executor(index)); index++)
+        if (executor->backend->formats & format &&
+            (network->config.makes_pictures || executor->abilities & ABILITY_ANY_NETWORK))
+            status = try_backend(search, executor->backend->name);
     for (const KnownModule *known = known_modules;
          known->name && status == VINFER_ERROR_UNSUPPORTED; known++)
         if (known->formats & format)
             status = try_backend(search, known->name);
-    for (int i = 0; status == VINFER_ERROR_UNSUPPORTED && backend_at(i); i++) {
-        const VinferBackend *backend = backend_at(i);
-        if (backend != &native_backend && backend->formats & format && !known_module(backend->name))
+    for (const VinferBackend *backend;
+         status == VINFER_ERROR_UNSUPPORTED && (backend = backend_at(index)); index++)
+        if (backend->formats & format && !known_module(backend->name))
             status = try_backend(search, backend->name);
-    }
     return status;
 }
 
@@ -84,7 +76,7 @@ static void suggest_other(Network *network, const char *refuser, VinferError *er
     Search search = {.network = network, .skipped = refuser, .error = &ignored};
     if (search_backends(&search) >= 0)
         error_append(error, "\ndnn_backend=%s can run it; so can auto, the default",
-                     network->backend->name);
+                     network->info.backend);
     else if (search.refusals.message[0])
         error_append(error, "\nnor can another backend:%s", search.refusals.message);
     network_detach(network);
@@ -98,7 +90,7 @@ static int attach_named(Network *network, const char *name, VinferError *error)
         if (network->file.source.format == VINFER_FORMAT_OTHER &&
             !(backend->formats & VINFER_FORMAT_OTHER))
             return model_file_refuse(&network->file, error);
-        status = network_attach(network, backend, error);
+        status = network_attach(network, backend, true, error);
     }
     if (status == VINFER_ERROR_UNSUPPORTED) {
         error_prepend(error, "%s cannot run %s: ", name, network->file.source.path);
@@ -116,7 +108,7 @@ static int open_network(Network *network, VinferError *error)
             return VINFER_FAIL(error, VINFER_ERROR_USAGE, "no model is named; add model=FILE");
         path = config->nickname;
     }
-    TRY(network_parse_outputs(network, error));
+    TRY(network_parse_names(network, error));
     TRY(model_file_open(&network->file, path, config->model, config->weights, error));
     TRY(config->backend ? attach_named(network, config->backend, error)
                         : attach_fastest(network, error));
@@ -137,40 +129,19 @@ int network_open(Network **network, const NetworkConfig *config, VinferError *er
     return status;
 }
 
-static int leave_native(Network *network, VinferError *error)
+int network_try_another(Network *network, VinferError *error)
 {
+    if (network->config.backend)
+        return VINFER_OK;
+    VinferError spare;
+    const VinferBackend *present = network->executor.backend;
     const int contexts = atomic_load(&network->contexts);
-    Search search = {.network = network, .skipped = native_backend.name, .error = error};
+    Search search = {.network = network, .skipped = present->name, .error = error ? error : &spare};
     network_detach(network);
     const int status = search_backends(&search);
-    TRY(status == VINFER_ERROR_UNSUPPORTED ? network_attach(network, &native_backend, error)
+    TRY(status == VINFER_ERROR_UNSUPPORTED ? network_attach(network, present, true, search.error)
                                            : status);
     network_limit_contexts(network, contexts);
-    return VINFER_OK;
-}
-
-int network_suit_size(Network *network, int width, int height, bool may_change, VinferError *error)
-{
-    const NetworkInfo *info = &network->info;
-    if (!info->streams_rows || (info->width > 0 && info->height > 0))
-        return VINFER_OK;
-    PictureShape shape;
-    VinferError refusal, spare;
-    const int status = native_measure(network->model, width, height, &shape, &refusal);
-    if (status == VINFER_ERROR_MEMORY)
-        return OUT_OF_MEMORY(error);
-    if (status != VINFER_ERROR_UNSUPPORTED)
-        return VINFER_OK;
-    if (may_change && !network->config.backend)
-        TRY(leave_native(network, error ? error : &spare));
-    if (info->streams_rows)
-        log_message(network->config.log, VINFER_LOG_WARNING,
-                    "%s: at %dx%d, %.600s. Padding the frame can change the whole result; "
-                    "dnn_backend=openvino or another runtime takes it as it is",
-                    info->path, width, height, refusal.message);
-    else
-        log_message(network->config.log, VINFER_LOG_VERBOSE, "%s runs on %s: at %dx%d, %.600s",
-                    info->path, info->backend, width, height, refusal.message);
     return VINFER_OK;
 }
 
@@ -180,7 +151,8 @@ void network_close(Network **network)
         return;
     network_detach(*network);
     model_file_close(&(*network)->file);
-    free((*network)->output_text);
+    free((*network)->input_names.text);
+    free((*network)->output_names.text);
     free(*network);
     *network = NULL;
 }
@@ -220,12 +192,5 @@ void network_report(Network *network, VinferStats *stats)
     stats->backend = network->info.backend;
     stats->device = network->info.device;
     stats->precision = precision ? precision : "f32";
-    stats->isa = network->backend == &native_backend ? native_isa(network->model) : NULL;
-}
-
-int network_measure_rows(Network *network, int width, int height, PictureShape *output,
-                         VinferError *error)
-{
-    VinferError spare;
-    return native_measure(network->model, width, height, output, error ? error : &spare);
+    stats->isa = network->executor.traits ? network->executor.traits(network->model).isa : NULL;
 }

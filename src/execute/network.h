@@ -1,12 +1,18 @@
-/* A model open on a backend, as the filters see it: the same for every runtime. */
+/* A model that is open on an executor, with the same calls whichever that is.
+ *
+ * Opening chooses the executor. A thread then opens a context, and runs requests on it in one of
+ * two ways: it fills whole tensors and reads the results, as detectors do, or it hands over jobs
+ * whose rows are read and written by callbacks, as pictures are. Either way, a batch that the model
+ * cannot take whole is run in parts. This layer knows the tensors' shapes; what they mean is for
+ * signature/signature.h to say. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "base/log.h"
-#include "base/ports.h"
-#include "base/rows.h"
+#include "execute/executor.h"
 #include "execute/settings.h"
+#include "model/model.h"
 
 typedef struct Network Network;               /* safe to share between threads */
 typedef struct NetworkContext NetworkContext; /* for one thread at a time */
@@ -17,30 +23,36 @@ typedef struct NetworkConfig {
     const BaseSettings *settings;
     VinferBinary model, weights; /* when set, used instead of the file that `settings` names */
     const char *nickname;        /* for messages, where `settings` names no model */
-    bool picture;                /* the output is a picture, so the native engine may qualify */
+    bool makes_pictures;
+    /* A TensorFlow graph may have placeholders that only training reads, so `input` leaves out
+     * those that it does not name. This keeps them. */
+    bool needs_every_input;
+
+    void *opaque;
     /* The values of a backend's own option group; NULL if it has none, or memory ran out. */
     const void *(*backend_settings)(void *opaque, const VinferBackend *backend);
-    void *opaque;
+    /* Called each time the model has opened on an executor. VINFER_ERROR_UNSUPPORTED turns that
+     * executor down, and another is tried unless it was named. */
+    int (*accept)(void *opaque, Network *network, VinferError *error);
     const Log *log;
 } NetworkConfig;
 
 typedef struct NetworkInfo {
     const char *path;
     VinferFormat format;
+    const Model *model; /* NULL for a format that only a runtime reads */
     size_t model_bytes; /* of its files */
     const char *backend, *device;
-    int contexts; /* how many may run at once: nireq, or the backend's best */
+    int contexts; /* how many may run at once: nireq, or the executor's best */
 
-    /* The input. What the model does not declare is inferred, so only the size can be open. */
-    VinferType type;
-    Layout layout;
-    int channels;
-    int width, height; /* as declared, or VINFER_DYNAMIC */
+    /* As declared. Those that the options `input` and `output` name come first, in that order. */
+    const VinferTensor *inputs, *outputs;
+    int input_count, output_count;
+    int named_inputs, named_outputs;
 
-    const VinferTensor *outputs; /* as declared; those that `output` names, else all */
-    int output_count;
-
-    bool streams_rows; /* network_measure_rows and network_run_rows replace network_run */
+    bool measures;     /* network_measure runs nothing, and tells what memory a job needs */
+    bool refuses_late; /* only a first run shows whether it has the operators, and if it has not,
+                          another executor can still be chosen */
     bool reuses;       /* RowJob.changed is wanted */
 } NetworkInfo;
 
@@ -48,10 +60,13 @@ int network_open(Network **network, const NetworkConfig *config, VinferError *er
 void network_close(Network **network);
 const NetworkInfo *network_info(const Network *network);
 
-/* The native engine runs some operators only at some sizes. Where it cannot take this one as the
- * model would, a runtime replaces it if `may_change` and none was named; otherwise that is warned
- * of. With `may_change`, no context may be open, and the info is made anew. */
-int network_suit_size(Network *network, int width, int height, bool may_change, VinferError *error);
+/* Moves the model to the next executor that accepts it. It stays where it is if there is none, or
+ * if the executor was named. No context may be open, and the info is made anew. */
+int network_try_another(Network *network, VinferError *error);
+
+/* The index of the input or output that has this name or alias. A failure lists the names. */
+int network_find_input(const Network *network, const char *name, VinferError *error);
+int network_find_output(const Network *network, const char *name, VinferError *error);
 
 /* A value from the model's metadata, or NULL. */
 const char *network_metadata(const Network *network, const char *key);
@@ -65,23 +80,34 @@ void network_report(Network *network, VinferStats *stats);
 int network_open_context(NetworkContext **context, Network *network, VinferError *error);
 void network_close_context(NetworkContext **context);
 
-/* An input of the network's type and layout, for the caller to fill; the context owns it. */
-int network_input(NetworkContext *context, int batch, int width, int height, VinferTensor **input,
-                  VinferError *error);
+/* ---- Whole tensors ---- */
 
-/* Runs that input: as one batch where the model allows it, else padded or in parts. A failure,
- * such as a size that the model refuses, leaves the context usable. */
+/* A tensor for each of the ports' inputs, with room for `batch` items one after another. Constants
+ * are filled in, and the rest is for the caller to fill. The context owns them. */
+int network_inputs(NetworkContext *context, const Ports *ports, int batch, VinferTensor **inputs,
+                   VinferError *error);
+
+/* Runs those inputs. A failure, such as a size that the model refuses, leaves the context usable.
+ */
 int network_run(NetworkContext *context, bool exact, VinferError *error);
 
-/* The output tensors for one input of the batch, shaped as for a batch of one, until the next run.
+/* The output tensors for one item of the batch, shaped as for a batch of one, until the next run.
  */
 const VinferTensor *network_outputs(NetworkContext *context, int item);
 
-/* VINFER_ERROR_INVALID if the model cannot take this size. */
-int network_measure_rows(Network *network, int width, int height, PictureShape *output,
-                         VinferError *error);
+/* ---- Rows ---- */
 
-/* Runs pictures of one size straight from and to their planes, in memory that does not grow with
- * their size. */
-int network_run_rows(NetworkContext *context, const RowJob *jobs, int count, bool exact,
-                     VinferError *error);
+typedef struct Measurement {
+    int64_t job_bytes; /* where the executor measures */
+    /* After a failure: the model does not take these shapes. Otherwise the runtime failed for a
+     * reason of its own, and no other shape should be tried. */
+    bool refused;
+} Measurement;
+
+/* Finds the outputs' shapes for the ports' inputs: from the graph, or else by a run on blank
+ * pictures. An output's layout is left unknown unless the graph shows it. */
+int network_measure(NetworkContext *context, Ports *ports, bool exact, Measurement *measurement,
+                    VinferError *error);
+
+/* Fails if an output that is wanted turns out another shape than its port has. */
+int network_run_rows(NetworkContext *context, RowRun *run, VinferError *error);

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "execute/cpu/native.h"
 
 enum { MAX_MODULES = 32, MAX_REJECTS = 8 };
@@ -27,11 +28,11 @@ const VinferNamedValue backend_numbers[] = {
 
 const KnownModule known_modules[] = {
     /* Ahead of OpenVINO, whose reader of frozen graphs would bar TensorFlow from the process. */
-    {"tensorflow", VINFER_FORMAT_TENSORFLOW, "TensorFlow", "libtensorflow"},
+    {"tensorflow", VINFER_FORMAT_TENSORFLOW, "TensorFlow", "libtensorflow", 0},
     {"openvino", VINFER_FORMAT_OPENVINO_IR | VINFER_FORMAT_ONNX | VINFER_FORMAT_TENSORFLOW,
-     "OpenVINO", "libopenvino"},
-    {"onnx", VINFER_FORMAT_ONNX, "ONNX Runtime", "onnxruntime-cpp"},
-    {"torch", VINFER_FORMAT_TORCHSCRIPT, "LibTorch", "libtorch"},
+     "OpenVINO", "libopenvino", .refuses_late = VINFER_FORMAT_ONNX},
+    {"onnx", VINFER_FORMAT_ONNX, "ONNX Runtime", "onnxruntime-cpp", 0},
+    {"torch", VINFER_FORMAT_TORCHSCRIPT, "LibTorch", "libtorch", 0},
     {0},
 };
 
@@ -141,10 +142,33 @@ static void search(void)
     search_beside_library();
 }
 
+static const Executor *const built_in[] = {&cpu_executor};
+
+const Executor *built_in_executor(int index)
+{
+    return index >= 0 && index < COUNT_OF(built_in) ? built_in[index] : NULL;
+}
+
+static const Executor *find_built_in(const VinferBackend *backend)
+{
+    for (int i = 0; i < COUNT_OF(built_in); i++)
+        if (built_in[i]->backend == backend)
+            return built_in[i];
+    return NULL;
+}
+
+Executor executor_of(const VinferBackend *backend)
+{
+    const Executor *executor = find_built_in(backend);
+    return executor ? *executor
+                    : (Executor){backend, .abilities = ABILITY_DEVICES | ABILITY_ANY_NETWORK};
+}
+
 const VinferBackend *backend_at(int index)
 {
-    if (index-- == 0)
-        return &native_backend;
+    if (built_in_executor(index))
+        return built_in_executor(index)->backend;
+    index -= COUNT_OF(built_in);
     pthread_once(&searched, search);
     return index >= 0 && index < module_count ? modules[index] : NULL;
 }
@@ -206,7 +230,7 @@ int backend_probe(const VinferBackend *backend, VinferRuntimeInfo *info, VinferE
 int backend_open(const VinferBackend *backend, void **model, const VinferModelConfig *config,
                  VinferModelInfo *info, VinferError *error)
 {
-    if (backend == &native_backend)
+    if (find_built_in(backend))
         return backend->open(model, config, info, error);
     pthread_mutex_lock(&loading);
     const int status = backend->open(model, config, info, error);

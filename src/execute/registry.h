@@ -1,7 +1,8 @@
-/* The installed backends: the native engine, then each module found. Safe from any thread. */
+/* The backends that are installed: the executors that are built in, then each module that is found
+ * beside the library or on VINFER_MODULE_PATH. Safe from any thread. */
 #pragma once
 
-#include <vinfer/module.h>
+#include "execute/executor.h"
 
 /* The values of dnn_backend that have numbers. */
 enum { BACKEND_AUTO = -1 };
@@ -9,6 +10,12 @@ extern const VinferNamedValue backend_numbers[];
 
 /* By index from 0; NULL past the last. Modules are loaded on first need and never unloaded. */
 const VinferBackend *backend_at(int index);
+
+/* The first of those, which need no module; NULL past the last. */
+const Executor *built_in_executor(int index);
+
+/* What a backend can do. A module has only the calls of vinfer/module.h. */
+Executor executor_of(const VinferBackend *backend);
 
 /* Fails with how to install the backend, or with the names that exist. */
 int backend_find(const VinferBackend **backend, const char *name, VinferError *error);
@@ -18,6 +25,9 @@ typedef struct KnownModule {
     const char *name; /* NULL ends the list */
     unsigned formats;
     const char *runtime, *package;
+    /* Formats in which it finds an operator missing only at the first run, and for which a later
+     * module would do. */
+    unsigned refuses_late;
 } KnownModule;
 
 extern const KnownModule known_modules[];

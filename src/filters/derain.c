@@ -12,11 +12,11 @@ typedef struct Settings {
     int residual;
 } Settings;
 
-typedef struct State {
+typedef struct Derainer {
     PictureState picture; /* first, for the shared callbacks */
     AVExpr *enable;
     int64_t frame_count;
-} State;
+} Derainer;
 
 static const VinferNamedValue filter_types[] = {
     {"derain", 0, "the model removes rain"},
@@ -44,7 +44,7 @@ static int configure(Filter *filter, VinferError *error)
 {
     static const char *const variables[] = {"t", "n", "pos", "w", "h", NULL};
     const Settings *settings = filter->settings;
-    State *state = filter->state;
+    Derainer *state = filter->state;
     if (!settings->enable)
         return VINFER_OK;
     /* The offset takes libavutil's own message below any log level. */
@@ -68,7 +68,7 @@ static int open_filter(Filter *filter, VinferError *error)
 
 static int plan(Filter *filter, Task *task, VinferError *error)
 {
-    State *state = filter->state;
+    Derainer *state = filter->state;
     const AVFrame *frame = task->input;
     const bool timed = frame->pts != AV_NOPTS_VALUE && frame->time_base.num;
     const double values[] = {timed ? (double)frame->pts * av_q2d(frame->time_base) : NAN,
@@ -80,7 +80,7 @@ static int plan(Filter *filter, Task *task, VinferError *error)
 
 static void close_filter(Filter *filter)
 {
-    State *state = filter->state;
+    Derainer *state = filter->state;
     av_expr_free(state->enable);
     picture_close(filter);
 }
@@ -90,7 +90,7 @@ const FilterClass derain_filter = {
     .options = &(const VinferOptionGroup){"derain", options, sizeof(Settings)},
     .positional =
         (const char *const[]){"filter_type", "dnn_backend", "model", "input", "output", NULL},
-    .state_size = sizeof(State),
+    .state_size = sizeof(Derainer),
     .configure = configure,
     .open = open_filter,
     .plan = plan,

@@ -67,8 +67,8 @@ static int open_classifier(Filter *filter, VinferError *error)
     const NetworkInfo *info = network_info(filter->network);
     const bool ultralytics = metadata_is(filter, "task", "classify");
     const int side = ultralytics && trained_side(filter) ? trained_side(filter) : USUAL_SIDE;
-    state->width = info->width > 0 ? info->width : side;
-    state->height = info->height > 0 ? info->height : side;
+    state->width = filter->signature.width > 0 ? filter->signature.width : side;
+    state->height = filter->signature.height > 0 ? filter->signature.height : side;
     state->style = (CropStyle){.bgr = info->format == VINFER_FORMAT_OPENVINO_IR, .antialias = true};
     if (ultralytics && !analysis_has_range(filter))
         state->style = (CropStyle){.antialias = true, .scale = {255, 255, 255}};
@@ -141,7 +141,7 @@ static int run(Filter *filter, Worker *worker, const Job *jobs, int count, Vinfe
     const ClassifyState *state = filter->state;
     AnalysisWorker *own = worker->state;
     VinferTensor *input;
-    TRY(network_input(worker->context, count, state->width, state->height, &input, error));
+    TRY(analysis_input(filter, worker->context, count, state->width, state->height, &input, error));
     for (int i = 0; i < count; i++) {
         const ClassifyTask *task = task_of(&jobs[i]);
         TRY(crop_to_tensor(&task->subject.source, task->crops[jobs[i].index].rect, &state->style,

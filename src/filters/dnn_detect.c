@@ -119,8 +119,8 @@ static int run(Filter *filter, Worker *worker, const Job *jobs, int count, Vinfe
     const DetectTask *first = task_of(jobs);
 
     VinferTensor *input;
-    TRY(network_input(worker->context, count, first->placement.input_width,
-                      first->placement.input_height, &input, error));
+    TRY(analysis_input(filter, worker->context, count, first->placement.input_width,
+                       first->placement.input_height, &input, error));
     for (int i = 0; i < count; i++) {
         const CropSource *source = &task_of(&jobs[i])->subject.source;
         const Placement *at = &task_of(&jobs[i])->placement;

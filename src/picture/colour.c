@@ -64,9 +64,16 @@ static Matrix inverse_of(const Matrix *matrix)
     return inverse;
 }
 
+bool has_full_range(const AVFrame *frame)
+{
+    if (av_pix_fmt_desc_get(frame->format)->nb_components < 3)
+        return frame->color_range != AVCOL_RANGE_MPEG;
+    return frame->color_range == AVCOL_RANGE_JPEG || is_jpeg_format(frame);
+}
+
 static void set_yuv(Colour *colour, const AVFrame *frame, double max)
 {
-    const bool full = frame->color_range == AVCOL_RANGE_JPEG || is_jpeg_format(frame);
+    const bool full = has_full_range(frame);
     const double unit = (max + 1) / 256, chroma = full ? max : 224 * unit;
     const double zero[3] = {full ? 0 : 16 * unit, 128 * unit, 128 * unit};
     const double extent[3] = {full ? max : 219 * unit, chroma, chroma};

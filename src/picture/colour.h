@@ -15,6 +15,9 @@ typedef struct Colour {
 /* BT.601 luma from R, G, B: what one-channel models are trained on. */
 extern const Mix luma_of_rgb;
 
+/* Whether black is at code 0. YUV is limited unless it is tagged otherwise, and gray is full. */
+bool has_full_range(const AVFrame *frame);
+
 Colour colour_of(const AVFrame *frame);
 
 /* Where a component's samples lie. */

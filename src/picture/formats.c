@@ -94,6 +94,19 @@ enum AVPixelFormat format_with_colour(enum AVPixelFormat gray)
     return plain_like(format, format->nb_components + 2, true);
 }
 
+enum AVPixelFormat format_with_alpha(enum AVPixelFormat plain)
+{
+    AVPixFmtDescriptor like = *av_pix_fmt_desc_get(plain);
+    if (like.flags & AV_PIX_FMT_FLAG_ALPHA)
+        return plain;
+    const bool rgb = like.flags & AV_PIX_FMT_FLAG_RGB;
+    if (rgb && like.comp[0].depth == 8)
+        return like.flags & AV_PIX_FMT_FLAG_PLANAR ? AV_PIX_FMT_GBRAP : AV_PIX_FMT_RGBA;
+    const enum AVPixelFormat alike = plain_like(&like, like.nb_components + 1, rgb);
+    like.log2_chroma_w = like.log2_chroma_h = 0;
+    return alike != AV_PIX_FMT_NONE ? alike : plain_like(&like, like.nb_components + 1, rgb);
+}
+
 static int expand(AVFrame *to, const AVFrame *from, VinferError *error)
 {
     const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(from->format);

@@ -16,6 +16,9 @@ int format_choose(FormatChoice *choice, enum AVPixelFormat id, VinferError *erro
 /* The plain RGB format with the depth and alpha of a plain gray one. */
 enum AVPixelFormat format_with_colour(enum AVPixelFormat gray);
 
+/* The nearest plain format that holds all that a plain one does, and alpha; or none. */
+enum AVPixelFormat format_with_alpha(enum AVPixelFormat plain);
+
 /* From a frame's format to its working format, or from that to the output format. `to` has its
  * buffers. */
 int format_convert(AVFrame *to, const AVFrame *from, VinferError *error);

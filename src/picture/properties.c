@@ -1,6 +1,7 @@
 #include "picture/properties.h"
 
 #include <math.h>
+#include <string.h>
 
 #include <libavutil/detection_bbox.h>
 #include <libavutil/pixdesc.h>
@@ -53,6 +54,14 @@ int properties_copy(AVFrame *to, const AVFrame *from, const Scaling scaling[AXES
         to->colorspace = AVCOL_SPC_RGB;
         to->color_range = AVCOL_RANGE_JPEG;
     }
+    /* The name of a yuvj format tells its range and its matrix, and no format with alpha has one.
+     */
+    if (to->format != from->format && !is_rgb(to) &&
+        !strncmp(av_get_pix_fmt_name(from->format), "yuvj", 4)) {
+        to->color_range = AVCOL_RANGE_JPEG;
+        if (to->colorspace == AVCOL_SPC_UNSPECIFIED)
+            to->colorspace = AVCOL_SPC_BT470BG;
+    }
     if (to->width == from->width && to->height == from->height)
         return VINFER_OK;
 
@@ -70,4 +79,18 @@ int properties_copy(AVFrame *to, const AVFrame *from, const Scaling scaling[AXES
         else if (to->side_data[i]->type == AV_FRAME_DATA_REGIONS_OF_INTEREST)
             move_regions(to, to->side_data[i], x, y);
     return VINFER_OK;
+}
+
+void properties_mark_as_added(AVFrame *frame)
+{
+    av_frame_remove_side_data(frame, AV_FRAME_DATA_A53_CC);
+    av_frame_remove_side_data(frame, AV_FRAME_DATA_S12M_TIMECODE);
+    av_frame_remove_side_data(frame, AV_FRAME_DATA_GOP_TIMECODE);
+    av_frame_remove_side_data(frame, AV_FRAME_DATA_SEI_UNREGISTERED);
+    frame->pict_type = AV_PICTURE_TYPE_NONE;
+#ifdef AV_FRAME_FLAG_KEY
+    frame->flags &= ~AV_FRAME_FLAG_KEY;
+#else
+    frame->key_frame = 0;
+#endif
 }

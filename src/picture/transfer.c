@@ -73,17 +73,6 @@ void transfer_init(Transfer *transfer, const TransferConfig *config, const AVFra
     resampler_init(&transfer->chroma_reducer, pixels, grid, same, kernel);
 }
 
-void transfer_input_range(const Transfer *transfer, float *low, float *high)
-{
-    *low = transfer->clips ? INFINITY : 0;
-    *high = transfer->clips ? -INFINITY : 0;
-    for (int c = 0; transfer->clips && c < transfer->config.input.channels; c++) {
-        const Affine affine = encoder(&transfer->config.input, c, 1);
-        *low = fminf(*low, affine.bias + fminf(affine.gain, 0));
-        *high = fmaxf(*high, affine.bias + fmaxf(affine.gain, 0));
-    }
-}
-
 static void read_component(const Resampler *resampler, const Plane *plane, int x, int y, int count,
                            float *values, Affine affine)
 {
@@ -150,11 +139,16 @@ static bool is_direct(const Transfer *transfer, const Encoding *encoding)
            (encoding->channels == 3 && transfer->source.family == FAMILY_RGB);
 }
 
+bool transfer_reads_directly(const Transfer *transfer)
+{
+    return is_direct(transfer, &transfer->config.input) && transfer->config.enlargement == 1;
+}
+
 void transfer_read(const Transfer *transfer, const Picture *source, int x, int y, int count,
                    float *values, int stride)
 {
     const Encoding *encoding = &transfer->config.input;
-    if (is_direct(transfer, encoding) && transfer->config.enlargement == 1) {
+    if (transfer_reads_directly(transfer)) {
         for (int c = 0; c < encoding->channels; c++) {
             const Plane *plane = &source->planes[colour_index(transfer, encoding, c)];
             plane_read(plane, x, y, count, values + (ptrdiff_t)c * stride, transfer->encoders[c]);
@@ -227,10 +221,28 @@ static bool adds_colour_to_luma(const Transfer *transfer)
     return config->input.channels == 1 && config->output.channels == 1 && !transfer->luma_only;
 }
 
+static bool writing_reads_frame(const Transfer *transfer)
+{
+    return transfer->config.residual || transfer->config.amount < 1 || transfer->keeps_headroom ||
+           adds_colour_to_luma(transfer);
+}
+
+static void mix_with_original(const Transfer *transfer, Pixels *pixels, const Pixels *original,
+                              int count)
+{
+    const float amount = transfer->config.amount;
+    for (int c = 0; c < (transfer->luma_only ? 1 : 3); c++) {
+        float *values = pixels->channel[c];
+        if (transfer->luma_only && transfer->clips)
+            loops()->clip(values, count, 0, 1);
+        for (int i = 0; i < count; i++)
+            values[i] = amount * values[i] + (1 - amount) * original->channel[c][i];
+    }
+}
+
 int transfer_result_margin(const Transfer *transfer)
 {
-    const bool reads =
-        transfer->config.residual || transfer->keeps_headroom || adds_colour_to_luma(transfer);
+    const bool reads = writing_reads_frame(transfer);
     int taps = 0;
     for (int axis = 0; reads && axis < AXES; axis++)
         taps = max_int(taps, transfer->to_result[0].axes[axis].taps);
@@ -244,7 +256,7 @@ static bool write_span(const Transfer *transfer, const Picture *source, const Pi
     const bool luma_of_colour = adds_colour_to_luma(transfer);
     Pixels pixels, original;
     const bool invalid = decode_pixels(transfer, values, stride, count, &pixels);
-    if (config->residual || luma_of_colour || transfer->keeps_headroom)
+    if (writing_reads_frame(transfer))
         read_pixels(transfer, transfer->to_result, source, x, y, count, &original);
 
     if (config->residual)
@@ -256,6 +268,8 @@ static bool write_span(const Transfer *transfer, const Picture *source, const Pi
         clip_pixels(transfer, &pixels, count);
     if (transfer->keeps_headroom)
         restore_headroom(&pixels, &original, count);
+    if (config->amount < 1)
+        mix_with_original(transfer, &pixels, &original, count);
     write_pixels(transfer, canvas, x, y, count, &pixels);
     return invalid;
 }
@@ -265,7 +279,7 @@ bool transfer_write(const Transfer *transfer, const Picture *source, const Pictu
 {
     const Encoding *encoding = &transfer->config.output;
     bool invalid = false;
-    if (is_direct(transfer, encoding) && !transfer->config.residual) {
+    if (is_direct(transfer, encoding) && !writing_reads_frame(transfer)) {
         for (int c = 0; c < encoding->channels; c++) {
             const Plane *plane = &canvas->planes[colour_index(transfer, encoding, c)];
             invalid |= plane_write(plane, x, y, count, values + (ptrdiff_t)c * stride,

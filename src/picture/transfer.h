@@ -2,18 +2,14 @@
 #pragma once
 
 #include "picture/colour.h"
-
-/* A tensor's channels, with (pixel - mean) / scale in each, for pixels from 0 to 255. */
-typedef struct Encoding {
-    int channels; /* 1 or 3 */
-    float scale[3], mean[3];
-} Encoding;
+#include "picture/encoding.h"
 
 typedef struct TransferConfig {
     Encoding input, output;
     bool bgr;
     bool residual;
-    int enlargement;       /* of the frame, before the network sees it */
+    float amount;    /* the network's share of the result; the rest is the frame, scaled plainly */
+    int enlargement; /* of the frame, before the network sees it */
     Scaling scaling[AXES]; /* from the frame to the result, the enlargement included */
 } TransferConfig;
 
@@ -40,8 +36,9 @@ typedef struct Transfer {
 void transfer_init(Transfer *transfer, const TransferConfig *config, const AVFrame *source,
                    const AVFrame *result);
 
-/* The lowest and highest values that reading gives; both 0 for floats, which have no limits. */
-void transfer_input_range(const Transfer *transfer, float *low, float *high);
+/* Whether reading only changes the samples' type, so that keeping its results would save nothing.
+ */
+bool transfer_reads_directly(const Transfer *transfer);
 
 /* As RowJob's callbacks. Writing tells whether a value was NaN. */
 void transfer_read(const Transfer *transfer, const Picture *source, int x, int y, int count,

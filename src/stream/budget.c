@@ -10,7 +10,8 @@ static bool fits(Limits limits, const Load *load, int64_t memory)
 {
     const double running = (double)limits.workers * limits.batch_size;
     const double tasks = ceil((running + limits.batch_size) / load->job_count);
-    return running * (double)load->job_bytes + tasks * (double)load->task_bytes <= (double)memory;
+    return running * (double)load->job_bytes + tasks * (double)load->task_bytes <=
+           (double)(memory - load->shared_bytes);
 }
 
 Limits budget_fit(Limits wanted, const Load *load, int64_t memory, int cpus)

@@ -11,9 +11,10 @@ typedef struct Limits {
 /* What a task costs. */
 typedef struct Load {
     int job_count;
-    uint64_t batch_key; /* only jobs with equal keys share a request */
-    int64_t task_bytes; /* held from add to take */
-    int64_t job_bytes;  /* held by each job while its request runs */
+    uint64_t batch_key;   /* only jobs with equal keys share a request */
+    int64_t task_bytes;   /* held from add to take */
+    int64_t job_bytes;    /* held by each job while its request runs */
+    int64_t shared_bytes; /* held once for all such tasks */
 } Load;
 
 /* Lowers `wanted` until a stream of such tasks, which have jobs, fits: never below one request of

@@ -261,7 +261,7 @@ static bool has_room(const Scheduler *s)
         return false;
     const double running = (double)s->limits.workers * s->limits.batch_size;
     const double bytes = (double)s->held_bytes + (double)s->newest->load.task_bytes +
-                         running * (double)s->load.job_bytes;
+                         running * (double)s->load.job_bytes + (double)s->load.shared_bytes;
     /* Enough is held once every worker has a request and another is ready. The oldest task counts
      * as one job, so that a large one is still followed by the next. */
     const double held = (double)(s->held_weight - weight(s->oldest) + 1);

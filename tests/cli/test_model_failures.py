@@ -146,7 +146,7 @@ def test_a_second_input(tmp_path):
     inputs = {"x": PICTURE, "mask": PICTURE}
     model = save_onnx(tmp_path / "m.onnx", [("Mul", ["x", "mask"], ["y"])], inputs, {"y": PICTURE})
     assert "mask" in refusal(model)
-    assert "needs 2 inputs" in refusal(model, ":input=x")
+    assert "frames=2" in refusal(model, ":input=x")
 
 
 @pytest.mark.parametrize("backend", ["native", "openvino", "onnx"])

@@ -193,8 +193,9 @@ static Stream *random_stream(uint64_t *seed)
     uint64_t key = 0;
     for (int i = random_int(seed, 1, 40); i > 0; i--) {
         key += !random_int(seed, 0, 9);
-        FakeTask *task = plan(stream, (Load){random_int(seed, 0, most_jobs), key,
-                                             random_int(seed, 0, 200), random_int(seed, 0, 200)});
+        FakeTask *task =
+            plan(stream, (Load){random_int(seed, 0, most_jobs), key, random_int(seed, 0, 200),
+                                random_int(seed, 0, 200), 0});
         task->delay = random_int(seed, 0, 3) ? 0 : random_int(seed, 1, 300);
     }
     return stream;
@@ -209,7 +210,7 @@ static void requests_are_full_whatever_the_timing(void **state)
         const int count = frames[i % 4], batch_size = sizes[i / 4 % 3];
         Stream *stream = open_stream(sizes[i / 12], batch_size, GIB);
         for (int frame = 0; frame < count; frame++)
-            plan(stream, (Load){1, 7, 1000, 1000})->delay = random_int(&seed, 0, 200);
+            plan(stream, (Load){1, 7, 1000, 1000, 0})->delay = random_int(&seed, 0, 200);
         assert_int_equal(run_stream(stream, &seed, NULL), VINFER_OK);
         assert_int_equal(stream->taken, count);
         assert_int_equal(scheduler_requests(stream->scheduler), divide_up(count, batch_size));
@@ -228,7 +229,7 @@ static void jobs_of_many_tasks_share_requests(void **state)
         int jobs = 0;
         for (int i = 0; i < 20; i++) {
             const int count = random_int(&seed, 1, i == 9 ? 5000 : 30);
-            plan(stream, (Load){count, 0, 100, 100});
+            plan(stream, (Load){count, 0, 100, 100, 0});
             jobs += count;
         }
         assert_int_equal(run_stream(stream, &seed, NULL), VINFER_OK);
@@ -258,7 +259,7 @@ static void the_earliest_failure_follows_the_tasks_before_it(void **state)
     for (uint64_t round = 0; round < 200; round++) {
         uint64_t seed = round;
         Stream *stream = random_stream(&seed);
-        plan(stream, (Load){1, 0, 0, 0})->fails = true;
+        plan(stream, (Load){1, 0, 0, 0, 0})->fails = true;
         int earliest = stream->count - 1;
         for (int i = earliest - 1; i >= 0; i--) {
             if (stream->tasks[i].ticket.load.job_count && !random_int(&seed, 0, 9)) {
@@ -300,7 +301,7 @@ static void a_partial_request_waits_for_a_reason(void **state)
     (void)state;
     Stream *stream = open_stream(2, 4, GIB);
     for (int i = 0; i < 3; i++) {
-        plan(stream, (Load){1, i / 2, 0, 0});
+        plan(stream, (Load){1, i / 2, 0, 0, 0});
         assert_int_equal(stream->opened, 0);
         assert_int_equal(take(stream, NULL), VINFER_AGAIN);
         assert_int_equal(add_next(stream, NULL), VINFER_OK);
@@ -315,7 +316,7 @@ static void empty_tasks_behind_a_partial_request_stay_bounded(void **state)
     (void)state;
     Stream *stream = open_stream(2, 4, GIB);
     for (int i = 0; i < MAX_TASKS; i++)
-        plan(stream, (Load){i % 100 == 0, 0, 10, 10});
+        plan(stream, (Load){i % 100 == 0, 0, 10, 10, 0});
     assert_int_equal(run_stream(stream, NULL, NULL), VINFER_OK);
     assert_int_equal(stream->most_held, (2 + 1) * 4);
     close_stream(stream);
@@ -330,7 +331,7 @@ static void requests_run_at_once(void **state)
     Stream *stream = open_stream(5, 2, GIB);
     stream->meeting = &meeting;
     for (int i = 0; i < 5 * 2 * 3; i++)
-        plan(stream, (Load){1, 0, 0, 0});
+        plan(stream, (Load){1, 0, 0, 0, 0});
     assert_int_equal(run_stream(stream, NULL, NULL), VINFER_OK);
     assert_int_equal(stream->most_running, 5);
     close_stream(stream);
@@ -342,7 +343,7 @@ static void memory_lowers_the_limits_with_a_notice(void **state)
     (void)state;
     Stream *stream = open_stream(8, 1000, 100000);
     for (int i = 0; i < MAX_TASKS; i++)
-        plan(stream, (Load){1, 0, 1000, 4000})->delay = 20;
+        plan(stream, (Load){1, 0, 1000, 4000, 0})->delay = 20;
     assert_int_equal(run_stream(stream, NULL, NULL), VINFER_OK);
     assert_int_equal(stream->notices, 1);
     assert_in_range(stream->most_bytes + stream->most_running * stream->largest_batch * 4000, 1,
@@ -355,7 +356,7 @@ static void memory_lowers_the_limits_with_a_notice(void **state)
 static void fewer_requests_come_before_a_smaller_batch(void **state)
 {
     (void)state;
-    const Load load = {1, 0, 0, 100};
+    const Load load = {1, 0, 0, 100, 0};
     Limits limits = budget_fit((Limits){8, 4}, &load, 900, 4);
     assert_true(limits.workers == 2 && limits.batch_size == 4);
     limits = budget_fit((Limits){8, 50}, &load, 900, 4);

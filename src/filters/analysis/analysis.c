@@ -75,17 +75,18 @@ int analysis_style(CropStyle *style, const Filter *filter, VinferError *error)
 {
     const NetworkInfo *info = network_info(filter->network);
     const BaseSettings *base = filter->base;
-    if (info->channels != 1 && info->channels != 3)
+    if (filter->signature.channels != 1 && filter->signature.channels != 3)
         return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
                            "%s takes %d channels, and only gray or colour pictures can be given "
                            "to it; check `layout`",
-                           info->path, info->channels);
-    style->layout = info->layout;
-    style->channels = info->channels;
+                           info->path, filter->signature.channels);
+    TRY(signature_check_explained(&filter->signature, error));
+    style->layout = filter->signature.layout;
+    style->channels = filter->signature.channels;
     if (base->channel_order != CHANNEL_ORDER_AUTO)
         style->bgr = base->channel_order == CHANNEL_ORDER_BGR;
     /* A kind's own mean goes with its own scale, and neither suits a model that takes bytes. */
-    const bool takes_bytes = info->type == VINFER_TYPE_U8;
+    const bool takes_bytes = filter->signature.type == VINFER_TYPE_U8;
     for (int c = 0; c < 3; c++) {
         if (takes_bytes || analysis_has_range(filter))
             style->mean[c] = base->mean[c];
@@ -139,12 +140,22 @@ void analysis_release_worker(Worker *worker)
     analysis_worker_free(worker->state);
 }
 
+int analysis_input(const Filter *filter, NetworkContext *context, int count, int width, int height,
+                   VinferTensor **input, VinferError *error)
+{
+    Ports ports;
+    signature_ports(&filter->signature, width, height, &ports);
+    TRY(network_inputs(context, &ports, count, input, error));
+    *input += filter->signature.picture_input;
+    return VINFER_OK;
+}
+
 int analysis_trial(const Filter *filter, const CropStyle *style, int width, int height,
                    NetworkContext **context, VinferError *error)
 {
     VinferTensor *input;
     TRY(network_open_context(context, filter->network, error));
-    TRY(network_input(*context, 1, width, height, &input, error));
+    TRY(analysis_input(filter, *context, 1, width, height, &input, error));
 
     uint8_t gray = 114;
     const AVFrame pixel = {.data = {&gray}, .width = 1, .height = 1, .format = AV_PIX_FMT_GRAY8};
@@ -157,8 +168,9 @@ int analysis_trial(const Filter *filter, const CropStyle *style, int width, int 
     return network_run(*context, filter->base->precision == PRECISION_EXACT, error);
 }
 
-bool outputs_are_declared(const NetworkInfo *info)
+bool outputs_are_declared(const Filter *filter)
 {
+    const NetworkInfo *info = network_info(filter->network);
     for (int i = 0; i < info->output_count; i++) {
         const VinferTensor *output = &info->outputs[i];
         if (output->rank < 1 || output->shape[0] != 1)
@@ -167,5 +179,5 @@ bool outputs_are_declared(const NetworkInfo *info)
             if (output->shape[axis] < 1)
                 return false;
     }
-    return info->width > 0 && info->height > 0;
+    return filter->signature.width > 0 && filter->signature.height > 0;
 }

@@ -47,12 +47,17 @@ typedef struct AnalysisWorker {
 void analysis_worker_free(AnalysisWorker *worker);
 void analysis_release_worker(Worker *worker);
 
+/* Starts a request of `count` pictures, and gives the tensor for them, which the caller fills. It
+ * is number Signature.picture_input in the list of all the inputs; the others hold ones. */
+int analysis_input(const Filter *filter, NetworkContext *context, int count, int width, int height,
+                   VinferTensor **input, VinferError *error);
+
 /* Runs a gray picture of this size in a new context, which the caller closes, even on failure. */
 int analysis_trial(const Filter *filter, const CropStyle *style, int width, int height,
                    NetworkContext **context, VinferError *error);
 
 /* Whether the model states the shapes of its outputs for one picture, which saves a trial run. */
-bool outputs_are_declared(const NetworkInfo *info);
+bool outputs_are_declared(const Filter *filter);
 
 /* Whether the model's metadata has this value, in any letter case. */
 bool metadata_is(const Filter *filter, const char *key, const char *value);

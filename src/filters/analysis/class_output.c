@@ -60,7 +60,7 @@ int class_output_choose(int *index, const Filter *filter, const CropStyle *style
                         int height, ClassNames *names, VinferError *error)
 {
     const NetworkInfo *info = network_info(filter->network);
-    if (outputs_are_declared(info))
+    if (outputs_are_declared(filter))
         return choose(index, info->outputs, filter, names, error);
     NetworkContext *context = NULL;
     int status = analysis_trial(filter, style, width, height, &context, error);

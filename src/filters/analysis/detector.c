@@ -124,9 +124,9 @@ static int read_metadata(Detector *detector, const Filter *filter, VinferError *
         metadata_is(filter, "end2end", "true") || metadata_has(filter, "args", "'nms': True");
     hints->is_rtdetr = is_ultralytics_rtdetr(filter);
     detector->long_side = settings->input_size ? settings->input_size : trained_side(filter);
-    if (settings->input_size && info->width > 0 && info->height > 0)
+    if (settings->input_size && filter->signature.width > 0 && filter->signature.height > 0)
         log_message(&filter->log, VINFER_LOG_WARNING, "input_size is ignored: %s takes only %dx%d",
-                    info->path, info->width, info->height);
+                    info->path, filter->signature.width, filter->signature.height);
     return VINFER_OK;
 }
 
@@ -183,16 +183,16 @@ static int run_blank(void *opaque, const InputStyle *input, Head *head, VinferEr
 static int try_sizes(const Detector *detector, Blank *blank, Head *head, VinferError *error)
 {
     static const int sides[] = {320, 640};
-    const NetworkInfo *info = network_info(blank->filter->network);
+    const Filter *filter = blank->filter;
     for (int i = 0;; i++) {
         const int side = round_up(detector->long_side ? detector->long_side : sides[i], 32);
-        head->width = info->width > 0 ? info->width : side;
-        head->height = info->height > 0 ? info->height : side;
-        if (outputs_are_declared(info))
+        head->width = filter->signature.width > 0 ? filter->signature.width : side;
+        head->height = filter->signature.height > 0 ? filter->signature.height : side;
+        if (outputs_are_declared(filter))
             return VINFER_OK;
         const int status = run_blank(blank, &letterboxed_rgb, head, error);
         if (status >= 0 || status == VINFER_ERROR_MEMORY || i + 1 == COUNT_OF(sides) ||
-            detector->long_side || (info->width > 0 && info->height > 0))
+            detector->long_side || (filter->signature.width > 0 && filter->signature.height > 0))
             return status;
     }
 }
@@ -251,13 +251,12 @@ int detector_open(Detector *detector, const Filter *filter, VinferError *error)
 
 Placement detector_place(const Detector *detector, const Filter *filter, int width, int height)
 {
-    const NetworkInfo *info = network_info(filter->network);
     Framing framing = detector->reading.decoder->input->framing;
     if (detector->long_side) {
         framing.long_side = detector->long_side;
         framing.short_side = 0;
     }
-    return place_frame(&framing, info->width, info->height, width, height);
+    return place_frame(&framing, filter->signature.width, filter->signature.height, width, height);
 }
 
 int detector_read(const Detector *detector, const Filter *filter, const VinferTensor *outputs,

@@ -10,7 +10,9 @@
 #include "execute/registry.h"
 
 static const FilterClass *const classes[] = {
-    &dnn_processing_filter, &sr_filter, &derain_filter, &dnn_detect_filter, &dnn_classify_filter,
+    &dnn_processing_filter, &sr_filter,           &derain_filter,
+    &dnn_detect_filter,     &dnn_classify_filter, &dnn_interpolate_filter,
+    &dnn_matte_filter,
 };
 
 enum {
@@ -124,8 +126,9 @@ const VinferOptionGroup *vinfer_option_group(const char *filter, int index)
     if (index == 1)
         return &base_options;
     const VinferBackend *backend;
-    for (int i = 0, at = 2; (backend = backend_at(i)); i++)
+    int at = 2;
+    for (int i = 0; (backend = backend_at(i)); i++)
         if (backend->options && at++ == index)
             return backend->options;
-    return NULL;
+    return at == index && classes[class]->purpose != PURPOSE_ANALYSIS ? &picture_options : NULL;
 }

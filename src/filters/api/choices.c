@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/nearest.h"
+#include "base/numbers.h"
 #include "base/options/number.h"
 #include "base/options/options.h"
 #include "base/options/pairs.h"
@@ -22,7 +23,7 @@ struct BackendChoices {
 typedef struct Target {
     const VinferOption *option;
     void *settings;
-    bool *was_set; /* NULL unless it is a backend's */
+    bool *was_set; /* NULL where nothing asks */
 } Target;
 
 int choices_init(Choices *choices, const FilterClass *class, VinferError *error)
@@ -31,6 +32,9 @@ int choices_init(Choices *choices, const FilterClass *class, VinferError *error)
     void *base;
     TRY(settings_create(&base, &base_options, error));
     choices->base = base;
+    void *picture;
+    TRY(settings_create(&picture, &picture_options, error));
+    choices->picture = picture;
     return settings_create(&choices->own, class->options, error);
 }
 
@@ -44,6 +48,8 @@ void choices_free(Choices *choices)
     }
     void *base = choices->base;
     settings_free(&base, &base_options);
+    void *picture = choices->picture;
+    settings_free(&picture, &picture_options);
     settings_free(&choices->own, choices->class->options);
     av_dict_free(&choices->given);
     *choices = (Choices){0};
@@ -143,7 +149,18 @@ static int find_target(Choices *choices, const char *name, Target *target, Vinfe
     if (target->option)
         return VINFER_OK;
 
-    const VinferBackend *backend = backend_with_option(choices, name);
+    /* A module that was named keeps its own options, even those with the name of a picture's. */
+    const VinferOption *of_picture =
+        choices->class->purpose != PURPOSE_ANALYSIS ? option_find(&picture_options, name) : NULL;
+    const bool names_module = choices->backend && !known_module(choices->backend) &&
+                              strcmp(choices->backend, "native") != 0;
+    const VinferBackend *backend =
+        !of_picture || names_module ? backend_with_option(choices, name) : NULL;
+    if (of_picture && (!backend || strcmp(backend->name, choices->backend) != 0)) {
+        *target = (Target){of_picture, choices->picture,
+                           strcmp(name, "output_mean") ? NULL : &choices->picture->has_output_mean};
+        return VINFER_OK;
+    }
     if (!backend)
         return no_such_option(choices, name, error);
     BackendChoices *entry;
@@ -178,6 +195,31 @@ int choices_set_binary(Choices *choices, const char *name, const void *data, siz
     TRY(option_set_binary(target.option, target.settings, data, size, error));
     if (target.was_set)
         *target.was_set = true;
+    return VINFER_OK;
+}
+
+/* ---- A model's own options ---- */
+
+int choices_follow_metadata(Choices *choices, const Network *network, VinferError *error)
+{
+    static const char *const names[] = {
+        "frames", "lookahead",    "planes",      "state",       "feed",         "scale",
+        "mean",   "output_scale", "output_mean", "guess_range", "channel_order"};
+    for (int i = 0; i < COUNT_OF(names) && choices->class->purpose != PURPOSE_ANALYSIS; i++) {
+        char key[32];
+        (void)snprintf(key, sizeof key, "vinfer.%s", names[i]);
+        const char *text = network_metadata(network, key);
+        if (!text || av_dict_get(choices->given, names[i], NULL, AV_DICT_MATCH_CASE))
+            continue;
+        Target target;
+        TRY(find_target(choices, names[i], &target, error));
+        if (option_set(target.option, target.settings, text, error) < 0) {
+            error_prepend(error, "%s: in its metadata %s: ", network_info(network)->path, key);
+            return VINFER_ERROR_INVALID;
+        }
+        if (target.was_set)
+            *target.was_set = true;
+    }
     return VINFER_OK;
 }
 

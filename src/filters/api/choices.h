@@ -12,6 +12,7 @@ typedef struct Choices {
     const char *backend; /* NULL: auto */
     void *own;           /* the settings of the class's group */
     BaseSettings *base;
+    PictureSettings *picture; /* only a filter that makes pictures lets them be set */
     BackendChoices *backends; /* those whose settings have been needed */
     AVDictionary *given;      /* the text of each option that was set */
 } Choices;
@@ -24,6 +25,10 @@ int choices_set(Choices *choices, const char *name, const char *text, VinferErro
 int choices_set_binary(Choices *choices, const char *name, const void *data, size_t size,
                        VinferError *error);
 int choices_parse(Choices *choices, const char *arguments, VinferError *error);
+
+/* A model may say how it is to be run: metadata named vinfer.OPTION is taken for each option that
+ * describes the model, unless the user has set it. */
+int choices_follow_metadata(Choices *choices, const Network *network, VinferError *error);
 
 /* The values of a backend's own group: NULL if it has none. */
 int choices_of_backend(Choices *choices, const VinferBackend *backend, void **settings,

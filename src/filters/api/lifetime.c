@@ -25,6 +25,8 @@ static int check_ffmpeg(VinferError *error)
 
 int vinfer_filter_create(VinferFilter **filter, const char *name, VinferError *error)
 {
+    if (!filter)
+        return VINFER_FAIL(error, VINFER_ERROR_USAGE, "there is no place for the new filter");
     *filter = NULL;
     TRY(check_ffmpeg(error));
     const FilterClass *class;
@@ -40,6 +42,7 @@ int vinfer_filter_create(VinferFilter **filter, const char *name, VinferError *e
     instance->filter.class = class;
     instance->filter.settings = instance->choices.own;
     instance->filter.base = instance->choices.base;
+    instance->filter.picture = instance->choices.picture;
     instance->stats.name = class->info.name;
     *filter = instance;
     return VINFER_OK;
@@ -51,6 +54,7 @@ void vinfer_filter_free(VinferFilter **filter)
     if (!instance)
         return;
     scheduler_free(&instance->scheduler);
+    window_clear(&instance->filter.window);
     if (instance->filter.state && instance->filter.class->close)
         instance->filter.class->close(&instance->filter);
     free(instance->filter.state);
@@ -65,6 +69,8 @@ void vinfer_filter_free(VinferFilter **filter)
 
 static int check_unopened(const VinferFilter *instance, VinferError *error)
 {
+    if (!instance)
+        return VINFER_FAIL(error, VINFER_ERROR_USAGE, "the filter is NULL");
     if (instance->scheduler || instance->status < 0)
         return VINFER_FAIL(error, VINFER_ERROR_USAGE,
                            "the filter can be configured only before vinfer_filter_open");
@@ -86,17 +92,26 @@ void vinfer_filter_set_ready(VinferFilter *filter, VinferReadyCallback ready, vo
     filter->ready_opaque = opaque;
 }
 
+static int check_option(const VinferFilter *instance, const char *option, VinferError *error)
+{
+    TRY(check_unopened(instance, error));
+    return option ? VINFER_OK : VINFER_FAIL(error, VINFER_ERROR_USAGE, "the option's name is NULL");
+}
+
 int vinfer_filter_set(VinferFilter *filter, const char *option, const char *value,
                       VinferError *error)
 {
-    TRY(check_unopened(filter, error));
+    TRY(check_option(filter, option, error));
     return choices_set(&filter->choices, option, value ? value : "", error);
 }
 
 int vinfer_filter_set_binary(VinferFilter *filter, const char *option, const void *data,
                              size_t size, VinferError *error)
 {
-    TRY(check_unopened(filter, error));
+    TRY(check_option(filter, option, error));
+    if (!data && size)
+        return VINFER_FAIL(error, VINFER_ERROR_USAGE,
+                           "the value of '%.200s' has a size, but is NULL", option);
     return choices_set_binary(&filter->choices, option, data, size, error);
 }
 
@@ -151,6 +166,8 @@ static const char *nickname(const VinferFilter *instance)
 int vinfer_filter_model_parts(const VinferFilter *filter, VinferPartCallback see, void *opaque,
                               VinferError *error)
 {
+    if (!filter || !see)
+        return VINFER_FAIL(error, VINFER_ERROR_USAGE, "the filter or the callback is NULL");
     const char *path = filter->filter.base->model;
     const VinferBinary model = model_in_memory(filter);
     if (!model.data && (!path || !*path))
@@ -172,8 +189,27 @@ int vinfer_filter_model_parts(const VinferFilter *filter, VinferPartCallback see
 static const void *backend_settings(void *opaque, const VinferBackend *backend)
 {
     void *settings = NULL;
-    (void)choices_of_backend(opaque, backend, &settings, NULL);
+    (void)choices_of_backend(&((VinferFilter *)opaque)->choices, backend, &settings, NULL);
     return settings;
+}
+
+static int accept_network(void *opaque, Network *network, VinferError *error)
+{
+    VinferFilter *instance = opaque;
+    Filter *filter = &instance->filter;
+    TRY(choices_follow_metadata(&instance->choices, network, error));
+    const SignatureConfig config = {filter->class->purpose, filter->base, filter->picture,
+                                    &filter->log};
+    return signature_read(&filter->signature, &config, network, error);
+}
+
+static VinferTiming timing_of(const Filter *filter)
+{
+    const Signature *signature = &filter->signature;
+    return (VinferTiming){.frames_before = signature->frames - 1 - signature->lookahead,
+                          .frames_after = signature->lookahead,
+                          .warm_up = signature->has_state ? filter->picture->warm_up : 0,
+                          .factor = 1};
 }
 
 static int open_instance(VinferFilter *instance, VinferError *error)
@@ -198,21 +234,29 @@ static int open_instance(VinferFilter *instance, VinferError *error)
         .model = filter->model,
         .weights = filter->weights,
         .nickname = nickname(instance),
-        .picture = class->picture,
+        .makes_pictures = class->purpose != PURPOSE_ANALYSIS,
+        .needs_every_input =
+            filter->picture->feed || filter->picture->state || filter->picture->frames > 1,
         .backend_settings = backend_settings,
-        .opaque = &instance->choices,
+        .accept = accept_network,
+        .opaque = instance,
         .log = &filter->log,
     };
     TRY(network_open(&filter->network, &instance->network_config, error));
     choices_warn_unused(&instance->choices, network_info(filter->network)->backend, &filter->log);
 
+    filter->timing = timing_of(filter);
     if (class->open)
         TRY(class->open(filter, error));
+    filter->window.before = filter->timing.frames_before;
+    filter->window.after = filter->timing.frames_after;
     return instance_start(instance, error);
 }
 
 int vinfer_filter_open(VinferFilter *filter, VinferError *error)
 {
+    if (!filter)
+        return VINFER_FAIL(error, VINFER_ERROR_USAGE, "the filter is NULL");
     if (filter->status < 0)
         return instance_result(filter, filter->status, error);
     if (filter->scheduler)

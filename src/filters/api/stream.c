@@ -1,4 +1,5 @@
 /* The public calls that move frames through a filter, and their tie to the scheduler. */
+#include <libavutil/imgutils.h>
 #include <libavutil/pixdesc.h>
 #include <stdlib.h>
 
@@ -67,7 +68,11 @@ static void free_task(void *opaque, void *pointer)
 int instance_start(VinferFilter *instance, VinferError *error)
 {
     const BaseSettings *base = instance->filter.base;
-    const int contexts = network_info(instance->filter.network)->contexts;
+    /* A frame cannot start before the one whose state it needs has ended. */
+    const int contexts =
+        instance->filter.signature.has_state ? 1 : network_info(instance->filter.network)->contexts;
+    network_limit_contexts(instance->filter.network, contexts);
+    instance->owed = -1;
     const SchedulerConfig config = {
         .limits = {base->async ? max_int(contexts, 1) : 1, base->batch_size},
         .workers_chosen = base->nireq > 0,
@@ -95,8 +100,10 @@ int instance_result(VinferFilter *instance, int status, VinferError *error)
     return status;
 }
 
-static int check_open(VinferFilter *instance, VinferError *error)
+int instance_check_open(VinferFilter *instance, VinferError *error)
 {
+    if (!instance)
+        return VINFER_FAIL(error, VINFER_ERROR_USAGE, "the filter is NULL");
     if (instance->status < 0)
         return instance_result(instance, instance->status, error);
     if (!instance->scheduler)
@@ -105,14 +112,14 @@ static int check_open(VinferFilter *instance, VinferError *error)
     return VINFER_OK;
 }
 
-static int check_frame(const AVFrame *frame, VinferError *error)
+static int check_form(const AVFrame *frame, VinferError *error)
 {
     const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(frame->format);
     if (format && format->flags & AV_PIX_FMT_FLAG_HWACCEL)
         return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
                            "the frame is in %s memory: put hwdownload before the filter",
                            format->name);
-    if (!format || frame->width <= 0 || frame->height <= 0 || !frame->data[0])
+    if (!format || frame->width <= 0 || frame->height <= 0)
         return VINFER_FAIL(error, VINFER_ERROR_USAGE,
                            "the frame has no picture: it needs a size, a pixel format and data");
     if (max_int(frame->width, frame->height) > MAX_FRAME_SIDE)
@@ -122,48 +129,135 @@ static int check_frame(const AVFrame *frame, VinferError *error)
     return VINFER_OK;
 }
 
-static int plan_task(Filter *filter, Task *task, const AVFrame *frame, VinferError *error)
+static int check_planes(const AVFrame *frame, VinferError *error)
 {
-    if (!(task->input = av_frame_clone(frame)) || !(task->output = av_frame_alloc()) ||
+    const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(frame->format);
+    const int count = av_pix_fmt_count_planes(frame->format);
+    for (int i = 0; i < count + !!(format->flags & AV_PIX_FMT_FLAG_PAL); i++) {
+        if (!frame->data[i])
+            return VINFER_FAIL(error, VINFER_ERROR_USAGE,
+                               "the frame has no picture: plane %d of its %s is NULL", i,
+                               format->name);
+        const int bytes = i < count ? av_image_get_linesize(frame->format, frame->width, i) : 0;
+        if (llabs(frame->linesize[i]) < bytes)
+            return VINFER_FAIL(error, VINFER_ERROR_USAGE,
+                               "plane %d of the frame has a stride of %d bytes, but a row of %d "
+                               "pixels of %s takes %d",
+                               i, frame->linesize[i], frame->width, format->name, bytes);
+    }
+    return VINFER_OK;
+}
+
+static int expect(VinferFilter *instance, const AVFrame *like, VinferError *error)
+{
+    Filter *filter = &instance->filter;
+    TRY(check_form(like, error));
+    instance->output =
+        (VinferOutput){like->width, like->height, av_get_pix_fmt_name(like->format), ""};
+    return filter->class->expect ? filter->class->expect(filter, like, &instance->output, error)
+                                 : VINFER_OK;
+}
+
+int instance_expect(VinferFilter *instance, const AVFrame *like, VinferError *error)
+{
+    TRY(instance_check_open(instance, error));
+    return instance_result(instance, expect(instance, like, &instance->error), error);
+}
+
+static int plan_task(Filter *filter, Task *task, int part, VinferError *error)
+{
+    const Moment *now = window_at(&filter->window, 0);
+    task->part = part;
+    task->is_first = now->forgets;
+    if (!(task->input = av_frame_clone(now->frame)) || !(task->output = av_frame_alloc()) ||
         !(task->state = calloc(1, filter->class->task_size + 1)))
         return OUT_OF_MEMORY(error);
     return filter->class->plan(filter, task, error);
 }
 
-static int send_frame(VinferFilter *instance, const AVFrame *frame, VinferError *error)
+static int schedule_result(VinferFilter *instance, VinferError *error)
 {
-    TRY(check_frame(frame, error));
     if (!scheduler_admit(instance->scheduler))
         return VINFER_AGAIN;
     QueuedTask *queued = calloc(1, sizeof *queued);
     if (!queued)
         return OUT_OF_MEMORY(error);
     Task *task = &queued->task;
-    task->is_first = instance->forgets;
-    instance->forgets = false;
-    const int status = plan_task(&instance->filter, task, frame, error);
+    const int status = plan_task(&instance->filter, task, instance->scheduled++, error);
     if (status < 0) {
         free_task(instance, task);
         return status;
     }
     queued->ticket.task = task;
-    queued->ticket.load =
-        (Load){task->job_count, task->batch_key, task->task_bytes, task->job_bytes};
+    queued->ticket.load = (Load){task->job_count, task->batch_key, task->task_bytes,
+                                 task->job_bytes, task->shared_bytes};
     scheduler_add(instance->scheduler, &queued->ticket);
-    instance->stats.frames_in++;
+    instance->in_flight++;
     return VINFER_OK;
+}
+
+/* Gives the scheduler every result whose window is whole. VINFER_AGAIN: it had no room for all. */
+static int schedule_owed(VinferFilter *instance, VinferError *error)
+{
+    Filter *filter = &instance->filter;
+    while (window_is_ready(&filter->window)) {
+        if (instance->owed < 0) {
+            instance->scheduled = 0;
+            instance->owed =
+                filter->class->count_results ? filter->class->count_results(filter, error) : 1;
+            TRY(instance->owed);
+        }
+        while (instance->scheduled < instance->owed)
+            TRY(schedule_result(instance, error));
+        window_advance(&filter->window);
+        instance->owed = -1;
+    }
+    if (instance->flushes)
+        scheduler_flush(instance->scheduler);
+    instance->flushes = false;
+    return VINFER_OK;
+}
+
+static int schedule_what_fits(VinferFilter *instance, VinferError *error)
+{
+    const int status = schedule_owed(instance, error);
+    return status == VINFER_AGAIN ? VINFER_OK : status;
+}
+
+static int send_frame(VinferFilter *instance, const AVFrame *frame, VinferError *error)
+{
+    Filter *filter = &instance->filter;
+    TRY(check_form(frame, error));
+    TRY(check_planes(frame, error));
+    TRY(schedule_owed(instance, error));
+    if (!scheduler_admit(instance->scheduler))
+        return VINFER_AGAIN;
+    Moment moment = {.frame = av_frame_clone(frame),
+                     .number = instance->frames_in_stream,
+                     .forgets = instance->forgets};
+    int status = moment.frame ? VINFER_OK : OUT_OF_MEMORY(error);
+    if (status >= 0 && filter->class->prepare)
+        status = filter->class->prepare(filter, &moment, error);
+    if (status < 0) {
+        moment_free(&moment);
+        return status;
+    }
+    window_push(&filter->window, moment);
+    instance->forgets = false;
+    instance->frames_in_stream++;
+    instance->stats.frames_in++;
+    return schedule_what_fits(instance, error);
 }
 
 int vinfer_filter_send(VinferFilter *filter, const AVFrame *frame, VinferError *error)
 {
-    TRY(check_open(filter, error));
-    if (filter->ended)
+    TRY(instance_check_open(filter, error));
+    if (filter->filter.window.ended)
         return VINFER_EOF;
     if (frame)
         return instance_result(filter, send_frame(filter, frame, &filter->error), error);
-    filter->ended = true;
-    scheduler_flush(filter->scheduler);
-    return VINFER_OK;
+    filter->filter.window.ended = true;
+    return vinfer_filter_flush(filter, error);
 }
 
 static int receive_frame(VinferFilter *instance, AVFrame *frame, VinferError *error)
@@ -171,13 +265,17 @@ static int receive_frame(VinferFilter *instance, AVFrame *frame, VinferError *er
     if (!frame || frame->buf[0])
         return VINFER_FAIL(error, VINFER_ERROR_USAGE,
                            "vinfer_filter_receive needs an empty frame: call av_frame_unref first");
-    if (instance->ended && instance->stats.frames_out == instance->stats.frames_in)
+    Filter *filter = &instance->filter;
+    if (filter->window.ended && !instance->in_flight)
         return VINFER_EOF;
     void *taken;
     TRY(scheduler_take(instance->scheduler, &taken, error));
+    instance->in_flight--;
     Task *task = taken;
-    Filter *filter = &instance->filter;
-    const int status = filter->class->finish ? filter->class->finish(filter, task, error) : 0;
+    int status = filter->class->finish ? filter->class->finish(filter, task, error) : VINFER_OK;
+    /* There is room again, and the workers should not wait for the next call. */
+    if (status >= 0)
+        status = schedule_what_fits(instance, error);
     if (status >= 0) {
         av_frame_unref(frame);
         av_frame_move_ref(frame, task->output->buf[0] ? task->output : task->input);
@@ -189,15 +287,36 @@ static int receive_frame(VinferFilter *instance, AVFrame *frame, VinferError *er
 
 int vinfer_filter_receive(VinferFilter *filter, AVFrame *frame, VinferError *error)
 {
-    TRY(check_open(filter, error));
+    TRY(instance_check_open(filter, error));
     return instance_result(filter, receive_frame(filter, frame, &filter->error), error);
 }
 
 int vinfer_filter_flush(VinferFilter *filter, VinferError *error)
 {
-    TRY(check_open(filter, error));
-    scheduler_flush(filter->scheduler);
-    return VINFER_OK;
+    TRY(instance_check_open(filter, error));
+    filter->flushes = true;
+    return instance_result(filter, schedule_what_fits(filter, &filter->error), error);
+}
+
+int vinfer_filter_reset(VinferFilter *filter, VinferError *error)
+{
+    if (filter && filter->scheduler)
+        filter->status = VINFER_OK;
+    TRY(instance_check_open(filter, error));
+    filter->earlier_requests += scheduler_requests(filter->scheduler);
+    scheduler_free(&filter->scheduler);
+    window_clear(&filter->filter.window);
+    if (filter->filter.class->reset)
+        filter->filter.class->reset(&filter->filter);
+    filter->frames_in_stream = filter->in_flight = 0;
+    filter->flushes = false;
+    filter->forgets = true;
+    return instance_result(filter, instance_start(filter, &filter->error), error);
+}
+
+const VinferTiming *vinfer_filter_timing(const VinferFilter *filter)
+{
+    return filter && filter->scheduler ? &filter->filter.timing : NULL;
 }
 
 void vinfer_filter_forget(VinferFilter *filter)
@@ -210,7 +329,7 @@ const VinferStats *vinfer_filter_stats(VinferFilter *filter)
     if (filter->scheduler) {
         const Filter *inner = &filter->filter;
         network_report(inner->network, &filter->stats);
-        filter->stats.requests = scheduler_requests(filter->scheduler);
+        filter->stats.requests = filter->earlier_requests + scheduler_requests(filter->scheduler);
         filter->stats.reused = inner->area > 0 ? inner->reused_area / inner->area : 0;
     }
     return &filter->stats;

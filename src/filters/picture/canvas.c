@@ -4,7 +4,7 @@ int canvas_allocate(Canvas *canvas, const Plan *plan, VinferError *error)
 {
     TRY(frame_pool_get(&plan->results, &canvas->result, error));
     canvas->picture = picture_of(canvas->result);
-    if (!plan->transfer.reduces_chroma)
+    if (!plan->full_chroma.buffers)
         return VINFER_OK;
 
     TRY(frame_pool_get(&plan->full_chroma, &canvas->full_chroma, error));

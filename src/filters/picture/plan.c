@@ -1,12 +1,17 @@
 #include "filters/picture/plan.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include <libavutil/imgutils.h>
 #include <libavutil/pixdesc.h>
 
 #include "base/numbers.h"
+#include "filters/picture/packing.h"
 #include "filters/picture/tiles.h"
+
+/* Frames that are held beside a window: those of the tasks in flight. */
+enum { FRAMES_IN_FLIGHT = 3 };
 
 bool plan_suits(const Plan *plan, const AVFrame *frame)
 {
@@ -27,136 +32,146 @@ static void describe_like(AVFrame *to, const AVFrame *from, enum AVPixelFormat f
     to->chroma_location = from->chroma_location;
 }
 
-static Encoding encoding_of(const BaseSettings *base, int channels, VinferType type)
+AVFrame plan_frame_like(const Plan *plan, enum AVPixelFormat format)
 {
-    Encoding encoding = {.channels = channels};
-    for (int c = 0; c < 3; c++) {
-        encoding.scale[c] = base->scale[c] ? base->scale[c] : type == VINFER_TYPE_U8 ? 1 : 255;
-        encoding.mean[c] = base->mean[c];
-    }
-    return encoding;
+    AVFrame frame = {0};
+    describe_like(&frame, plan->like, format);
+    return frame;
 }
 
-static TransferConfig transfer_config(const Planner *planner, const Filter *filter,
-                                      const AVFrame *frame)
+int plan_results(Plan *plan, enum AVPixelFormat format, VinferError *error)
 {
-    const NetworkInfo *info = network_info(filter->network);
-    const Geometry *geometry = &planner->geometry;
-    const ChannelOrder order = filter->base->channel_order;
-    TransferConfig config = {
-        .input = encoding_of(filter->base, info->channels, info->type),
-        .output = encoding_of(filter->base, geometry->form.shape.channels, geometry->form.type),
-        .bgr = order == CHANNEL_ORDER_BGR ||
-               (order == CHANNEL_ORDER_AUTO && frame->format == AV_PIX_FMT_BGR24),
-        .residual = planner->recipe.residual,
-        .enlargement = keeps_scale(geometry->scaling) ? max_int(planner->recipe.enlargement, 1) : 1,
-    };
-    for (int axis = 0; axis < AXES; axis++) {
-        config.scaling[axis] = geometry->scaling[axis];
-        config.scaling[axis].num *= config.enlargement;
-    }
-    return config;
-}
-
-static int check_result_size(const Filter *filter, const AVFrame *frame, const Scaling *scaling,
-                             VinferError *error)
-{
-    const char *path = network_info(filter->network)->path;
-    const int64_t width = (int64_t)frame->width * scaling[AXIS_X].num / scaling[AXIS_X].den;
-    const int64_t height = (int64_t)frame->height * scaling[AXIS_Y].num / scaling[AXIS_Y].den;
+    const AVFrame *frame = plan->like;
+    const Scaling x = plan->frame_scaling[AXIS_X], y = plan->frame_scaling[AXIS_Y];
+    const int64_t width = (int64_t)frame->width * x.num / x.den;
+    const int64_t height = (int64_t)frame->height * y.num / y.den;
     /* libavutil's own limit, past which no encoder takes a frame. */
     if (8.0 * (double)(width + 128) * (double)(height + 128) >= INT_MAX)
         return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
                            "%s: a frame of %dx%d would become %lldx%lld, more than FFmpeg's frames "
                            "hold; crop it or scale it down first",
-                           path, frame->width, frame->height, (long long)width, (long long)height);
-    if (scaled_size(scaling[AXIS_X], frame->width) < 1 ||
-        scaled_size(scaling[AXIS_Y], frame->height) < 1)
+                           plan->signature->path, frame->width, frame->height, (long long)width,
+                           (long long)height);
+    if (scaled_size(x, frame->width) < 1 || scaled_size(y, frame->height) < 1)
         return VINFER_FAIL(error, VINFER_ERROR_INVALID,
                            "%s: the model takes %dx%d pixels off its picture, which leaves nothing "
-                           "of a frame of %dx%d; pad the video first",
-                           path, scaling[AXIS_X].shaved, scaling[AXIS_Y].shaved, frame->width,
-                           frame->height);
-    return VINFER_OK;
+                           "of a frame of %dx%d; add border=keep to pad the video",
+                           plan->signature->path, x.shaved, y.shaved, frame->width, frame->height);
+    return frame_pool_init(&plan->results, format, scaled_size(x, frame->width),
+                           scaled_size(y, frame->height), error);
 }
 
-static int plan_transfer(Plan *plan, const TransferConfig *config, VinferError *error)
+static void plan_border(Plan *plan, const Filter *filter, bool is_first)
 {
-    AVFrame *source = av_frame_alloc(), *result = av_frame_alloc();
-    const bool allocated = source && result;
-    if (allocated) {
-        describe_like(source, plan->like, plan->formats.working);
-        describe_like(result, plan->like, plan->results.format);
-        transfer_init(&plan->transfer, config, source, result);
+    const Scaling *scaling = plan->signature->geometry.scaling;
+    const bool keeps =
+        filter->picture->border == BORDER_KEEP || filter->class->purpose != PURPOSE_PICTURE;
+    for (int axis = 0; axis < AXES; axis++) {
+        const Scaling model = plan->frame_scaling[axis] = scaling[axis];
+        if (!keeps)
+            continue;
+        const int lost = max_int(divide_up(model.shaved, 2), 0);
+        plan->lead[axis] = divide_up(lost, model.num) * model.den;
+        plan->surplus[axis] = scaled_position(model, plan->lead[axis]) - model.shaved / 2;
+        plan->frame_scaling[axis].shaved = 0;
     }
-    av_frame_free(&source);
-    av_frame_free(&result);
-    return allocated ? VINFER_OK : OUT_OF_MEMORY(error);
+    if (is_first && !keeps && (scaling[AXIS_X].shaved > 0 || scaling[AXIS_Y].shaved > 0))
+        log_message(&filter->log, VINFER_LOG_NOTICE,
+                    "%s takes %dx%d pixels off its result; add border=keep to pad the video and "
+                    "keep its edges",
+                    plan->signature->path, max_int(scaling[AXIS_X].shaved, 0),
+                    max_int(scaling[AXIS_Y].shaved, 0));
 }
 
-static int plan_frames(Plan *plan, const TransferConfig *config, VinferError *error)
+static int check_memory(const Plan *plan, int64_t needed, VinferError *error)
+{
+    const Signature *signature = plan->signature;
+    const int64_t memory = signature->config.base->memory;
+    if (needed <= memory || (signature->frames == 1 && !signature->has_state))
+        return VINFER_OK;
+    return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
+                       "%s: at %dx%d, its window of %d frame%s%s does not fit memory=%.6gMi; set "
+                       "memory=%.0fMi or more",
+                       signature->path, plan->like->width, plan->like->height, signature->frames,
+                       signature->frames == 1 ? "" : "s",
+                       signature->has_state ? " and its state" : "", (double)memory / 0x1p20,
+                       ceil((double)needed / 0x1p20));
+}
+
+/* Sets task_bytes and window_bytes, and gives frames tensors if they fit. Reading a frame gives the
+ * same values either way. */
+static int plan_buffers(Plan *plan, VinferError *error)
 {
     const AVFrame *frame = plan->like;
-    const int width = scaled_size(config->scaling[AXIS_X], frame->width);
-    const int height = scaled_size(config->scaling[AXIS_Y], frame->height);
-    enum AVPixelFormat format = plan->formats.working;
-    if (config->output.channels > config->input.channels &&
-        av_pix_fmt_desc_get(format)->nb_components < 3)
-        format = plan->formats.output = format_with_colour(format);
-
-    TRY(frame_pool_init(&plan->results, format, width, height, error));
-    TRY(plan_transfer(plan, config, error));
+    const Signature *signature = plan->signature;
     if (plan->formats.working != frame->format)
         TRY(frame_pool_init(&plan->unpacked, plan->formats.working, frame->width, frame->height,
                             error));
-    if (plan->transfer.reduces_chroma) /* U above V */
-        TRY(frame_pool_init(&plan->full_chroma, AV_PIX_FMT_GRAY16, width, 2 * height, error));
-    if (plan->formats.output != format)
-        TRY(frame_pool_init(&plan->packed, plan->formats.output, width, height, error));
+    if (plan->formats.output != plan->results.format)
+        TRY(frame_pool_init(&plan->packed, plan->formats.output, plan->results.width,
+                            plan->results.height, error));
 
-    plan->task_bytes =
+    int64_t source_bytes =
         max_int(av_image_get_buffer_size(frame->format, frame->width, frame->height, 1), 0) +
-        (int64_t)(plan->unpacked.bytes + plan->results.bytes + plan->full_chroma.bytes +
-                  plan->packed.bytes);
+        (int64_t)(plan->unpacked.bytes + plan->reduced.bytes);
+    const int64_t tensor_bytes = (int64_t)plan->size[AXIS_X] * plan->size[AXIS_Y] *
+                                 signature->channels * (int64_t)sizeof(float);
+    const int64_t held = (signature->frames + FRAMES_IN_FLIGHT) * (source_bytes + tensor_bytes);
+    if (plan->needs_tensors || (plan->converts && held <= signature->config.base->memory / 3)) {
+        if (!(plan->tensors = av_buffer_pool_init(tensor_bytes, NULL)))
+            return OUT_OF_MEMORY(error);
+        source_bytes += tensor_bytes;
+    }
+    plan->window_bytes = (signature->frames - 1) * source_bytes;
+    plan->task_bytes = source_bytes + (int64_t)(plan->drafts.bytes + plan->results.bytes +
+                                                plan->full_chroma.bytes + plan->packed.bytes);
     return VINFER_OK;
 }
 
-static void tell_of_border(const Filter *filter, const Scaling *scaling)
+static int plan_states(Plan *plan, VinferError *error)
 {
-    if (scaling[AXIS_X].shaved > 0 || scaling[AXIS_Y].shaved > 0)
-        log_message(&filter->log, VINFER_LOG_NOTICE,
-                    "%s takes %dx%d pixels off its result; pad the video first to keep its edges",
-                    network_info(filter->network)->path, max_int(scaling[AXIS_X].shaved, 0),
-                    max_int(scaling[AXIS_Y].shaved, 0));
+    const int64_t bytes = plan_tile_count(plan) * runner_state_bytes(plan->signature, &plan->call);
+    plan->window_bytes += bytes;
+    TRY(check_memory(plan, plan->window_bytes + plan->task_bytes, error));
+    if (!plan->signature->has_state)
+        return VINFER_OK;
+    if (!(plan->states = calloc(plan_tile_count(plan), sizeof *plan->states)))
+        return OUT_OF_MEMORY(error);
+    for (int tile = 0; tile < plan_tile_count(plan); tile++)
+        TRY(runner_create_state(plan->signature, &plan->call, &plan->states[tile], error));
+    return VINFER_OK;
+}
+
+static int check_interpolator(const Plan *plan, VinferError *error)
+{
+    const Signature *signature = plan->signature;
+    const Geometry *geometry = &signature->geometry;
+    const bool is_shaved = geometry->scaling[AXIS_X].shaved || geometry->scaling[AXIS_Y].shaved;
+    if (signature->config.purpose != PURPOSE_INTERPOLATION ||
+        (keeps_scale(geometry->scaling) && geometry->form.shape.channels == signature->channels &&
+         (signature->has_time || !is_shaved)))
+        return VINFER_OK;
+    return VINFER_FAIL(error, VINFER_ERROR_INVALID,
+                       "%s changes the size or the channels of its frames, so its results cannot "
+                       "stand between them; use dnn_processing",
+                       signature->path);
 }
 
 static int fill_plan(Plan *plan, Planner *planner, Filter *filter, Runner *runner,
                      VinferError *error)
 {
-    const AVFrame *frame = plan->like;
-    TRY(format_choose(&plan->formats, frame->format, error));
-    plan->exact = filter->base->precision == PRECISION_EXACT ||
-                  av_pix_fmt_desc_get(plan->formats.working)->comp[0].depth > 8;
-
-    runner->exact = plan->exact;
-    runner->factor = plan->factor = planner->recipe.factor;
-
-    const int size[AXES] = {frame->width, frame->height};
-    if (!planner->geometry.multiple) {
-        TRY(geometry_find(&planner->geometry, runner, size, error));
-        tell_of_border(filter, planner->geometry.scaling);
-    }
-    const TransferConfig config = transfer_config(planner, filter, frame);
-    TRY(check_result_size(filter, frame, config.scaling, error));
-    TRY(plan_frames(plan, &config, error));
-    transfer_input_range(&plan->transfer, &plan->black, &plan->white);
-
-    for (int axis = 0; axis < AXES; axis++) {
-        plan->size[axis] = size[axis] * config.enlargement;
-        plan->scaling[axis] = planner->geometry.scaling[axis];
-    }
+    const int size[AXES] = {plan->like->width, plan->like->height};
+    TRY(signature_complete(&filter->signature, runner, size, planner->recipe.residual, error));
+    TRY(check_interpolator(plan, error));
+    plan_border(plan, filter, !planner->plans_made);
+    TRY(plan->packing->plan(plan, &planner->recipe, error));
+    TRY(plan_buffers(plan, error));
+    if (!filter->signature.has_state)
+        TRY(check_memory(plan, plan->window_bytes + plan->task_bytes, error));
     TRY(plan_tiles(plan, planner, filter, runner, error));
-    plan->reuses = network_info(filter->network)->reuses && plan_tile_count(plan) == 1;
+    TRY(plan_states(plan, error));
+    plan->reuses &= network_info(filter->network)->reuses && plan_tile_count(plan) == 1 &&
+                    !plan->lead[AXIS_X] && !plan->lead[AXIS_Y];
     plan->serial = ++planner->plans_made;
     return VINFER_OK;
 }
@@ -165,36 +180,97 @@ static void free_plan(void *opaque, uint8_t *data)
 {
     (void)opaque;
     Plan *plan = (Plan *)data;
+    FramePool *pools[] = {&plan->unpacked, &plan->reduced,     &plan->drafts,
+                          &plan->results,  &plan->full_chroma, &plan->packed};
+    for (int i = 0; i < COUNT_OF(pools); i++)
+        frame_pool_free(pools[i]);
+    av_buffer_pool_uninit(&plan->tensors);
+    for (int tile = 0; plan->states && tile < plan_tile_count(plan); tile++)
+        state_free(&plan->states[tile]);
+    free(plan->states);
     av_frame_free(&plan->like);
-    frame_pool_free(&plan->unpacked);
-    frame_pool_free(&plan->results);
-    frame_pool_free(&plan->full_chroma);
-    frame_pool_free(&plan->packed);
     free(plan);
+}
+
+/* An executor that measures may have some operators only at some sizes. Gives 1 for such a size,
+ * with the reason in `refusal`. */
+static int is_beyond_executor(Filter *filter, const AVFrame *frame, VinferError *refusal)
+{
+    const Signature *signature = &filter->signature;
+    if (!network_info(filter->network)->measures || (signature->width > 0 && signature->height > 0))
+        return 0;
+    const int divisor = filter->picture->planes == PLANES_YUV420 ? 2 : 1;
+    NetworkContext *context;
+    TRY(network_open_context(&context, filter->network, refusal));
+    Ports ports;
+    Measurement measurement;
+    signature_ports(signature, divide_up(frame->width, divisor), divide_up(frame->height, divisor),
+                    &ports);
+    const int status = network_measure(context, &ports, true, &measurement, refusal);
+    network_close_context(&context);
+    return status < 0 && !measurement.refused ? status : status == VINFER_ERROR_UNSUPPORTED;
+}
+
+/* Before the first plan, another executor can take over. After it, the frame is padded. */
+static int suit_executor(Filter *filter, const AVFrame *frame, bool is_first, VinferError *error)
+{
+    VinferError refusal;
+    const int is_beyond = is_beyond_executor(filter, frame, &refusal);
+    if (is_beyond <= 0)
+        return is_beyond ? VINFER_FAIL(error, is_beyond, "%s", refusal.message) : VINFER_OK;
+    const NetworkInfo *info = network_info(filter->network);
+    const char *backend = info->backend;
+    if (is_first)
+        TRY(network_try_another(filter->network, error));
+    if (info->backend == backend)
+        log_message(&filter->log, VINFER_LOG_WARNING,
+                    "%s: at %dx%d, %.600s. Padding the frame can change the whole result; "
+                    "dnn_backend=openvino or another runtime takes it as it is",
+                    info->path, frame->width, frame->height, refusal.message);
+    else
+        log_message(&filter->log, VINFER_LOG_VERBOSE, "%s runs on %s: at %dx%d, %.600s", info->path,
+                    info->backend, frame->width, frame->height, refusal.message);
+    return VINFER_OK;
+}
+
+static int start_plan(Plan *plan, Planner *planner, Filter *filter, const AVFrame *frame,
+                      VinferError *error)
+{
+    if (!(plan->like = av_frame_alloc()))
+        return OUT_OF_MEMORY(error);
+    describe_like(plan->like, frame, frame->format);
+    TRY(format_choose(&plan->formats, frame->format, error));
+    const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(plan->formats.working);
+    const int depth = format->comp[0].depth;
+    plan->signature = &filter->signature;
+    plan->packing = filter->class->purpose == PURPOSE_MATTE ? &mask_packing
+                    : filter->picture->planes               ? &planes_packing
+                                                            : &pixels_packing;
+    plan->runner = (Runner){.signature = plan->signature,
+                            .exact = filter->base->precision == PRECISION_EXACT || depth > 8,
+                            .depth = depth,
+                            .unbounded = format->flags & AV_PIX_FMT_FLAG_FLOAT,
+                            .factor = planner->recipe.factor};
+    Runner runner = plan->runner;
+    TRY(network_open_context(&runner.context, filter->network, error));
+    const int status = fill_plan(plan, planner, filter, &runner, error);
+    runner_free(&runner);
+    network_close_context(&runner.context);
+    return status;
 }
 
 int plan_create(AVBufferRef **buffer, Planner *planner, Filter *filter, const AVFrame *frame,
                 VinferError *error)
 {
     *buffer = NULL;
-    TRY(network_suit_size(filter->network, frame->width, frame->height, !planner->plans_made,
-                          error));
+    TRY(suit_executor(filter, frame, !planner->plans_made, error));
     Plan *plan = calloc(1, sizeof *plan);
     *buffer = plan ? av_buffer_create((uint8_t *)plan, sizeof *plan, free_plan, NULL, 0) : NULL;
     if (!*buffer) {
         free(plan);
         return OUT_OF_MEMORY(error);
     }
-    Runner runner = {.network = filter->network};
-    plan->like = av_frame_alloc();
-    int status = plan->like ? network_open_context(&runner.context, filter->network, error)
-                            : OUT_OF_MEMORY(error);
-    if (status >= 0) {
-        describe_like(plan->like, frame, frame->format);
-        status = fill_plan(plan, planner, filter, &runner, error);
-        runner_free(&runner);
-        network_close_context(&runner.context);
-    }
+    const int status = start_plan(plan, planner, filter, frame, error);
     if (status < 0)
         av_buffer_unref(buffer);
     return status;

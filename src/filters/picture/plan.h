@@ -1,11 +1,16 @@
-/* How frames of one size, format and colour go through the network. */
+/* How frames of one size, format and colour go through the model.
+ *
+ * A plan is made when such a frame is first met. It holds the conversions, the tiles, and the pools
+ * that frames come from. Tasks in flight keep it alive, and share it between threads. */
 #pragma once
 
 #include "filters/filter.h"
-#include "filters/picture/reach.h"
 #include "picture/formats.h"
+#include "picture/planes.h"
 #include "picture/pool.h"
 #include "picture/tiling.h"
+#include "picture/transfer.h"
+#include "signature/runner.h"
 
 /* What sets one picture filter apart from another. */
 typedef struct Recipe {
@@ -14,42 +19,56 @@ typedef struct Recipe {
     int factor;      /* as in Runner */
 } Recipe;
 
-/* What a filter asks for, and what has been learnt of its model. */
+/* What a filter asks for, and what its plans so far have told the user. */
 typedef struct Planner {
     Recipe recipe;
-
-    Geometry geometry; /* once `multiple` is set */
-    Reach reach[AXES]; /* each once its `period` is set */
     bool warned_of_seams;
     uint64_t plans_made;
 } Planner;
 
-/* Constant once made. */
+/* Constant once made, but for `states`. */
 typedef struct Plan {
     uint64_t serial;
     AVFrame *like; /* the properties of the frames that it is for */
+    const Signature *signature;
+    const struct Packing *packing;
     FormatChoice formats;
-    Transfer transfer;
-    bool exact;
-    int factor;         /* as in Runner */
-    float black, white; /* as in RowJob */
+    Runner runner; /* how to run; it has no context */
 
-    int size[AXES];        /* of the picture that the network is given, before any padding */
-    Scaling scaling[AXES]; /* the network's */
+    /* Set by the packing. */
+    Scaling frame_scaling[AXES]; /* from the frame to the result */
+    int size[AXES];              /* of the picture that the model is given, before any padding */
+    int result_size[AXES];       /* of the part of its output that is used */
+    bool converts;               /* frames are worth converting once, into tensors */
+    bool needs_tensors;          /* or cannot be read otherwise */
+    Transfer transfer;
+    PlanesTransfer planes;
+    Resampler chroma_copier; /* for a mask: to the nearest format that has alpha */
+
+    /* To make up for a border that the model shaves: pixels added before the picture, and those
+     * then left over at the start of its output. */
+    int lead[AXES], surplus[AXES];
     Tiling tiling[AXES];
-    OutputForm tile_form;
+    Call call; /* for one tile */
     bool reuses;
+    State *states; /* one for each tile, for a recurrent model; only its one worker touches them */
+    char decisions[128]; /* as in VinferOutput */
 
     /* All but `results` are used only where needed. */
-    FramePool unpacked, results, full_chroma, packed;
-    int64_t task_bytes, job_bytes;
+    FramePool unpacked, reduced, drafts, results, full_chroma, packed;
+    AVBufferPool *tensors;
+    int64_t task_bytes, job_bytes; /* as in Task */
+    int64_t window_bytes;          /* held all along: the other frames of the window, and state */
 } Plan;
 
-/* The buffer's data is a Plan, which tasks in flight keep alive. */
+/* The buffer's data is a Plan. */
 int plan_create(AVBufferRef **buffer, Planner *planner, Filter *filter, const AVFrame *frame,
                 VinferError *error);
 
 bool plan_suits(const Plan *plan, const AVFrame *frame);
+
+/* The plan's frames as they would be in another format and with no data, to ask about them. */
+AVFrame plan_frame_like(const Plan *plan, enum AVPixelFormat format);
 
 static inline int plan_tile_count(const Plan *plan)
 {

@@ -2,60 +2,98 @@
 
 #include <stdlib.h>
 
+#include <libavutil/pixdesc.h>
+
+#include "filters/picture/packing.h"
 #include "picture/properties.h"
 
 int picture_open(Filter *filter, Recipe recipe, VinferError *error)
 {
-    const NetworkInfo *info = network_info(filter->network);
-    if (info->channels != 1 && info->channels != 3)
-        return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
-                           "%s: the input has %d channels, and %s gives a model 1 (luma) or 3 "
-                           "(RGB); if that is not the channel axis, set layout=",
-                           info->path, info->channels, filter->class->info.name);
+    (void)error;
     PictureState *state = filter->state;
     state->planner.recipe = recipe;
     return VINFER_OK;
 }
 
-static int take_source(PictureTask *work, const AVFrame *input, VinferError *error)
+/* Makes the state's plan one that suits the frame. */
+static int follow_frame(Filter *filter, const AVFrame *frame, VinferError *error)
 {
-    if (work->plan->unpacked.buffers) {
-        TRY(frame_pool_get(&work->plan->unpacked, &work->source_frame, error));
-        TRY(format_convert(work->source_frame, input, error));
-    } else if (!(work->source_frame = av_frame_clone(input))) {
-        return OUT_OF_MEMORY(error);
-    }
-    work->source = picture_of(work->source_frame);
+    PictureState *state = filter->state;
+    if (state->plan && plan_suits((const Plan *)state->plan->data, frame))
+        return VINFER_OK;
+    av_buffer_unref(&state->plan);
+    state->cuts = (CutFinder){0};
+    return plan_create(&state->plan, &state->planner, filter, frame, error);
+}
+
+int picture_expect(Filter *filter, const AVFrame *like, VinferOutput *output, VinferError *error)
+{
+    TRY(follow_frame(filter, like, error));
+    const Plan *plan = (const Plan *)((PictureState *)filter->state)->plan->data;
+    output->width = plan->results.width;
+    output->height = plan->results.height;
+    output->format = av_get_pix_fmt_name(plan->formats.output);
+    output->decisions = plan->decisions;
     return VINFER_OK;
+}
+
+int picture_prepare(Filter *filter, Moment *moment, VinferError *error)
+{
+    PictureState *state = filter->state;
+    TRY(follow_frame(filter, moment->frame, error));
+    TRY(source_create(&moment->prepared, state->plan, moment->frame, error));
+    const bool minds_cuts = filter->signature.frames > 1 || filter->signature.has_state;
+    moment->starts_shot =
+        cut_finder_next(&state->cuts, &((const Source *)moment->prepared->data)->picture,
+                        minds_cuts ? filter->picture->scene : 0);
+    return VINFER_OK;
+}
+
+static int hold_window(PictureTask *work, const Filter *filter, VinferError *error)
+{
+    const Signature *signature = &filter->signature;
+    const int before = signature->frames - 1 - signature->lookahead;
+    for (int frame = 0; frame < signature->frames; frame++)
+        if (!(work->window[frame] =
+                  av_buffer_ref(window_at(&filter->window, frame - before)->prepared)))
+            return OUT_OF_MEMORY(error);
+    return VINFER_OK;
+}
+
+/* Gives the task the frame that was planned before it, if its result can be reused. */
+static int hold_previous(PictureTask *work, PictureState *state, const Moment *now,
+                         VinferError *error)
+{
+    if (state->last_source && ((const Source *)state->last_source->data)->plan == work->plan)
+        work->previous = state->last_source;
+    else
+        av_buffer_unref(&state->last_source);
+    state->last_source = work->plan->reuses ? av_buffer_ref(now->prepared) : NULL;
+    return state->last_source || !work->plan->reuses ? VINFER_OK : OUT_OF_MEMORY(error);
 }
 
 int picture_plan(Filter *filter, Task *task, VinferError *error)
 {
     PictureState *state = filter->state;
     PictureTask *work = task->state;
-    if (!state->plan || !plan_suits((const Plan *)state->plan->data, task->input)) {
-        av_buffer_unref(&state->plan);
-        av_frame_free(&state->last_source);
-        TRY(plan_create(&state->plan, &state->planner, filter, task->input, error));
-    }
-    if (!(work->plan_buffer = av_buffer_ref(state->plan)))
-        return OUT_OF_MEMORY(error);
-    const Plan *plan = work->plan = (const Plan *)state->plan->data;
-    TRY(take_source(work, task->input, error));
+    const Moment *now = window_at(&filter->window, 0);
+    work->source = (const Source *)now->prepared->data;
+    const Plan *plan = work->plan = work->source->plan;
+    pthread_mutex_init(&work->lock, NULL);
+    TRY(hold_window(work, filter, error));
+    TRY(hold_previous(work, state, now, error));
 
-    if (plan->reuses) {
-        work->previous_frame = state->last_source;
-        if (!(state->last_source = av_frame_clone(work->source_frame)))
-            return OUT_OF_MEMORY(error);
-    }
-    /* Tiles may run at once. A lone job takes its canvas when it starts, and only if it must. */
+    /* State also starts again after frames that passed the model by. */
+    work->starts_state = plan->states && now->number >= state->next_number &&
+                         (now->starts_shot || now->number != state->next_number);
+    state->next_number = now->number + 1;
+
     task->job_count = plan_tile_count(plan);
-    if (task->job_count > 1)
-        TRY(canvas_allocate(&work->canvas, plan, error));
     atomic_init(&work->tiles_left, task->job_count);
     task->batch_key = plan->serial;
     task->task_bytes = plan->task_bytes;
     task->job_bytes = plan->job_bytes;
+    task->shared_bytes = plan->window_bytes;
     return VINFER_OK;
 }
 
@@ -71,32 +109,6 @@ static int reserve_jobs(PictureWorker *worker, int count, VinferError *error)
     return worker->capacity ? VINFER_OK : OUT_OF_MEMORY(error);
 }
 
-static int begin_frame(PictureTask *work, VinferError *error)
-{
-    const Plan *plan = work->plan;
-    if (work->previous_frame) {
-        const Picture previous = picture_of(work->previous_frame);
-        const int padded[AXES] = {plan->tiling[AXIS_X].size, plan->tiling[AXIS_Y].size};
-        if (!reuse_compare(&work->reuse, &plan->transfer, &work->source, &previous, plan->size,
-                           padded))
-            return OUT_OF_MEMORY(error);
-    }
-    if (work->reuse.likeness == LIKENESS_SAME)
-        return VINFER_OK;
-    return canvas_allocate(&work->canvas, plan, error);
-}
-
-/* After the last tile: the components that bypass the network. */
-static void end_frame(PictureTask *work)
-{
-    const Transfer *transfer = &work->plan->transfer;
-    const Picture *canvas = &work->canvas.picture;
-    for (int c = transfer->written_count; c < canvas->count; c++)
-        reuse_resample(&work->reuse, transfer, &work->source, canvas, c);
-    if (!work->reuse.kept_count)
-        canvas_complete(&work->canvas, work->plan);
-}
-
 int picture_run(Filter *filter, Worker *worker, const Job *jobs, int count, VinferError *error)
 {
     PictureWorker *state = worker->state;
@@ -104,8 +116,7 @@ int picture_run(Filter *filter, Worker *worker, const Job *jobs, int count, Vinf
     int needed = 0;
     for (int i = 0; i < count; i++) {
         PictureTask *work = ((const Task *)jobs[i].task)->state;
-        if (plan_tile_count(work->plan) == 1)
-            TRY(begin_frame(work, error));
+        TRY(task_begin(work, error));
         if (work->reuse.likeness != LIKENESS_SAME) {
             state->jobs[needed] = tile_job(&state->tiles[needed], work, jobs[i].index);
             needed++;
@@ -116,14 +127,15 @@ int picture_run(Filter *filter, Worker *worker, const Job *jobs, int count, Vinf
 
     const Plan *plan = state->tiles[0].task->plan;
     Runner *runner = &state->runner;
-    runner->network = filter->network;
+    runner->signature = &filter->signature;
     runner->context = worker->context;
-    runner->exact = plan->exact;
-    runner->factor = plan->factor;
-    TRY(runner_run(runner, state->jobs, needed, &plan->tile_form, error));
+    runner->exact = plan->runner.exact;
+    runner->depth = plan->runner.depth;
+    runner->factor = plan->runner.factor;
+    TRY(runner_run(runner, &plan->call, state->jobs, needed, error));
     for (int i = 0; i < needed; i++)
         if (atomic_fetch_sub(&state->tiles[i].task->tiles_left, 1) == 1)
-            end_frame(state->tiles[i].task);
+            plan->packing->complete(state->tiles[i].task);
     return VINFER_OK;
 }
 
@@ -168,22 +180,26 @@ int picture_finish(Filter *filter, Task *task, VinferError *error)
         return VINFER_FAIL(error, VINFER_ERROR_INVALID,
                            "%s: the model returned NaN in place of a picture; check that scale= "
                            "and mean= are what it was trained with, or try precision=exact",
-                           network_info(filter->network)->path);
+                           filter->signature.path);
     TRY(take_from_previous(filter->state, work, error));
     TRY(hand_over(work, task->output, error));
     filter->area += (double)task->output->width * task->output->height;
     filter->reused_area += (double)work->kept_area;
-    return properties_copy(task->output, task->input, work->plan->transfer.config.scaling, error);
+    return properties_copy(task->output, task->input, work->plan->frame_scaling, error);
+}
+
+void picture_reset(Filter *filter)
+{
+    PictureState *state = filter->state;
+    av_buffer_unref(&state->last_source);
+    canvas_free(&state->last_canvas);
+    state->cuts = (CutFinder){0};
+    state->next_number = 0;
 }
 
 void picture_release_task(Task *task)
 {
-    PictureTask *work = task->state;
-    av_frame_free(&work->source_frame);
-    av_frame_free(&work->previous_frame);
-    canvas_free(&work->canvas);
-    reuse_free(&work->reuse);
-    av_buffer_unref(&work->plan_buffer);
+    task_free(task->state);
 }
 
 void picture_release_worker(Worker *worker)
@@ -196,8 +212,6 @@ void picture_release_worker(Worker *worker)
 
 void picture_close(Filter *filter)
 {
-    PictureState *state = filter->state;
-    av_frame_free(&state->last_source);
-    canvas_free(&state->last_canvas);
-    av_buffer_unref(&state->plan);
+    picture_reset(filter);
+    av_buffer_unref(&((PictureState *)filter->state)->plan);
 }

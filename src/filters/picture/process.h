@@ -1,39 +1,51 @@
-/* The callbacks that dnn_processing, sr and derain share. */
+/* The callbacks that every filter which makes pictures shares. Such a filter supplies its options
+ * and a Recipe, and names PICTURE_FILTER_MEMBERS in its class. */
 #pragma once
 
 #include "filters/picture/task.h"
+#include "stream/cuts.h"
 
+/* The first member of the filter's state. */
 typedef struct PictureState {
     Planner planner;
     AVBufferRef *plan; /* of the last frame sent */
+    CutFinder cuts;
+    int64_t next_number; /* of the frame that the model's state is ready for */
 
     /* For reuse. */
-    AVFrame *last_source; /* of the last frame sent */
-    Canvas last_canvas;   /* of the last frame finished */
+    AVBufferRef *last_source; /* of the last frame planned */
+    Canvas last_canvas;       /* of the last frame finished */
 } PictureState;
 
 typedef struct PictureWorker {
     Runner runner;
     Tile *tiles;
-    RowJob *jobs;
+    PictureJob *jobs;
     int capacity;
 } PictureWorker;
 
 /* For a filter's `open`. */
 int picture_open(Filter *filter, Recipe recipe, VinferError *error);
 
+int picture_expect(Filter *filter, const AVFrame *like, VinferOutput *output, VinferError *error);
+int picture_prepare(Filter *filter, Moment *moment, VinferError *error);
 int picture_plan(Filter *filter, Task *task, VinferError *error);
 int picture_run(Filter *filter, Worker *worker, const Job *jobs, int count, VinferError *error);
 int picture_finish(Filter *filter, Task *task, VinferError *error);
+void picture_reset(Filter *filter);
 void picture_release_task(Task *task);
 void picture_release_worker(Worker *worker);
 void picture_close(Filter *filter);
 
-/* The members of a FilterClass that are the same in every picture filter. */
-#define PICTURE_FILTER_MEMBERS                                                               \
-    .picture = true, .task_size = sizeof(PictureTask), .worker_size = sizeof(PictureWorker), \
-    .run = picture_run, .finish = picture_finish, .release_task = picture_release_task,      \
+/* The members of a FilterClass that are the same whatever the model's purpose. */
+#define PICTURE_CALLBACKS                                                               \
+    .worker_size = sizeof(PictureWorker), .expect = picture_expect, .run = picture_run, \
+    .reset = picture_reset, .release_task = picture_release_task,                       \
     .release_worker = picture_release_worker
+
+#define PICTURE_FILTER_MEMBERS                                                                \
+    .purpose = PURPOSE_PICTURE, .task_size = sizeof(PictureTask), .prepare = picture_prepare, \
+    .finish = picture_finish, PICTURE_CALLBACKS
 
 #define RESIDUAL_OPTION(Settings)                                                               \
     {                                                                                           \

@@ -1,30 +1,50 @@
-/* One frame's work, and the job that gives a tile of it to the network. */
+/* The work on one result, and the jobs that give its tiles to the model. */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "filters/picture/canvas.h"
 #include "filters/picture/reuse.h"
+#include "filters/picture/source.h"
 
 typedef struct PictureTask {
-    AVBufferRef *plan_buffer;
     const Plan *plan;
-    AVFrame *source_frame;   /* in the working format */
-    AVFrame *previous_frame; /* the source before it, if the result may be reused */
-    Picture source;
+    AVBufferRef *window[MAX_WINDOW]; /* of Sources, oldest first */
+    const Source *source;            /* the one that the result stands for */
+    AVBufferRef *previous;           /* the Source before it, if the result may be reused */
+    float time;
+    bool starts_state;
+
+    pthread_mutex_t lock; /* for `has_begun`, since tiles run at once */
+    bool has_begun;
+    int begin_status;
     Canvas canvas;
+    AVFrame *draft; /* the model's output, where that is not yet the result */
+    Picture draft_picture;
+    Picture planes[MAX_WINDOW]; /* each frame as planes_packing reads it */
     Reuse reuse;
+
     int64_t kept_area;
     atomic_int tiles_left;
     atomic_bool met_nan;
 } PictureTask;
 
+static inline Source *task_source(const PictureTask *task, int frame)
+{
+    return (Source *)task->window[frame]->data;
+}
+
+/* Converts the window's frames and takes a canvas, unless another of its jobs has. */
+int task_begin(PictureTask *task, VinferError *error);
+
+void task_free(PictureTask *task);
+
 typedef struct Tile {
     PictureTask *task;
-    int start[AXES];  /* in the network's input */
+    int start[AXES];  /* in the picture that the model is given; negative in a border */
     int origin[AXES]; /* where its output begins in the result */
     Rect share;       /* of the result */
 } Tile;
 
 /* `tile` is the job's state, and must outlive it. */
-RowJob tile_job(Tile *tile, PictureTask *task, int index);
+PictureJob tile_job(Tile *tile, PictureTask *task, int index);

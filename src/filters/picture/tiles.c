@@ -4,10 +4,13 @@
 #include <stdio.h>
 
 #include "base/numbers.h"
+#include "signature/reach.h"
 
 enum {
     USUAL_LAYER_CHANNELS = 64,
     LARGE_MODEL_WEIGHTS = 1500000,
+    /* For each pixel, in interpolators and matting models, which do most at a reduced size. */
+    COARSE_MODEL_FLOATS = 100,
 
     /* A tile gets this share of the budget, whatever nireq is, so that nireq cannot change the
      * picture. */
@@ -16,11 +19,13 @@ enum {
 };
 
 /* Runtimes do not tell what a run will need, so this judges by the model's size. */
-static double bytes_per_pixel(const Geometry *geometry, const Runner *runner)
+static double estimate_pixel_bytes(const Runner *runner)
 {
-    const NetworkInfo *info = network_info(runner->network);
-    if (info->streams_rows)
-        return runner_pixel_bytes(runner);
+    const Signature *signature = runner->signature;
+    const Geometry *geometry = &signature->geometry;
+    const NetworkInfo *info = network_info(signature->network);
+    if (signature->config.purpose != PURPOSE_PICTURE)
+        return COARSE_MODEL_FLOATS * sizeof(float) + runner_pixel_bytes(runner);
     const Scaling x = geometry->scaling[AXIS_X], y = geometry->scaling[AXIS_Y];
     const double growth = (double)x.num * y.num / (x.den * y.den);
     const double weights = (double)info->model_bytes / sizeof(float);
@@ -32,7 +37,44 @@ static double bytes_per_pixel(const Geometry *geometry, const Runner *runner)
     /* Large models concatenate layers, and go on convolving after they enlarge. */
     if (weights > LARGE_MODEL_WEIGHTS)
         floats += 2 * layer * (2 + growth);
+    /* The further frames of a window are held as a tensor, and again inside the runtime. */
+    floats += 2 * (signature->frames - 1) * signature->channels;
     return floats * sizeof(float) + runner_pixel_bytes(runner);
+}
+
+/* A plan's tiles being chosen. */
+typedef struct Cutting {
+    Plan *plan;
+    Planner *planner;
+    Filter *filter;
+    Runner *runner;
+    int size[AXES]; /* of the picture, with all its padding */
+    double pixel_bytes;
+} Cutting;
+
+static int bind_call(Cutting *cutting, int width, int height, VinferError *error)
+{
+    Plan *plan = cutting->plan;
+    if (plan->call.width == width && plan->call.height == height)
+        return VINFER_OK;
+    const OutputForm form = geometry_output(&plan->signature->geometry, width, height);
+    return runner_bind(cutting->runner, &plan->call, width, height, &form, plan->size, error);
+}
+
+static int find_pixel_bytes(Cutting *cutting, VinferError *error)
+{
+    const Geometry *geometry = &cutting->plan->signature->geometry;
+    if (!network_info(cutting->filter->network)->measures) {
+        cutting->pixel_bytes = estimate_pixel_bytes(cutting->runner);
+        return VINFER_OK;
+    }
+    int size[AXES];
+    for (int axis = 0; axis < AXES; axis++)
+        size[axis] = geometry->fixed[axis] ? geometry->proven[axis] : cutting->size[axis];
+    TRY(bind_call(cutting, size[AXIS_X], size[AXIS_Y], error));
+    cutting->pixel_bytes = (double)cutting->plan->call.job_bytes / size[AXIS_X] / size[AXIS_Y] +
+                           runner_pixel_bytes(cutting->runner);
+    return VINFER_OK;
 }
 
 /* The largest tile that the options allow, for a picture of `size`. */
@@ -40,9 +82,13 @@ static void find_limits(int limits[AXES], const int size[AXES], const Plan *plan
                         const BaseSettings *base, double pixel_bytes)
 {
     const double budget = (double)base->memory;
-    const double room = fmax(budget - (double)plan->task_bytes, budget / 2);
+    const double room = fmax(budget - (double)(plan->task_bytes + plan->window_bytes), budget / 2);
     const bool fits = pixel_bytes * size[AXIS_X] * size[AXIS_Y] <= room;
     for (int axis = 0; axis < AXES; axis++) {
+        if (plan->signature->config.purpose == PURPOSE_MATTE) { /* it must see all of its subject */
+            limits[axis] = size[axis];
+            continue;
+        }
         if (base->tile || fits) {
             limits[axis] = base->tile ? base->tile : size[axis];
             continue;
@@ -53,83 +99,91 @@ static void find_limits(int limits[AXES], const int size[AXES], const Plan *plan
     }
 }
 
-static void warn_of_seams(Planner *planner, const Filter *filter, const Plan *plan, int axis,
-                          const Runner *runner)
+static void warn_of_seams(const Cutting *cutting, int axis)
 {
-    if (planner->warned_of_seams)
+    if (cutting->planner->warned_of_seams)
         return;
-    planner->warned_of_seams = true;
-    const Geometry *geometry = &planner->geometry;
-    double pixels = 1;
-    for (int i = 0; i < AXES; i++)
-        pixels *= geometry_round_up(geometry, i, plan->size[i]);
-    const double needed = bytes_per_pixel(geometry, runner) * pixels + (double)plan->task_bytes;
+    cutting->planner->warned_of_seams = true;
+    const Plan *plan = cutting->plan;
+    const Filter *filter = cutting->filter;
+    const Geometry *geometry = &plan->signature->geometry;
+    const double needed = cutting->pixel_bytes * cutting->size[AXIS_X] * cutting->size[AXIS_Y] +
+                          (double)(plan->task_bytes + plan->window_bytes);
     char more_memory[64];
     (void)snprintf(more_memory, sizeof more_memory, "set memory=%.0fMi", ceil(needed / 0x1p20));
     log_message(&filter->log, VINFER_LOG_NOTICE,
                 "%s gives other results on tiles than on a whole frame, so seams may show; to "
                 "avoid tiles, %s",
-                network_info(filter->network)->path,
+                plan->signature->path,
                 geometry->fixed[axis] ? "export it with dynamic axes"
                 : filter->base->tile  ? "leave out tile="
                                       : more_memory);
 }
 
-static int cut_axis(Plan *plan, Planner *planner, Filter *filter, Runner *runner, int axis,
-                    int length, int limit, VinferError *error)
+static int cut_axis(const Cutting *cutting, int axis, int limit, VinferError *error)
 {
-    const Geometry *geometry = &planner->geometry;
-    Reach *reach = &planner->reach[axis];
-    if (!reach->period) {
-        TRY(reach_measure(reach, axis, length, runner, geometry, &plan->transfer.config, error));
-        log_message(&filter->log, VINFER_LOG_VERBOSE,
-                    "%s, tiles need a margin of %d and start at multiples of %d",
-                    axis == AXIS_X ? "across" : "down", reach->margin, reach->period);
-    }
-    if (reach->unbounded)
-        warn_of_seams(planner, filter, plan, axis, runner);
+    Plan *plan = cutting->plan;
+    const Geometry *geometry = &plan->signature->geometry;
+    const int length = cutting->size[axis];
+    Reach reach;
+    TRY(reach_measure(&reach, axis, length, cutting->runner, error));
+    log_message(&cutting->filter->log, VINFER_LOG_VERBOSE,
+                "%s, tiles need a margin of %d and start at multiples of %d",
+                axis == AXIS_X ? "across" : "down", reach.margin, reach.period);
+    /* Each tile has state of its own, through which its edges reach further with every frame. */
+    if (reach.unbounded || plan->signature->has_state)
+        warn_of_seams(cutting, axis);
     if (!geometry->fixed[axis]) {
-        plan->tiling[axis] = tiling_even(length, limit, reach->margin, reach->period);
+        plan->tiling[axis] = tiling_even(length, limit, reach.margin, reach.period);
         return VINFER_OK;
     }
 
     /* A fixed tile cannot grow to make room for its margins. It must cover its share, though. */
     const Scaling scaling = geometry->scaling[axis];
     const int lost = divide_up(scaling.shaved * scaling.den, 2 * scaling.num);
-    const int margin = max_int(min_int(reach->margin, limit * 3 / 8), lost);
-    if (margin < reach->margin)
-        warn_of_seams(planner, filter, plan, axis, runner);
-    const int period = reach->period <= limit - 2 * margin ? reach->period : scaling.den;
+    const int margin = max_int(min_int(reach.margin, limit * 3 / 8), lost);
+    if (margin < reach.margin)
+        warn_of_seams(cutting, axis);
+    const int period = reach.period <= limit - 2 * margin ? reach.period : scaling.den;
     if (period > limit - 2 * margin)
         return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
                            "%s: the model's fixed size of %d is too small to make tiles of; export "
                            "it with dynamic axes",
-                           network_info(filter->network)->path, limit);
+                           plan->signature->path, limit);
     plan->tiling[axis] = tiling_fixed(length, limit, margin, period);
     return VINFER_OK;
 }
 
+static void describe_tiles(Plan *plan)
+{
+    const Tiling *x = &plan->tiling[AXIS_X], *y = &plan->tiling[AXIS_Y];
+    if (plan_tile_count(plan) > 1)
+        (void)snprintf(plan->decisions, sizeof plan->decisions, "%dx%d tiles of %dx%d, %dx%d apart",
+                       x->count, y->count, x->size, y->size, x->step, y->step);
+}
+
 int plan_tiles(Plan *plan, Planner *planner, Filter *filter, Runner *runner, VinferError *error)
 {
-    const Geometry *geometry = &planner->geometry;
-    const double pixel_bytes = bytes_per_pixel(geometry, runner);
-    int size[AXES] = {plan->size[AXIS_X], plan->size[AXIS_Y]}, limits[AXES];
-    TRY(geometry_fit(geometry, runner, size, error));
-    find_limits(limits, size, plan, filter->base, pixel_bytes);
+    const Geometry *geometry = &plan->signature->geometry;
+    Cutting cutting = {.plan = plan, .planner = planner, .filter = filter, .runner = runner};
+    for (int axis = 0; axis < AXES; axis++)
+        cutting.size[axis] = plan->size[axis] + 2 * plan->lead[axis];
+    TRY(geometry_fit(geometry, runner, cutting.size, error));
+    TRY(find_pixel_bytes(&cutting, error));
+    int limits[AXES];
+    find_limits(limits, cutting.size, plan, filter->base, cutting.pixel_bytes);
 
     for (int axis = 0; axis < AXES; axis++) {
         const int proven = geometry->proven[axis];
         const int limit = geometry->fixed[axis] ? proven : limits[axis];
-        Tiling *tiling = &plan->tiling[axis];
-        *tiling = tiling_whole(geometry->fixed[axis] ? proven : size[axis]);
-        if (size[axis] > limit)
-            TRY(cut_axis(plan, planner, filter, runner, axis, size[axis], limit, error));
+        plan->tiling[axis] = tiling_whole(geometry->fixed[axis] ? proven : cutting.size[axis]);
+        if (cutting.size[axis] > limit)
+            TRY(cut_axis(&cutting, axis, limit, error));
     }
     const int width = plan->tiling[AXIS_X].size, height = plan->tiling[AXIS_Y].size;
-    plan->tile_form = geometry_output(geometry, width, height);
-    if (!runner->factor)
-        TRY(feed_confirm(filter->network, width, height, plan->tile_form.shape, error));
-    plan->job_bytes = (int64_t)(pixel_bytes * width * height);
+    TRY(bind_call(&cutting, width, height, error));
+    plan->job_bytes = (int64_t)(cutting.pixel_bytes * width * height);
+    describe_tiles(plan);
     log_message(&filter->log, VINFER_LOG_VERBOSE, "%dx%d becomes %dx%d, in %dx%d tiles of %dx%d",
                 plan->like->width, plan->like->height, plan->results.width, plan->results.height,
                 plan->tiling[AXIS_X].count, plan->tiling[AXIS_Y].count, width, height);

@@ -3,5 +3,5 @@
 
 #include "filters/picture/plan.h"
 
-/* Sets the plan's tiling, tile_form and job_bytes from all that comes before them. */
+/* Sets the plan's tiling, call, job_bytes and decisions from all that comes before them. */
 int plan_tiles(Plan *plan, Planner *planner, Filter *filter, Runner *runner, VinferError *error);

@@ -39,6 +39,9 @@ typedef struct Loops {
     void (*twice)(float *to, const float *even, const float *odd, int pairs, const float *weights);
     /* to[i] weighs HALVING_TAPS values from 2 * i. */
     void (*halve)(float *to, const float *from, int count, const float *weights);
+    /* Between values that alternate, and the two rows of every second one. */
+    void (*split)(float *even, float *odd, const float *from, int pairs);
+    void (*weave)(float *to, const float *even, const float *odd, int pairs);
 } Loops;
 
 extern const Loops portable_loops, avx2_loops, avx512_loops;

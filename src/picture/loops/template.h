@@ -224,6 +224,25 @@ TARGET static void halve(float *restrict to, const float *restrict from, int cou
     }
 }
 
+/* And these. */
+TARGET static void split(float *restrict even, float *restrict odd, const float *restrict from,
+                         int pairs)
+{
+    for (ptrdiff_t i = 0; i < pairs; i++) {
+        even[i] = from[2 * i];
+        odd[i] = from[2 * i + 1];
+    }
+}
+
+TARGET static void weave(float *restrict to, const float *restrict even, const float *restrict odd,
+                         int pairs)
+{
+    for (ptrdiff_t i = 0; i < pairs; i++) {
+        to[2 * i] = even[i];
+        to[2 * i + 1] = odd[i];
+    }
+}
+
 const Loops NAME = {
     .load_u8 = load_u8,
     .load_u16 = load_u16,
@@ -238,4 +257,6 @@ const Loops NAME = {
     .filter = filter,
     .twice = twice,
     .halve = halve,
+    .split = split,
+    .weave = weave,
 };

@@ -4,7 +4,8 @@
 #include "base/error.h"
 #include "base/options/options.h"
 #include "execute/format.h"
-#include "execute/internal.h"
+#include "execute/model_file.h"
+#include "signature/signature.h"
 
 typedef struct Inspection {
     VinferInspection public; /* first, so that either pointer frees both */
@@ -17,7 +18,9 @@ typedef struct Inspection {
     const VinferOptionGroup *group;
     void *backend_settings;
     Network *network;
-    VinferTensor tried_input;
+    PictureSettings picture;
+    Signature signature;
+    VinferTensor tried_inputs[MAX_PORTS];
 } Inspection;
 
 static int list_tensors(Inspection *inspection, const VinferTensor *inputs, int input_count,
@@ -103,26 +106,55 @@ static const void *default_settings(void *opaque, const VinferBackend *backend)
     return inspection->backend_settings;
 }
 
+static const Log silent;
+
+static int accept_network(void *opaque, Network *network, VinferError *error)
+{
+    Inspection *inspection = opaque;
+    const Purpose purpose =
+        network_info(network)->input_count > 1 ? PURPOSE_PICTURE : PURPOSE_ANALYSIS;
+    const SignatureConfig config = {purpose, &inspection->settings, &inspection->picture, &silent};
+    const int status = signature_read(&inspection->signature, &config, network, error);
+    /* Inputs that cannot be explained can still be listed. */
+    return status == VINFER_ERROR_INVALID && purpose == PURPOSE_PICTURE ? VINFER_OK : status;
+}
+
 static int describe_by_backend(Inspection *inspection, VinferError *error)
 {
-    static const Log silent;
+    inspection->picture.lookahead = -1;
     inspection->settings.model = (char *)inspection->file.source.path;
     const NetworkConfig config = {.settings = &inspection->settings,
                                   .model = inspection->file.source.data,
                                   .backend_settings = default_settings,
+                                  .accept = accept_network,
                                   .opaque = inspection,
                                   .log = &silent};
     const int status = network_open(&inspection->network, &config, error);
     if (status < 0) /* without its runtime, a TorchScript file still has a format to tell */
         return status == VINFER_ERROR_UNSUPPORTED ? VINFER_OK : status;
     const NetworkInfo *info = network_info(inspection->network);
-    VinferTensor *input = &inspection->tried_input;
-    *input = inspection->network->declared.input;
-    picture_shape(input, info->layout, VINFER_DYNAMIC, info->channels, info->width, info->height);
-    set_layout(&inspection->public, info->layout, info->channels);
-    inspection->public.width = info->width > 0 ? info->width : 0;
-    inspection->public.height = info->height > 0 ? info->height : 0;
-    return list_tensors(inspection, input, 1, info->outputs, info->output_count, error);
+    const Signature *signature = &inspection->signature;
+    for (int i = 0; i < info->input_count; i++)
+        inspection->tried_inputs[i] = info->inputs[i];
+    if (signature->channels) {
+        VinferTensor *input = &inspection->tried_inputs[signature->picture_input];
+        const int channels = signature->inputs[signature->picture_input].channels;
+        const int height = signature->height, width = signature->width;
+        *input =
+            signature->layout == LAYOUT_NHWC
+                ? (VinferTensor){input->name,
+                                 input->type,
+                                 4,
+                                 {VINFER_DYNAMIC, height, width, channels},
+                                 NULL}
+                : (VinferTensor){
+                      input->name, input->type, 4, {VINFER_DYNAMIC, channels, height, width}, NULL};
+        set_layout(&inspection->public, signature->layout, channels);
+        inspection->public.width = width > 0 ? width : 0;
+        inspection->public.height = height > 0 ? height : 0;
+    }
+    return list_tensors(inspection, inspection->tried_inputs, info->input_count, info->outputs,
+                        info->output_count, error);
 }
 
 static int describe(Inspection *inspection, const char *path, VinferError *error)
@@ -135,6 +167,9 @@ static int describe(Inspection *inspection, const char *path, VinferError *error
 
 int vinfer_inspect(VinferInspection **result, const char *path, VinferError *error)
 {
+    if (!result || !path)
+        return VINFER_FAIL(error, VINFER_ERROR_USAGE,
+                           "vinfer_inspect needs a path, and a place for its result");
     Inspection *inspection = calloc(1, sizeof *inspection);
     *result = (VinferInspection *)inspection;
     if (!inspection)
@@ -147,7 +182,7 @@ int vinfer_inspect(VinferInspection **result, const char *path, VinferError *err
 
 void vinfer_inspection_free(VinferInspection **result)
 {
-    Inspection *inspection = (Inspection *)*result;
+    Inspection *inspection = result ? (Inspection *)*result : NULL;
     if (!inspection)
         return;
     network_close(&inspection->network);

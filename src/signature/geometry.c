@@ -1,4 +1,4 @@
-#include "filters/picture/geometry.h"
+#include "signature/geometry.h"
 
 #include <math.h>
 
@@ -6,35 +6,35 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "filters/picture/magnification.h"
+#include "signature/magnification.h"
+#include "signature/steps.h"
 
 /* Outcomes of a trial, besides errors that end the search. */
 enum { REFUSED, TAKEN, TAKEN_IF_ODD };
 
 enum { LARGEST_MULTIPLE = 128 };
 
-typedef struct Trial {
+typedef struct SizeTrial {
     int size[AXES];
     OutputForm form;
-} Trial;
+} SizeTrial;
 
-static int unsupported_scale(const Runner *runner, const Trial *trial, VinferError *error)
+static int unsupported_scale(const Runner *runner, const SizeTrial *trial, VinferError *error)
 {
     return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
                        "%s: the model makes %dx%d of a picture of %dx%d, and scales from 1/%d to "
                        "%d are supported; is it for dnn_detect or dnn_classify?",
-                       network_info(runner->network)->path, trial->form.shape.width,
-                       trial->form.shape.height, trial->size[AXIS_X], trial->size[AXIS_Y],
-                       MAX_REDUCTION, MAX_SCALING_TERM);
+                       runner->signature->path, trial->form.shape.width, trial->form.shape.height,
+                       trial->size[AXIS_X], trial->size[AXIS_Y], MAX_REDUCTION, MAX_SCALING_TERM);
 }
 
 /* A refusal's cause is left in `error`. */
-static int attempt(Runner *runner, Trial *trial, VinferError *error)
+static int attempt(Runner *runner, SizeTrial *trial, VinferError *error)
 {
     const int status =
         runner_try(runner, trial->size[AXIS_X], trial->size[AXIS_Y], &trial->form, error);
     if (status < 0)
-        return status == VINFER_ERROR_MEMORY ? status : REFUSED;
+        return runner->refused ? REFUSED : status;
     /* Larger trials of such a model would take gigabytes, and end the same way. */
     if (output_length(&trial->form, AXIS_X) / trial->size[AXIS_X] > MAX_SCALING_TERM &&
         output_length(&trial->form, AXIS_Y) / trial->size[AXIS_Y] > MAX_SCALING_TERM)
@@ -43,10 +43,10 @@ static int attempt(Runner *runner, Trial *trial, VinferError *error)
 }
 
 /* The open axes get the size given, and fixed ones their own. */
-static Trial trial_of(const Geometry *geometry, int width, int height)
+static SizeTrial trial_of(const Geometry *geometry, int width, int height)
 {
-    return (Trial){.size = {geometry->fixed[AXIS_X] ? geometry->proven[AXIS_X] : width,
-                            geometry->fixed[AXIS_Y] ? geometry->proven[AXIS_Y] : height}};
+    return (SizeTrial){.size = {geometry->fixed[AXIS_X] ? geometry->proven[AXIS_X] : width,
+                                geometry->fixed[AXIS_Y] ? geometry->proven[AXIS_Y] : height}};
 }
 
 static Scaling ratio_of(int result, int size)
@@ -63,7 +63,7 @@ static bool is_supported(Scaling scaling)
 
 /* For an axis that takes one size, which cannot tell a scale from a border that is shaved or added.
  * Of the simple scales that could give the result, takes the nearest to what the model does. */
-static int find_fixed_scaling(Scaling *scaling, int axis, Runner *runner, const Trial *trial,
+static int find_fixed_scaling(Scaling *scaling, int axis, Runner *runner, const SizeTrial *trial,
                               VinferError *error)
 {
     const int size = trial->size[axis], result = output_length(&trial->form, axis);
@@ -89,14 +89,14 @@ static int find_fixed_scaling(Scaling *scaling, int axis, Runner *runner, const 
     return VINFER_OK;
 }
 
-static void accept(Geometry *geometry, const Trial *trial)
+static void accept(Geometry *geometry, const SizeTrial *trial)
 {
     geometry->form = trial->form;
     for (int axis = 0; axis < AXES; axis++)
         geometry->proven[axis] = trial->size[axis];
 }
 
-static bool predicts(const Geometry *geometry, const Trial *trial)
+static bool predicts(const Geometry *geometry, const SizeTrial *trial)
 {
     for (int axis = 0; axis < AXES; axis++)
         if (scaled_size(geometry->scaling[axis], trial->size[axis]) !=
@@ -105,7 +105,7 @@ static bool predicts(const Geometry *geometry, const Trial *trial)
     return true;
 }
 
-static int confirm(const Geometry *geometry, Runner *runner, Trial trial, VinferError *error)
+static int confirm(const Geometry *geometry, Runner *runner, SizeTrial trial, VinferError *error)
 {
     const int outcome = attempt(runner, &trial, error);
     return outcome == TAKEN && !predicts(geometry, &trial) ? REFUSED : outcome;
@@ -115,7 +115,7 @@ static int confirm(const Geometry *geometry, Runner *runner, Trial trial, Vinfer
  * that only keeps sizes of one more than a multiple of its stride. */
 static int find_whole_factor(Geometry *geometry, Runner *runner, VinferError *error)
 {
-    Trial trial = trial_of(geometry, 43, 37);
+    SizeTrial trial = trial_of(geometry, 43, 37);
     int outcome = attempt(runner, &trial, error);
     if (outcome != TAKEN)
         return outcome;
@@ -156,8 +156,8 @@ static int find_multiple(Geometry *geometry, Runner *runner, int base, int start
 /* The line through the results for the sizes `start` and `start + base`. */
 static int find_line(Geometry *geometry, Runner *runner, int base, int start, VinferError *error)
 {
-    Trial small = trial_of(geometry, start, start);
-    Trial large = trial_of(geometry, start + base, start + base);
+    SizeTrial small = trial_of(geometry, start, start);
+    SizeTrial large = trial_of(geometry, start + base, start + base);
     int outcome = attempt(runner, &small, error);
     if (outcome == TAKEN)
         outcome = attempt(runner, &large, error);
@@ -203,11 +203,15 @@ static int find_open_sizes(Geometry *geometry, Runner *runner, VinferError *erro
 static int find_fixed_size(Geometry *geometry, Runner *runner, const int frame[AXES],
                            VinferError *error)
 {
-    Trial trial = trial_of(geometry, frame[AXIS_X], frame[AXIS_Y]);
+    SizeTrial trial = trial_of(geometry, frame[AXIS_X], frame[AXIS_Y]);
     TRY(runner_try(runner, trial.size[AXIS_X], trial.size[AXIS_Y], &trial.form, error));
     const PictureShape shape = trial.form.shape;
     for (int axis = 0; axis < AXES; axis++) {
         geometry->fixed[axis] = true;
+        if (runner->signature->config.purpose == PURPOSE_MATTE) { /* a mask is stretched to fit */
+            geometry->scaling[axis] = ratio_of(output_length(&trial.form, axis), trial.size[axis]);
+            continue;
+        }
         TRY(find_fixed_scaling(&geometry->scaling[axis], axis, runner, &trial, error));
         if (!is_supported(geometry->scaling[axis]))
             return unsupported_scale(runner, &trial, error);
@@ -219,8 +223,8 @@ static int find_fixed_size(Geometry *geometry, Runner *runner, const int frame[A
         return VINFER_FAIL(error, VINFER_ERROR_INVALID,
                            "%s: the output is %dx%d for an input of %dx%d, which is not a picture "
                            "of it; choose another with output=, or use dnn_detect or dnn_classify",
-                           network_info(runner->network)->path, shape.width, shape.height,
-                           trial.size[AXIS_X], trial.size[AXIS_Y]);
+                           runner->signature->path, shape.width, shape.height, trial.size[AXIS_X],
+                           trial.size[AXIS_Y]);
     geometry->multiple = 1;
     accept(geometry, &trial);
     return VINFER_OK;
@@ -228,15 +232,19 @@ static int find_fixed_size(Geometry *geometry, Runner *runner, const int frame[A
 
 int geometry_find(Geometry *geometry, Runner *runner, const int frame[AXES], VinferError *error)
 {
-    /* Some runtimes reshape a model, whatever it declares. */
+    const Signature *signature = runner->signature;
+    const Geometry declared = {.proven = {signature->width, signature->height},
+                               .fixed = {signature->width > 0, signature->height > 0}};
+    /* Some runtimes reshape a model, whatever it declares. But a matting model knows its subjects
+     * only at the size that it was trained on. */
+    const bool keeps_size =
+        signature->config.purpose == PURPOSE_MATTE && signature->width > 0 && signature->height > 0;
     *geometry = (Geometry){0};
-    int outcome = find_open_sizes(geometry, runner, error);
+    int outcome = keeps_size ? REFUSED : find_open_sizes(geometry, runner, error);
     if (outcome != REFUSED)
         return min_int(outcome, VINFER_OK);
 
-    const NetworkInfo *info = network_info(runner->network);
-    *geometry = (Geometry){.proven = {info->width, info->height},
-                           .fixed = {info->width > 0, info->height > 0}};
+    *geometry = declared;
     if (geometry->fixed[AXIS_X] != geometry->fixed[AXIS_Y])
         outcome = find_open_sizes(geometry, runner, error);
     if (outcome != REFUSED)
@@ -262,7 +270,7 @@ int geometry_fit(const Geometry *geometry, Runner *runner, int size[AXES], Vinfe
         return VINFER_OK;
 
     /* Mirrored padding and pooling fail below some size. */
-    Trial trial = trial_of(geometry, size[AXIS_X], size[AXIS_Y]);
+    SizeTrial trial = trial_of(geometry, size[AXIS_X], size[AXIS_Y]);
     trial.form = geometry->form;
     const int outcome = attempt(runner, &trial, error);
     TRY(outcome);

@@ -1,4 +1,4 @@
-#include "filters/picture/magnification.h"
+#include "signature/magnification.h"
 
 #include <stdlib.h>
 
@@ -8,50 +8,44 @@
 enum { BAR_WIDTH = 4, NO_BAR = -BAR_WIDTH, USUAL_STRIDE = 8 };
 
 /* A bar across a flat picture, and the line through the middle of the result. */
-typedef struct Probe {
+typedef struct BarTrial {
     Runner *runner;
     const int *size;
     const OutputForm *form;
     int axis, bar;
     float *line;
-} Probe;
+} BarTrial;
 
-static void read_bar(void *opaque, int port, int x, int y, int count, float *values, int stride)
+static void read_bar(void *opaque, int frame, int x, int y, int count, float *values, int stride)
 {
-    (void)port;
-    const Probe *probe = opaque;
-    const NetworkInfo *info = network_info(probe->runner->network);
-    const float white = info->type == VINFER_TYPE_U8 ? 255 : 1;
-    for (int c = 0; c < info->channels; c++)
+    (void)frame;
+    const BarTrial *trial = opaque;
+    const Signature *signature = trial->runner->signature;
+    const float white = signature->type == VINFER_TYPE_U8 ? 255 : 1;
+    for (int c = 0; c < signature->channels; c++)
         for (int i = 0; i < count; i++) {
-            const int along = (probe->axis == AXIS_X ? x + i : y) - probe->bar;
+            const int along = (trial->axis == AXIS_X ? x + i : y) - trial->bar;
             values[(ptrdiff_t)c * stride + i] =
                 white * (along >= 0 && along < BAR_WIDTH ? 0.75f : 0.25f);
         }
 }
 
-static void write_line(void *opaque, int port, int x, int y, int count, const float *values,
-                       int stride)
+static void write_line(void *opaque, int x, int y, int count, const float *values, int stride)
 {
-    (void)port;
     (void)stride;
-    const Probe *probe = opaque;
-    const PictureShape shape = probe->form->shape;
+    const BarTrial *trial = opaque;
+    const PictureShape shape = trial->form->shape;
     for (int i = 0; i < count; i++)
-        if (probe->axis == AXIS_X ? y == shape.height / 2 : x + i == shape.width / 2)
-            probe->line[probe->axis == AXIS_X ? x + i : y] = values[i];
+        if (trial->axis == AXIS_X ? y == shape.height / 2 : x + i == shape.width / 2)
+            trial->line[trial->axis == AXIS_X ? x + i : y] = values[i];
 }
 
-static int run_bar(Probe probe, int bar, float *line, VinferError *error)
+static int run_bar(BarTrial trial, int bar, float *line, VinferError *error)
 {
-    probe.bar = bar;
-    probe.line = line;
-    const RowJob job = {.width = probe.size[AXIS_X],
-                        .height = probe.size[AXIS_Y],
-                        .opaque = &probe,
-                        .read = read_bar,
-                        .write = write_line};
-    return runner_run(probe.runner, &job, 1, probe.form, error);
+    trial.bar = bar;
+    trial.line = line;
+    const PictureJob job = {.opaque = &trial, .read = read_bar, .write = write_line};
+    return runner_run_once(trial.runner, trial.size, trial.form, job, error);
 }
 
 static double centre_of_change(const float *line, const float *flat, int length)
@@ -68,7 +62,7 @@ static double centre_of_change(const float *line, const float *flat, int length)
 int magnification_measure(double *magnification, int axis, Runner *runner, const int size[AXES],
                           const OutputForm *form, VinferError *error)
 {
-    const Probe probe = {.runner = runner, .size = size, .form = form, .axis = axis};
+    const BarTrial trial = {.runner = runner, .size = size, .form = form, .axis = axis};
     const int length = output_length(form, axis);
     const int move = max_int(round_down(size[axis] / 4, USUAL_STRIDE),
                              min_int(size[axis] / 4 + 1, USUAL_STRIDE));
@@ -77,9 +71,9 @@ int magnification_measure(double *magnification, int axis, Runner *runner, const
     if (!flat)
         return OUT_OF_MEMORY(error);
     double centres[2] = {0};
-    int status = run_bar(probe, NO_BAR, flat, error);
+    int status = run_bar(trial, NO_BAR, flat, error);
     for (int i = 0; i < 2 && status >= 0; i++) {
-        status = run_bar(probe, first + i * move, flat + length, error);
+        status = run_bar(trial, first + i * move, flat + length, error);
         centres[i] = centre_of_change(flat + length, flat, length);
     }
     free(flat);

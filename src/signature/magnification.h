@@ -1,8 +1,7 @@
 /* How much a model enlarges what it sees, which sizes alone do not tell if it shaves a border. */
 #pragma once
 
-#include "filters/picture/runner.h"
-#include "picture/scaling.h"
+#include "signature/runner.h"
 
 /* How far a bar moves in the result for each pixel that it moves along `axis` in the input; about
  * 0 if it does not show. The model gives `form` for `size`. */

@@ -1,4 +1,4 @@
-#include "filters/picture/reach.h"
+#include "signature/reach.h"
 
 #include <math.h>
 
@@ -22,9 +22,8 @@ enum {
 static const float faint = 0.004f, visible = 0.2f;
 
 /* A strip of noise along one axis, and the network's result for it. */
-typedef struct Strip {
+typedef struct NoiseStrip {
     Runner *runner;
-    const TransferConfig *encodings;
     int axis, size[AXES];
     Scaling scaling;
     OutputForm form;
@@ -32,7 +31,7 @@ typedef struct Strip {
     int shift, band;    /* of the input being run; a negative band is none */
     float slope;        /* of its brightness, in codes a pixel */
     float *plain, *run; /* results, in codes */
-} Strip;
+} NoiseStrip;
 
 static float noise(uint32_t along, uint32_t across, uint32_t channel)
 {
@@ -42,11 +41,11 @@ static float noise(uint32_t along, uint32_t across, uint32_t channel)
     return (float)(bits >> 24);
 }
 
-static void read_strip(void *opaque, int port, int x, int y, int count, float *values, int stride)
+static void read_strip(void *opaque, int frame, int x, int y, int count, float *values, int stride)
 {
-    (void)port;
-    const Strip *strip = opaque;
-    const Encoding *encoding = &strip->encodings->input;
+    (void)frame;
+    const NoiseStrip *strip = opaque;
+    const Encoding *encoding = &strip->runner->signature->input_encoding;
     for (int c = 0; c < encoding->channels; c++)
         for (int i = 0; i < count; i++) {
             const int along = (strip->axis == AXIS_X ? x + i : y) + strip->shift;
@@ -57,23 +56,21 @@ static void read_strip(void *opaque, int port, int x, int y, int count, float *v
                 floorf(noise(along, across, c) / 4 + patch / 2 + strip->slope * (float)along);
             if (strip->band >= 0 && along >= strip->band && along < strip->band + BAND)
                 pixel = noise(along, across / 4, c) < 80 ? 0 : 255;
-            values[(ptrdiff_t)c * stride + i] = (pixel - encoding->mean[c]) / encoding->scale[c];
+            values[(ptrdiff_t)c * stride + i] = encode_pixel(encoding, c, pixel);
         }
 }
 
 /* Results lie in lines across the strip, one after another. */
-static size_t line_size(const Strip *strip)
+static size_t line_size(const NoiseStrip *strip)
 {
     const PictureShape shape = strip->form.shape;
     return (size_t)shape.channels * (strip->axis == AXIS_X ? shape.height : shape.width);
 }
 
-static void write_strip(void *opaque, int port, int x, int y, int count, const float *values,
-                        int stride)
+static void write_strip(void *opaque, int x, int y, int count, const float *values, int stride)
 {
-    (void)port;
-    const Strip *strip = opaque;
-    const Encoding *encoding = &strip->encodings->output;
+    const NoiseStrip *strip = opaque;
+    const Encoding *encoding = &strip->runner->signature->output_encoding;
     for (int c = 0; c < encoding->channels; c++)
         for (int i = 0; i < count; i++) {
             const size_t along = strip->axis == AXIS_X ? x + i : y;
@@ -83,19 +80,15 @@ static void write_strip(void *opaque, int port, int x, int y, int count, const f
         }
 }
 
-static int run_strip(Strip *strip, int shift, int band, VinferError *error)
+static int run_strip(NoiseStrip *strip, int shift, int band, VinferError *error)
 {
     strip->shift = shift;
     strip->band = band;
-    const RowJob job = {.width = strip->size[AXIS_X],
-                        .height = strip->size[AXIS_Y],
-                        .opaque = strip,
-                        .read = read_strip,
-                        .write = write_strip};
-    return runner_run(strip->runner, &job, 1, &strip->form, error);
+    const PictureJob job = {.opaque = strip, .read = read_strip, .write = write_strip};
+    return runner_run_once(strip->runner, strip->size, &strip->form, job, error);
 }
 
-static bool lines_differ(const Strip *strip, int run_line, int plain_line, float tolerance)
+static bool lines_differ(const NoiseStrip *strip, int run_line, int plain_line, float tolerance)
 {
     const size_t size = line_size(strip);
     const float *run = strip->run + run_line * size, *plain = strip->plain + plain_line * size;
@@ -106,7 +99,7 @@ static bool lines_differ(const Strip *strip, int run_line, int plain_line, float
 }
 
 /* How far from the band the last run differs; -1 if right up to an end of the strip. */
-static int spread(const Strip *strip, float tolerance)
+static int spread(const NoiseStrip *strip, float tolerance)
 {
     const Scaling scaling = strip->scaling;
     double farthest = 0;
@@ -122,7 +115,7 @@ static int spread(const Strip *strip, float tolerance)
 }
 
 /* The least shift of the input that only shifts the result. */
-static int find_period(Strip *strip, Reach *reach, VinferError *error)
+static int find_period(NoiseStrip *strip, Reach *reach, VinferError *error)
 {
     static const int periods[] = {1, 2, 3, 4, 6, 8, 16, 32};
     const int unit = reach->period, middle = strip->length / 2;
@@ -141,7 +134,7 @@ static int find_period(Strip *strip, Reach *reach, VinferError *error)
     return VINFER_OK;
 }
 
-static void set_length(Strip *strip, const Geometry *geometry, int length)
+static void set_length(NoiseStrip *strip, const Geometry *geometry, int length)
 {
     const int axis = strip->axis;
     if (!geometry->fixed[axis])
@@ -153,10 +146,10 @@ static void set_length(Strip *strip, const Geometry *geometry, int length)
 
 /* A disturbance does not show a result that depends on the picture's size, as with align_corners,
  * and hardly one that depends on its mean. A tile cut from a ramp shows both. */
-static int try_tile(Strip strip, const Geometry *geometry, Reach *reach, VinferError *error)
+static int try_tile(NoiseStrip strip, const Geometry *geometry, Reach *reach, VinferError *error)
 {
     const int whole = strip.size[strip.axis];
-    Strip tile = strip;
+    NoiseStrip tile = strip;
     set_length(&tile, geometry,
                whole - round_down(whole - max_int(whole / 2, reach->margin + BAND), reach->period));
     if (tile.size[tile.axis] >= whole)
@@ -171,7 +164,7 @@ static int try_tile(Strip strip, const Geometry *geometry, Reach *reach, VinferE
     return VINFER_OK;
 }
 
-static int examine(Strip *strip, Reach *reach, VinferError *error)
+static int examine(NoiseStrip *strip, Reach *reach, VinferError *error)
 {
     TRY(run_strip(strip, 0, -1, error));
     float *spare = strip->plain;
@@ -195,7 +188,7 @@ static int examine(Strip *strip, Reach *reach, VinferError *error)
     return VINFER_OK;
 }
 
-static int measure_strip(Strip strip, const Geometry *geometry, int length, Reach *reach,
+static int measure_strip(NoiseStrip strip, const Geometry *geometry, int length, Reach *reach,
                          VinferError *error)
 {
     const int axis = strip.axis;
@@ -215,13 +208,14 @@ static int measure_strip(Strip strip, const Geometry *geometry, int length, Reac
     return status;
 }
 
-int reach_measure(Reach *reach, int axis, int length, Runner *runner, const Geometry *geometry,
-                  const TransferConfig *encodings, VinferError *error)
+int reach_measure(Reach *reach, int axis, int length, Runner *runner, VinferError *error)
 {
-    const Strip strip = {.runner = runner, .encodings = encodings, .axis = axis};
+    const Geometry *geometry = &runner->signature->geometry;
+    const NoiseStrip strip = {.runner = runner, .axis = axis};
     const bool was_exact = runner->exact;
     runner->exact = true;
-    /* What strides leave over can change how a model resizes, so the strips leave the same. */
+    /* A model with strides can resize differently when the length is not a multiple of its stride.
+     * So the test strip gets the same remainder as the real frame. */
     const int rest = length % LARGEST_STRIDE;
     int status = measure_strip(strip, geometry, SHORT_STRIP + rest, reach, error);
     if (status >= 0 && !geometry->fixed[axis] &&

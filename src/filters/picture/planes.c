@@ -1,0 +1,98 @@
+/* The packing for a model that works on 4:2:0 as it is coded; picture/planes.h converts. */
+#include "base/numbers.h"
+#include "filters/picture/packing.h"
+
+static int plan_planes(Plan *plan, const Recipe *recipe, VinferError *error)
+{
+    const Signature *signature = plan->signature;
+    const Scaling x = plan->frame_scaling[AXIS_X], y = plan->frame_scaling[AXIS_Y];
+    if (recipe->residual || x.den != 1 || y.den != 1 || x.shaved || y.shaved ||
+        x.num > MAX_PLANES_SCALE || y.num > MAX_PLANES_SCALE)
+        return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
+                           "%s: with planes=yuv420, a model must give the finished picture at a "
+                           "whole scale up to %d; leave out residual, and add border=keep if it "
+                           "shaves one",
+                           signature->path, MAX_PLANES_SCALE);
+    TRY(plan_results(plan, plan->formats.working, error));
+    const AVFrame *frame = plan->like;
+    plan->size[AXIS_X] = divide_up(frame->width, 2);
+    plan->size[AXIS_Y] = divide_up(frame->height, 2);
+    plan->result_size[AXIS_X] = divide_up(plan->results.width, 2);
+    plan->result_size[AXIS_Y] = divide_up(plan->results.height, 2);
+
+    const AVFrame source = plan_frame_like(plan, plan->formats.working);
+    planes_init(&plan->planes, &source, &signature->input_encoding, &signature->output_encoding,
+                plan->frame_scaling, signature->config.picture->amount);
+    if (!plan->planes.reduces)
+        return VINFER_OK;
+    TRY(frame_pool_init(&plan->reduced, REDUCED_FORMAT, frame->width, frame->height, error));
+    return frame_pool_init(&plan->drafts, REDUCED_FORMAT, plan->results.width, plan->results.height,
+                           error);
+}
+
+static int convert(Source *source, VinferError *error)
+{
+    const Plan *plan = source->plan;
+    if (!plan->planes.reduces)
+        return VINFER_OK;
+    TRY(frame_pool_get(&plan->reduced, &source->reduced, error));
+    const Picture reduced = picture_of(source->reduced);
+    planes_reduce(&plan->planes, &reduced, &source->picture);
+    return VINFER_OK;
+}
+
+/* A frame as 4:2:0, or as gray. */
+static Picture planes_of(const Source *source)
+{
+    return source->reduced ? picture_of(source->reduced) : source->picture;
+}
+
+static int begin(PictureTask *task, VinferError *error)
+{
+    (void)error;
+    for (int frame = 0; frame < task->plan->signature->frames; frame++)
+        task->planes[frame] = planes_of(task_source(task, frame));
+    return VINFER_OK;
+}
+
+static const Picture *middle_of(const PictureTask *task)
+{
+    const Signature *signature = task->plan->signature;
+    return &task->planes[signature->frames - 1 - signature->lookahead];
+}
+
+static void read_planes(const PictureTask *task, int frame, int x, int y, int count, float *values,
+                        int stride)
+{
+    planes_read(&task->plan->planes, &task->planes[frame], x, y, count, values, stride);
+}
+
+static bool write_planes(PictureTask *task, int x, int y, int count, const float *values,
+                         int stride)
+{
+    return planes_write(&task->plan->planes, middle_of(task),
+                        task->draft ? &task->draft_picture : &task->canvas.picture, x, y, count,
+                        values, stride);
+}
+
+static void complete(PictureTask *task)
+{
+    const PlanesTransfer *planes = &task->plan->planes;
+    const Picture *source = &task->source->picture, *result = &task->canvas.picture;
+    if (task->draft)
+        planes_merge(planes, result, &task->draft_picture, source, middle_of(task));
+    if (result->count % 2 == 0) {
+        const Plane *alpha = &result->planes[result->count - 1];
+        resample_rect(&planes->source_to_result[0], alpha, &source->planes[source->count - 1],
+                      (Rect){0, 0, alpha->width, alpha->height});
+    }
+}
+
+const Packing planes_packing = {
+    .plan = plan_planes,
+    .convert = convert,
+    .begin = begin,
+    .read = read_planes,
+    .write = write_planes,
+    .complete = complete,
+};
