@@ -62,6 +62,7 @@ struct Job;
 typedef struct FolderItem {
     const char *name; /* the file's, inside the folder */
     struct Shelf *shelf;
+    int loans; /* how many filters the job has borrowed from it */
     struct Summary *totals;
     _Atomic double share; /* of the file that is done */
     void *opaque;

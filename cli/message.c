@@ -139,6 +139,19 @@ void log_library(void *name, VinferLogLevel level, const char *text)
 /* Filters such as showinfo report at the info level; what the rest say there is chatter. */
 static int is_chatter(void *context, int level, const char *format)
 {
+    static const char *const untrue[] = {
+        "Could not find codec parameters", /* said of every attached font */
+        "extension is not .m4a",           /* the muxer sees only the hidden name */
+        "specified too precisely",         /* APNG rounds a delay by microseconds */
+        "Using libwebp for RGB-to-YUV",    /* which does it well */
+        /* These are about a stream that starts late, which vinfer looks for itself. */
+        "no TS found at start of file",
+        "is not set in estimate_timings_from_pts",
+        /* These are about a picture's notes, which vinfer reads itself. */
+        "invalid TIFF header in",
+        "skipping unsupported chunk",
+        "unable to decode APP fields",
+    };
     const AVClass *class = context ? *(const AVClass **)context : NULL;
     if (!class) /* MP4's muxer says this as it writes the colour tags that it was asked for */
         return strstr(format, "no ICC profile found") != NULL;
@@ -147,12 +160,9 @@ static int is_chatter(void *context, int level, const char *format)
         return 1;
     if (class->category == AV_CLASS_CATEGORY_SWSCALER && strstr(format, "deprecated pixel format"))
         return 1;
-    if (strstr(format, "Could not find codec parameters")) /* said of every attached font */
-        return 1;
-    if (strstr(format, "extension is not .m4a")) /* the muxer sees only the hidden name */
-        return 1;
-    if (strstr(format, "specified too precisely")) /* APNG rounds a delay by microseconds */
-        return 1;
+    for (int i = 0; i < COUNT(untrue); i++)
+        if (strstr(format, untrue[i]))
+            return 1;
     return level == AV_LOG_INFO && class->category != AV_CLASS_CATEGORY_FILTER;
 }
 

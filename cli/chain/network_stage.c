@@ -2,9 +2,11 @@
 #include <libavutil/mem.h>
 
 #include "chain/release_defaults.h"
+#include "chain/shelf.h"
 #include "chain/stage.h"
 #include "media/compat.h"
 #include "message.h"
+#include "pictures/alpha.h"
 #include "pipeline/summary.h"
 
 typedef struct NetworkStage {
@@ -13,17 +15,40 @@ typedef struct NetworkStage {
     AVFrame *frame;
     char name[32];
     FilterReport *report;
+    char *arguments;
+    Loan *loan; /* if the filter is from a folder's shelf */
+    int place;  /* among the job's loans, from 1 */
+    int fills_hidden_colour;
     int minds_interlacing;
     int segment; /* that the filter has memories of */
 } NetworkStage;
 
+static int open_filter(NetworkStage *network)
+{
+    const StageContext *context = network->stage.context;
+    if (context->in_folder) {
+        if (!network->place)
+            network->place = ++context->in_folder->loans;
+        const Borrower borrower = {network->place, network->name, network->arguments,
+                                   context->ready, context->opaque};
+        return shelf_borrow(context->in_folder->shelf, &borrower, &network->filter, &network->loan);
+    }
+    VinferError error;
+    const int result = vinfer_filter_open(network->filter, &error);
+    return result < 0 ? fail_with(network->name, result, &error) : STATUS_OK;
+}
+
+static void release_filter(NetworkStage *network)
+{
+    shelf_give_back(&network->loan, &network->filter);
+    vinfer_filter_free(&network->filter);
+    av_freep(&network->arguments);
+}
+
 static int network_open(Stage *stage)
 {
     NetworkStage *network = (NetworkStage *)stage;
-    VinferError error;
-    const int result = vinfer_filter_open(network->filter, &error);
-    if (result < 0)
-        return fail_with(network->name, result, &error);
+    TRY(open_filter(network));
     return summary_update(stage->context->summary, &network->report,
                           vinfer_filter_stats(network->filter));
 }
@@ -68,6 +93,8 @@ static int network_send(Stage *stage, AVFrame *frame)
                 network->name);
         network->minds_interlacing = 0;
     }
+    if (frame && network->fills_hidden_colour)
+        TRY(fill_hidden_colour(frame));
     /* At every seam, so that the result is the same wherever a job was interrupted. */
     if (network->segment != stage->segment)
         vinfer_filter_forget(network->filter);
@@ -87,13 +114,16 @@ static int network_send(Stage *stage, AVFrame *frame)
 
 static int network_drain(Stage *stage)
 {
-    return network_send(stage, NULL);
+    NetworkStage *network = (NetworkStage *)stage;
+    TRY(network_send(stage, NULL));
+    shelf_give_back(&network->loan, &network->filter); /* while this job still encodes */
+    return STATUS_OK;
 }
 
 static void network_close(Stage *stage)
 {
     NetworkStage *network = (NetworkStage *)stage;
-    vinfer_filter_free(&network->filter);
+    release_filter(network);
     av_frame_free(&network->frame);
 }
 
@@ -117,6 +147,16 @@ static int configure(NetworkStage *network, const char *arguments, VinferError *
     return result;
 }
 
+static int keep_arguments(NetworkStage *network, const ChainEntry *entry)
+{
+    const char *arguments = entry->arguments ? entry->arguments : "";
+    /* Not where frames can pass through, which must leave as they came. */
+    network->fills_hidden_colour = av_match_name(entry->name, "sr,restore,dnn_processing,derain") &&
+                                   !strstr(arguments, "enable=") &&
+                                   !network->stage.context->has_release_defaults;
+    return (network->arguments = av_strdup(arguments)) ? STATUS_OK : OUT_OF_MEMORY();
+}
+
 int network_stage_create(Stage **stage, const StageContext *context, const ChainEntry *entry)
 {
     static const StageClass class = {network_send,  network_open,  network_poll,
@@ -128,6 +168,7 @@ int network_stage_create(Stage **stage, const StageContext *context, const Chain
     network->stage.keeps_frames = network->stage.is_costly = 1;
     network->minds_interlacing = !av_match_name(entry->name, "dnn_detect,dnn_classify");
     av_strlcpy(network->name, entry->name, sizeof network->name);
+    TRY(keep_arguments(network, entry));
 
     VinferError error;
     const int result = configure(network, entry->arguments, &error);
@@ -139,7 +180,8 @@ int network_stage_replace(Stage *stage, const ChainEntry *entry)
     while (stage->class->open != network_open)
         stage = stage->next;
     NetworkStage *network = (NetworkStage *)stage;
-    vinfer_filter_free(&network->filter);
+    release_filter(network);
+    TRY(keep_arguments(network, entry));
     VinferError error;
     const int result = configure(network, entry->arguments, &error);
     return result < 0 ? fail_with(network->name, result, &error) : network_open(stage);

@@ -31,8 +31,7 @@ static void wake_borrower(void *opaque)
 /* With the lock held. Takes the filter if the shelf has none like it. */
 static Loan *find_or_add(Shelf *shelf, const Borrower *borrower, VinferFilter **filter)
 {
-    char *key = av_asprintf("%d %s=%s", borrower->place, borrower->name,
-                            borrower->arguments ? borrower->arguments : "");
+    char *key = av_asprintf("%d %s=%s", borrower->place, borrower->name, borrower->arguments);
     if (!key)
         return NULL;
     Loan **link = &shelf->first;
@@ -64,6 +63,11 @@ int shelf_borrow(Shelf *shelf, const Borrower *borrower, VinferFilter **filter, 
     pthread_mutex_unlock(&shelf->lock);
     if (!loan)
         return OUT_OF_MEMORY();
+    if (*filter) { /* a filter serves one stream */
+        FFSWAP(VinferFilter *, *filter, loan->filter);
+        vinfer_filter_set_log(loan->filter, log_library, loan->name);
+        vinfer_filter_set_ready(loan->filter, wake_borrower, loan);
+    }
     vinfer_filter_free(filter);
     *filter = loan->filter;
 

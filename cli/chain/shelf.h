@@ -24,11 +24,11 @@ typedef struct Shelf {
     }
 
 typedef struct Borrower {
-    /* How many filters the job has borrowed before. Jobs thus wait for filters in one order, and
+    /* Rises with each filter that the job borrows. Jobs thus wait for filters in one order, and
      * never for each other. */
     int place;
-    const char *name, *arguments; /* `arguments` may be NULL */
-    void (*ready)(void *opaque);  /* as for vinfer_filter_set_ready */
+    const char *name, *arguments;
+    void (*ready)(void *opaque); /* as for vinfer_filter_set_ready */
     void *opaque;
 } Borrower;
 

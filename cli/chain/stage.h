@@ -28,6 +28,7 @@ typedef struct StageContext {
     enum AVColorSpace matrix; /* of the source, if it is YUV; else 0 */
     Course *course;           /* NULL unless the job is done in segments */
     int has_release_defaults; /* see release_defaults.h */
+    FolderItem *in_folder;    /* if set, open filters come from its shelf */
     struct Summary *summary;
     void (*ready)(void *opaque); /* from any thread: a poll may now find a frame */
     void *opaque;

@@ -1,5 +1,6 @@
 /* A TIFF page keeps its notes as tags. EXIF is made of the same tags, so there each one is moved
  * between libtiff and libexif by its type, whatever it means. */
+#include <libavutil/intreadwrite.h>
 #include <libavutil/mem.h>
 #include <math.h>
 #include <string.h>
@@ -169,6 +170,10 @@ static double number_in_entry(const ExifEntry *entry, size_t index, ExifByteOrde
         const ExifSRational value = exif_get_srational(at, order);
         return value.denominator ? (double)value.numerator / value.denominator : 0;
     }
+    if (entry->format == EXIF_FORMAT_DOUBLE)
+        return av_int2double(order == EXIF_BYTE_ORDER_INTEL ? AV_RL64(at) : AV_RB64(at));
+    if (entry->format == EXIF_FORMAT_FLOAT)
+        return av_int2float(exif_get_long(at, order));
     const int size = exif_format_get_size(entry->format);
     return size >= 4 ? exif_get_long(at, order) : size == 2 ? exif_get_short(at, order) : *at;
 }

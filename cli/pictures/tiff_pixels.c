@@ -116,7 +116,7 @@ static uint32_t bits_at(const uint8_t *row, size_t index, int bits)
     return value;
 }
 
-/* From 0 to 1. A signed sample is shown as its positive half. */
+/* From 0 to 1. A signed sample's lowest value is 0. */
 static float sample_at(const Page *page, const uint8_t *row, size_t index)
 {
     if (is_float(page) && page->bits == 64)
@@ -124,9 +124,8 @@ static float sample_at(const Page *page, const uint8_t *row, size_t index)
     const uint32_t value = bits_at(row, index, page->bits);
     if (is_float(page))
         return page->bits == 16 ? from_half(value) : av_int2float(value);
-    const int is_signed = page->number_kind == SAMPLEFORMAT_INT && page->bits > 1;
-    const uint32_t full = UINT32_MAX >> (32 - page->bits + is_signed);
-    return value > full ? 0 : (float)value / (float)full;
+    const uint32_t sign = page->number_kind == SAMPLEFORMAT_INT ? 1u << (page->bits - 1) : 0;
+    return (float)(value ^ sign) / (float)(UINT32_MAX >> (32 - page->bits));
 }
 
 static void store_pixel(const Page *page, const AVPixFmtDescriptor *layout, ptrdiff_t x,

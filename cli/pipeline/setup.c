@@ -101,6 +101,7 @@ int pipeline_prepare(Pipeline *pipeline)
         .scaler_flags = job->chain.scaler_flags,
         .course = pipeline->course,
         .has_release_defaults = job->finishes_old_folder,
+        .in_folder = pipeline->course ? NULL : job->in_folder,
         .summary = &pipeline->summary,
         .ready = wake_filter,
         .opaque = pipeline,
