@@ -63,16 +63,11 @@ int shelf_borrow(Shelf *shelf, const Borrower *borrower, VinferFilter **filter, 
     pthread_mutex_unlock(&shelf->lock);
     if (!loan)
         return OUT_OF_MEMORY();
-    if (*filter) { /* a filter serves one stream */
-        FFSWAP(VinferFilter *, *filter, loan->filter);
-        vinfer_filter_set_log(loan->filter, log_library, loan->name);
-        vinfer_filter_set_ready(loan->filter, wake_borrower, loan);
-    }
     vinfer_filter_free(filter);
     *filter = loan->filter;
 
     VinferError error;
-    const int result = vinfer_filter_open(*filter, &error);
+    const int result = loan->is_open ? vinfer_filter_reset(*filter, &error) : vinfer_filter_open(*filter, &error);
     loan->is_open |= result >= 0;
     if (result >= 0)
         return STATUS_OK;
