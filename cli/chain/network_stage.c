@@ -1,5 +1,6 @@
 #include <libavutil/avstring.h>
 #include <libavutil/mem.h>
+#include <libavutil/pixdesc.h>
 
 #include "chain/release_defaults.h"
 #include "chain/shelf.h"
@@ -20,7 +21,10 @@ typedef struct NetworkStage {
     int place;  /* among the job's loans, from 1 */
     int fills_hidden_colour;
     int minds_interlacing;
-    int segment; /* that the filter has memories of */
+    int segment;      /* that the filter has memories of */
+    VinferImage kind; /* of the last frame, in a job in segments; its planes are not used */
+    VinferTiming timing;
+    int number; /* among the chain's models, from its first frame on */
 } NetworkStage;
 
 static int open_filter(NetworkStage *network)
@@ -49,8 +53,34 @@ static int network_open(Stage *stage)
 {
     NetworkStage *network = (NetworkStage *)stage;
     TRY(open_filter(network));
+    network->timing = *vinfer_filter_timing(network->filter);
+    const VinferTiming *timing = &network->timing;
+    stage->keeps_frames =
+        timing->factor == 1 && !timing->frames_before && !timing->frames_after && !timing->warm_up;
+    stage->spacing = timing->factor ? SPACING_KEPT : SPACING_MADE_EVEN;
     return summary_update(stage->context->summary, &network->report,
                           vinfer_filter_stats(network->filter));
+}
+
+static AVRational rate_out(const NetworkStage *network)
+{
+    const VinferTiming *timing = &network->timing;
+    return timing->factor ? av_mul_q(network->stage.rate, av_make_q(timing->factor, 1))
+                          : av_make_q(timing->rate_num, timing->rate_den);
+}
+
+static void network_add_lead(const Stage *stage, Lead *lead)
+{
+    const NetworkStage *network = (const NetworkStage *)stage;
+    const VinferTiming *timing = &network->timing;
+    if (timing->factor) {
+        lead->frames = (lead->frames + timing->factor - 1) / timing->factor;
+    } else {
+        const int64_t span = ticks_to_time(lead->frames + 2, av_inv_q(rate_out(network)));
+        *lead = (Lead){av_sat_add64(lead->time, span), 0, lead->is_whole_stream};
+    }
+    /* A result may also come from the frame before its own time. */
+    lead->frames += timing->frames_before + timing->warm_up + (timing->factor != 1);
 }
 
 static int fail_in_stream(const NetworkStage *network, const VinferError *error)
@@ -70,7 +100,7 @@ static int network_poll(Stage *stage)
                            vinfer_filter_stats(network->filter)));
         if (result < 0)
             break;
-        TRY(stage_pass(stage, network->frame));
+        TRY(stage_send(stage->next, network->frame, rate_out(network)));
     }
     return STATUS_OK;
 }
@@ -82,6 +112,35 @@ static int network_flush(Stage *stage)
     VinferError error;
     return vinfer_filter_flush(network->filter, &error) < 0 ? fail_in_stream(network, &error)
                                                             : network_poll(stage);
+}
+
+static int network_restart(Stage *stage)
+{
+    NetworkStage *network = (NetworkStage *)stage;
+    VinferError error;
+    return vinfer_filter_reset(network->filter, &error) < 0 ? fail_in_stream(network, &error)
+                                                            : STATUS_OK;
+}
+
+/* At each new kind of frame, has the job check what the filter decides for it. */
+static int report_decisions(NetworkStage *network, const AVFrame *frame)
+{
+    Course *course = network->stage.context->course;
+    const VinferImage *last = &network->kind;
+    const char *format = av_get_pix_fmt_name(frame->format);
+    if (frame->width == last->width && frame->height == last->height && format == last->format)
+        return STATUS_OK;
+    network->kind = vinfer_image_of_frame(frame);
+    const VinferOutput *output;
+    VinferError error;
+    if (vinfer_filter_configure(network->filter, &network->kind, &output, &error) < 0)
+        return fail_in_stream(network, &error);
+    if (!network->number)
+        network->number = ++course->model_count;
+    char subject[128];
+    snprintf(subject, sizeof subject, "%s (model %d) at %dx%d %s", network->name, network->number,
+             frame->width, frame->height, format);
+    return course->decide(course->opaque, subject, output->decisions);
 }
 
 static int network_send(Stage *stage, AVFrame *frame)
@@ -99,6 +158,9 @@ static int network_send(Stage *stage, AVFrame *frame)
     if (network->segment != stage->segment)
         vinfer_filter_forget(network->filter);
     network->segment = stage->segment;
+    const Course *course = stage->context->course;
+    if (frame && course && course->decide)
+        TRY(report_decisions(network, frame));
     int result;
     do {
         VinferError error;
@@ -107,7 +169,6 @@ static int network_send(Stage *stage, AVFrame *frame)
             return fail_in_stream(network, &error);
         TRY(network_poll(stage));
     } while (result == VINFER_AGAIN && !stage->next->done);
-    const Course *course = stage->context->course;
     return frame && course && course_is_waiting(course, stage->segment) ? network_flush(stage)
                                                                         : STATUS_OK;
 }
@@ -159,14 +220,19 @@ static int keep_arguments(NetworkStage *network, const ChainEntry *entry)
 
 int network_stage_create(Stage **stage, const StageContext *context, const ChainEntry *entry)
 {
-    static const StageClass class = {network_send,  network_open,  network_poll,
-                                     network_drain, network_close, .restart = network_flush};
+    static const StageClass class = {network_send,
+                                     network_open,
+                                     network_poll,
+                                     network_drain,
+                                     network_close,
+                                     .add_lead = network_add_lead,
+                                     .restart = network_restart};
     NetworkStage *network = stage_new(&class, context, sizeof *network);
     *stage = (Stage *)network;
     if (!network || !(network->frame = av_frame_alloc()))
         return OUT_OF_MEMORY();
-    network->stage.keeps_frames = network->stage.is_costly = 1;
-    network->minds_interlacing = !av_match_name(entry->name, "dnn_detect,dnn_classify");
+    network->stage.is_costly = 1;
+    network->minds_interlacing = !av_match_name(entry->name, "dnn_detect,dnn_classify,dnn_matte");
     av_strlcpy(network->name, entry->name, sizeof network->name);
     TRY(keep_arguments(network, entry));
 
