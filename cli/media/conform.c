@@ -109,6 +109,8 @@ static enum AVColorRange choose_range(const AVFrame *frame, const PictureForm *f
     const int is_same = form->format == frame->format;
     if (codec->id == AV_CODEC_ID_MJPEG)
         return AVCOL_RANGE_JPEG;
+    if (codec->id == AV_CODEC_ID_WEBP && is_yuv(form->format)) /* it has no other */
+        return AVCOL_RANGE_MPEG;
     if (implies_full_range(form->format))
         return is_same && !is_yuv(form->format) ? frame->color_range : AVCOL_RANGE_JPEG;
     if (form->range != AVCOL_RANGE_UNSPECIFIED)

@@ -173,9 +173,9 @@ def test_what_a_photograph_carries(tmp_path, kind):
 @pytest.mark.parametrize("kind", ["jpg", "tif", "heic", "avif"])
 def test_an_orientation_that_stays_a_tag(tmp_path, kind):
     save_photograph(tmp_path / "in.jpg")
-    vinfer("-noautorotate", "-i", tmp_path / "in.jpg", tmp_path / f"tagged.{kind}")
+    vinfer("-noautorotate", "-i", tmp_path / "in.jpg", "-s", "96x64", tmp_path / f"tagged.{kind}")
     copy(tmp_path / f"tagged.{kind}", tmp_path / "out.png")
-    assert difference(tmp_path / "out.png", slopes().rotate(-90, expand=True)) < 6
+    assert difference(tmp_path / "out.png", slopes(96, 64).rotate(-90, expand=True)) < 4
 
 
 def test_tags_are_left_out_on_request_or_with_a_notice(tmp_path):
