@@ -102,8 +102,10 @@ int describe_command(AVBPrint *text, const Trial *trial)
     chain_print(&filter, chain.entries, chain.count);
     av_bprintf(text, "vinfer -i in.mp4 -vf ");
     append_shell_word(text, filter.str);
-    av_bprintf(text,
-               strcmp(trial->filter, "dnn_processing") ? " -detections - -f null -" : " out.mp4");
+    av_bprintf(text, av_match_name(trial->filter, "dnn_detect,dnn_classify")
+                         ? " -detections - -f null -"
+                     : strcmp(trial->filter, "dnn_matte") ? " out.mp4"
+                                                          : " -c:v ffv1 out.mkv");
     if (status == STATUS_OK && (!av_bprint_is_complete(&filter) || !av_bprint_is_complete(text)))
         status = OUT_OF_MEMORY();
     av_bprint_finalize(&filter, NULL);

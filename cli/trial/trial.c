@@ -13,6 +13,7 @@
 #include <libavutil/time.h>
 
 #include "message.h"
+#include "trial/signature.h"
 
 typedef struct Feed {
     VinferFilter *filter;
@@ -103,6 +104,7 @@ static int run_rounds(Feed *feed, int round, double seconds)
         for (int i = 0; i < round; i++, feed->sent++) {
             AVFrame *frame = feed->pictures[feed->sent % 2];
             frame->pts = feed->sent;
+            frame->time_base = (AVRational){1, 25};
             int status;
             while ((status = vinfer_filter_send(feed->filter, frame, feed->error)) == VINFER_AGAIN)
                 TRY(receive_ready(feed));
@@ -116,6 +118,19 @@ static int run_rounds(Feed *feed, int round, double seconds)
     return VINFER_OK;
 }
 
+static int describe(Feed *feed)
+{
+    const VinferSignature *signature;
+    TRY(vinfer_filter_signature(feed->filter, &signature, feed->error));
+    json_t *json = signature_json(signature);
+    char *text = feed->outcome->signature;
+    const size_t room = sizeof feed->outcome->signature - 1;
+    const size_t length = json ? json_dumpb(json, text, room, JSON_COMPACT) : 0;
+    text[length <= room ? length : 0] = 0;
+    json_decref(json);
+    return VINFER_OK;
+}
+
 static int measure(Feed *feed, const Trial *trial)
 {
     if (!feed->pictures[0] || !feed->pictures[1] || !feed->received) {
@@ -125,12 +140,12 @@ static int measure(Feed *feed, const Trial *trial)
     TRY(open_filter(feed, trial));
     /* The first round pays for compiling and for each worker's memory. */
     const int round = FFMAX(trial->batch_size, 1) * FFMAX(trial->nireq, 1);
-    TRY(run_rounds(feed, round, 0));
+    TRY(run_rounds(feed, round + vinfer_filter_timing(feed->filter)->frames_after, 0));
     if (trial->seconds > 0)
         TRY(run_rounds(feed, round, trial->seconds));
     av_strlcpy(feed->outcome->precision, vinfer_filter_stats(feed->filter)->precision,
                sizeof feed->outcome->precision);
-    return VINFER_OK;
+    return trial->describes ? describe(feed) : VINFER_OK;
 }
 
 static void run_here(Outcome *outcome, const Trial *trial)
@@ -178,10 +193,44 @@ void trial_run(Outcome *outcome, const Trial *trial, const VinferInspection *mod
         run_here(outcome, trial);
 }
 
+enum { PICTURE, DETECT, CLASSIFY, INTERPOLATE, MATTE };
+
+/* Two frames and a time; or the packing that has a grid too. Six channels alone are more often a
+ * window, and two frames with a strength are rare. */
+static int looks_like_interpolator(const VinferInspection *model)
+{
+    for (int i = 0; i < model->input_count; i++)
+        if (av_stristr(model->inputs[i].name, "time"))
+            return 1;
+    const VinferTensorInfo *input = model->inputs;
+    return model->input_count == 1 && input->rank == 4 &&
+           (input->shape[1] == 7 || input->shape[1] == 11) && model->outputs->shape[1] != 1;
+}
+
+static int looks_like_mask(const VinferInspection *model, const VinferTensorInfo *output)
+{
+    const int takes_colour = model->input_count && model->inputs->rank == 4 &&
+                             (model->inputs->shape[1] == 3 || model->inputs->shape[3] == 3);
+    return takes_colour && output->rank == 4 && output->shape[2] != 1 &&
+           (output->shape[1] == 1 || output->shape[1] == 2 || output->shape[3] == 1 ||
+            output->shape[3] == 2);
+}
+
+/* Among the filters whose models give something shaped like a picture. */
+static int likeliest_picture_filter(const VinferInspection *model)
+{
+    if (looks_like_interpolator(model))
+        return INTERPOLATE;
+    for (int i = 0; i < model->output_count; i++)
+        if (looks_like_mask(model, &model->outputs[i]) &&
+            (!i || av_stristr(model->outputs[i].name, "pha")))
+            return MATTE;
+    return PICTURE;
+}
+
 /* An index into `filters` below, by the first output. */
 static int likeliest_filter(const VinferInspection *model)
 {
-    enum { PICTURE, DETECT, CLASSIFY };
     if (!model->output_count || model->outputs->rank < 0)
         return model->output_count > 1 ? DETECT : PICTURE;
     for (int i = 0; i < model->output_count; i++)
@@ -193,9 +242,13 @@ static int likeliest_filter(const VinferInspection *model)
         long_axes += output->shape[axis] != 1;
     if (long_axes <= 1)
         return CLASSIFY;
+    if ((output->rank == 5 && model->input_count && model->inputs->rank == 5) ||
+        (output->rank == 3 && (output->shape[0] == 3 || output->shape[2] == 3)))
+        return PICTURE;
     if (output->rank != 4 || output->shape[3] == 7)
         return DETECT;
-    return output->shape[1] <= 3 || output->shape[3] <= 3 ? PICTURE : DETECT;
+    return output->shape[1] <= 3 || output->shape[3] <= 3 ? likeliest_picture_filter(model)
+                                                          : DETECT;
 }
 
 static int survey_filter(Outcome *outcomes, Trial trial, const VinferInspection *model)
@@ -216,8 +269,11 @@ static int survey_filter(Outcome *outcomes, Trial trial, const VinferInspection 
 
 int trial_survey(Outcome outcomes[MAX_BACKENDS], Trial *trial, const VinferInspection *model)
 {
-    static const char *const filters[] = {"dnn_processing", "dnn_detect", "dnn_classify"};
+    static const char *const filters[] = {"dnn_processing", "dnn_detect", "dnn_classify",
+                                          "dnn_interpolate", "dnn_matte"};
     static Outcome others[MAX_BACKENDS];
+    if (trial->filter)
+        return survey_filter(outcomes, *trial, model);
     const int first = likeliest_filter(model);
     trial->filter = filters[first];
     int working = survey_filter(outcomes, *trial, model);

@@ -12,13 +12,15 @@ typedef struct Trial {
     int width, height;
     int async, nireq, batch_size; /* all 0: the defaults */
     double seconds;               /* for which to time it; 0 runs one frame */
+    int describes;                /* the outcome gets the model's signature */
 } Trial;
 
 /* Holds no pointer, so that a child process can fill it. */
 typedef struct Outcome {
     int status; /* a VinferStatus */
     VinferError error;
-    int width, height; /* of the frames that came out */
+    int width, height;    /* of the frames that came out */
+    char signature[8192]; /* as JSON; empty if it was not asked for */
     char precision[16];
     double rate; /* frames a second */
     int lowered; /* nireq or batch_size did not fit the memory */
@@ -29,7 +31,7 @@ int trial_take_option(void *opaque, const char *option);
 
 void trial_run(Outcome *outcome, const Trial *trial, const VinferInspection *model);
 
-/* Runs a frame on each backend that reads the model, or on trial->backend if that is set. Sets
- * trial->filter to the filter that the model works in, or is likeliest to be meant for. Fills
- * `outcomes` by the index of vinfer_backend_name, and gives how many backends worked. */
+/* Runs a frame on each backend that reads the model, or on trial->backend if that is set. Unless
+ * trial->filter is set, sets it to the filter that the model works in, or is likeliest to be meant
+ * for. Fills `outcomes` by the index of vinfer_backend_name, and gives how many backends worked. */
 int trial_survey(Outcome outcomes[MAX_BACKENDS], Trial *trial, const VinferInspection *model);

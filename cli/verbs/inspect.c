@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "trial/report.h"
+#include "trial/signature.h"
 #include "verbs/verbs.h"
 
 typedef struct Findings {
@@ -11,7 +12,7 @@ typedef struct Findings {
     VinferInspection *model;
     Outcome outcomes[MAX_BACKENDS];
     const Outcome *working; /* the first that worked, or NULL */
-    double scale;           /* of a picture model; otherwise 0 */
+    json_t *signature;      /* as that one found it, or NULL */
     AVBPrint command;
 } Findings;
 
@@ -20,22 +21,19 @@ static int was_tried(const Findings *findings, int backend)
     return vinfer_backend_reads(vinfer_backend_name(backend), findings->model->format);
 }
 
-/* Where a border may have been shaved, the growth from one size to another tells. */
-static double scale_of(const Findings *findings)
+static int find_signature(Findings *findings)
 {
-    if (!findings->working || strcmp(findings->trial.filter, "dnn_processing") != 0)
-        return 0;
-    const int width = findings->trial.width, result = findings->working->width;
-    Outcome larger = {.status = VINFER_ERROR_UNSUPPORTED};
-    if (result % width) {
-        Trial trial = findings->trial;
-        trial.backend = vinfer_backend_name((int)(findings->working - findings->outcomes));
-        trial.width *= 2;
-        trial.height *= 2;
-        trial_run(&larger, &trial, findings->model);
-    }
-    return (double)(larger.status < 0 || larger.width <= result ? result : larger.width - result) /
-           width;
+    if (!findings->working)
+        return STATUS_OK;
+    static Outcome outcome;
+    Trial trial = findings->trial;
+    trial.backend = vinfer_backend_name((int)(findings->working - findings->outcomes));
+    trial.describes = 1;
+    trial_run(&outcome, &trial, findings->model);
+    if (outcome.status < 0)
+        return fail_with(NULL, outcome.status, &outcome.error);
+    findings->signature = json_loads(outcome.signature, 0, NULL);
+    return STATUS_OK;
 }
 
 static void print_tensors(const char *label, const VinferTensorInfo *tensors, int count)
@@ -83,8 +81,8 @@ static int print_findings(const Findings *findings)
     if (model->layout && model->channels)
         printf("%-10s %s, %d channel%s\n", "layout", model->layout, model->channels,
                model->channels == 1 ? "" : "s");
-    if (findings->scale > 0)
-        printf("%-10s x%g\n", "scale", findings->scale);
+    if (findings->signature)
+        print_signature(findings->signature);
     if (model->operator_count)
         print_operators(model);
     if (model->cost > 0)
@@ -145,15 +143,17 @@ static json_t *findings_json(const Findings *findings)
             refusals =
                 appended(refusals, json_pack("{so so}", "backend", json_text(name), "reason",
                                              json_text(findings->outcomes[i].error.message)));
-    return json_pack("{so ss so so ss? so so so so so so ss? so}", "model",
-                     json_text(findings->trial.model), "format", model->format, "inputs",
-                     tensors_json(model->inputs, model->input_count), "outputs",
-                     tensors_json(model->outputs, model->output_count), "layout", model->layout,
-                     "channels", model->channels ? json_integer(model->channels) : json_null(),
-                     "scale", real_or_null(findings->scale), "operators", operators,
-                     "cost_per_pixel", real_or_null(model->cost), "backends", backends, "refusals",
-                     refusals, "filter", findings->working ? findings->trial.filter : NULL,
-                     "command", json_text(findings->working ? findings->command.str : NULL));
+    return json_pack(
+        "{so ss so so ss? so so so so so so ss? so sO?}", "model", json_text(findings->trial.model),
+        "format", model->format, "inputs", tensors_json(model->inputs, model->input_count),
+        "outputs", tensors_json(model->outputs, model->output_count), "layout", model->layout,
+        "channels", model->channels ? json_integer(model->channels) : json_null(), "scale",
+        real_or_null(
+            json_number_value(json_array_get(json_object_get(findings->signature, "scale"), 0))),
+        "operators", operators, "cost_per_pixel", real_or_null(model->cost), "backends", backends,
+        "refusals", refusals, "filter", findings->working ? findings->trial.filter : NULL,
+        "command", json_text(findings->working ? findings->command.str : NULL), "signature",
+        findings->signature);
 }
 
 static int report(Findings *findings, int as_json)
@@ -161,12 +161,13 @@ static int report(Findings *findings, int as_json)
     trial_survey(findings->outcomes, &findings->trial, findings->model);
     for (int i = 0; i < MAX_BACKENDS && vinfer_backend_name(i); i++) {
         const Outcome *outcome = &findings->outcomes[i];
-        if (outcome->status == VINFER_ERROR_USAGE && findings->trial.option_count)
-            return fail_with("--option", outcome->status, &outcome->error);
+        if (outcome->status == VINFER_ERROR_USAGE)
+            return fail_with(findings->trial.option_count ? "--option" : NULL, outcome->status,
+                             &outcome->error);
         if (!findings->working && outcome->status >= 0)
             findings->working = outcome;
     }
-    findings->scale = scale_of(findings);
+    TRY(find_signature(findings));
     TRY(describe_command(&findings->command, &findings->trial));
     return as_json ? print_json(findings_json(findings)) : print_findings(findings);
 }
@@ -178,13 +179,16 @@ int verb_inspect(int argc, char **argv)
     const VerbSyntax syntax = {
         .usage = "MODEL [--json]",
         .description =
-            "Shows a model's format, tensors, operators and cost. Runs a frame through it\n"
-            "on each backend that reads the format, and gives a command to try.\n",
+            "Shows a model's format, tensors, operators and cost, and what vinfer makes of\n"
+            "them. Runs a frame through it on each backend that reads the format, and gives\n"
+            "a command to try.\n",
         .examples = "  vinfer inspect model.onnx\n"
                     "  vinfer inspect graph.pb --option output=y --json\n",
         .options =
             (const VerbOption[]){
                 {"json", NULL, "Print JSON", .flag = &as_json},
+                {"filter", "NAME", "The filter that the model is for; guessed when unset",
+                 .value = &findings.trial.filter},
                 {"option", "KEY=VALUE", "A filter option for the trial", .take = trial_take_option},
                 {0},
             },
@@ -200,6 +204,7 @@ int verb_inspect(int argc, char **argv)
     av_bprint_init(&findings.command, 0, AV_BPRINT_SIZE_UNLIMITED);
     status = report(&findings, as_json);
     av_bprint_finalize(&findings.command, NULL);
+    json_decref(findings.signature);
     vinfer_inspection_free(&findings.model);
     return status;
 }

@@ -143,7 +143,6 @@ static int carry_state(Runner *runner, Ports *ports, Measurement *measurement, V
                                input->name, tensor_shape_text(input).text);
         for (int axis = 0; axis < input->rank; axis++)
             input->shape[axis] = output->shape[axis];
-        ports->inputs[i].is_constant = false;
     }
     return VINFER_OK;
 }
@@ -274,13 +273,14 @@ static void read_port(void *opaque, int port, int x, int y, int count, float *va
     const Signature *signature = work->signature;
     const ModelInput *input = &signature->inputs[port];
     const PictureJob *job = work->job;
-    if (input->role == INPUT_STATE) {
+    if (input->role == INPUT_STATE && job->state) {
         state_read(job->state, port, x, y, count, values, stride);
         return;
     }
-    if (input->role == INPUT_TIME) {
+    if (input->role != INPUT_FRAMES) {
+        const float value = input->role == INPUT_TIME ? job->time : work->ports->inputs[port].value;
         for (int c = port_shape(&work->ports->inputs[port]).channels - 1; c >= 0; c--)
-            fill_row(values + (ptrdiff_t)c * stride, count, job->time);
+            fill_row(values + (ptrdiff_t)c * stride, count, value);
         return;
     }
     for (int frame = 0; frame < input->frame_count; frame++) {

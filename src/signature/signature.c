@@ -57,10 +57,16 @@ void signature_ports(const Signature *signature, int width, int height, Ports *p
             [INPUT_DOWNSAMPLE] = downsample_ratio(width, height),
             [INPUT_STATE] = 0,
         };
+        const VinferTensor tensor = shape_input(signature, input, width, height);
+        const bool varies =
+            input->role == INPUT_FRAMES || input->role == INPUT_TIME || input->role == INPUT_STATE;
+        /* A plane of one value is read by rows like a picture, since it is convolved like one. */
+        const bool is_plane =
+            tensor.rank >= 4 && tensor_elements(&tensor) > 1 && input->role != INPUT_UNEXPLAINED;
         ports->inputs[i] = (Port){
-            .tensor = shape_input(signature, input, width, height),
+            .tensor = tensor,
             .layout = input->declared.rank >= 4 ? signature->layout : LAYOUT_NCHW,
-            .is_constant = input->role != INPUT_FRAMES && input->role != INPUT_TIME,
+            .is_constant = !varies && !is_plane,
             .value = values[input->role],
         };
     }

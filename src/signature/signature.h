@@ -120,8 +120,7 @@ typedef struct Runner Runner;
 int signature_complete(Signature *signature, Runner *runner, const int frame[AXES],
                        bool is_residual, VinferError *error);
 
-/* Shapes the inputs for a picture of this size. State is constant at zero, and so are unexplained
- * inputs at 1. */
+/* Shapes the inputs for a picture of this size. Unexplained inputs are constant at 1. */
 void signature_ports(const Signature *signature, int width, int height, Ports *ports);
 
 /* What INPUT_DOWNSAMPLE gets for a frame of this size. */

@@ -7,34 +7,45 @@
 
 enum {
     SMALLEST_CELL = 4, /* pixels on the side of a thumbnail's sample */
-    ROWS_READ = 4,     /* of each cell */
+    PAIRS_READ = 3,    /* of rows, in each cell */
     BLOCK = 6,         /* samples on the side of a block that moves as one */
     SEARCH = 6,        /* samples that it may move */
-    /* Contrast, in 8-bit codes, that every picture is taken to have beyond its own. It keeps the
-     * noise of a flat picture from counting as a cut. */
+    /* Contrast, in 8-bit codes, that every picture is taken to have beyond its own. It keeps a
+     * faint change in a flat picture from counting as a cut. */
     CONTRAST_FLOOR = 16,
 };
 
 /* A fade or a flicker shifts every sample alike, which counts for this much of other changes. */
 static const float shift_weight = 0.15f;
 
-static void reduce_row(uint8_t *samples, int count, const Plane *plane, int top, int bottom)
+static float mean_of_row(const Plane *plane, int left, int y, int width)
 {
-    float sums[THUMBNAIL_WIDTH] = {0}, values[SPAN];
-    const int rows = min_int(bottom - top, ROWS_READ);
-    for (int row = 0; row < rows; row++) {
-        const int y = top + (2 * row + 1) * (bottom - top) / (2 * rows);
-        for (int cell = 0; cell < count; cell++) {
-            const int left = cell * plane->width / count;
-            const int width = clamp_int((cell + 1) * plane->width / count - left, 1, SPAN);
-            plane_read(plane, left, y, width, values,
-                       (Affine){255 / plane->max / (float)(rows * width), 0});
-            for (int i = 0; i < width; i++)
-                sums[cell] += values[i];
-        }
+    float values[SPAN], sum = 0;
+    plane_read(plane, left, y, width, values, (Affine){255 / plane->max, 0});
+    for (int i = 0; i < width; i++)
+        sum += values[i];
+    return sum / (float)width;
+}
+
+/* Fills a row of samples, and gives the sum of their noise. A cell's even and odd rows show nearly
+ * the same thing, so half their difference is about the noise in their mean. */
+static float reduce_row(uint8_t *samples, int count, const Plane *plane, int top, int bottom)
+{
+    const int pairs = clamp_int((bottom - top) / 2, 1, PAIRS_READ);
+    float noise = 0;
+    for (int cell = 0; cell < count; cell++) {
+        const int left = cell * plane->width / count;
+        const int width = clamp_int((cell + 1) * plane->width / count - left, 1, SPAN);
+        float halves[2] = {0};
+        for (int pair = 0; pair < pairs; pair++)
+            for (int half = 0; half < 2; half++) {
+                const int y = min_int(top + pair * (bottom - top) / pairs + half, bottom - 1);
+                halves[half] += mean_of_row(plane, left, y, width) / (float)(2 * pairs);
+            }
+        samples[cell] = (uint8_t)(fminf(fmaxf(halves[0] + halves[1], 0), 255) + 0.5f);
+        noise += fabsf(halves[0] - halves[1]);
     }
-    for (int cell = 0; cell < count; cell++)
-        samples[cell] = (uint8_t)(fminf(fmaxf(sums[cell], 0), 255) + 0.5f);
+    return noise;
 }
 
 static void reduce(Thumbnail *thumbnail, const Picture *picture)
@@ -42,14 +53,16 @@ static void reduce(Thumbnail *thumbnail, const Picture *picture)
     thumbnail->width = clamp_int(picture->planes[0].width / SMALLEST_CELL, 1, THUMBNAIL_WIDTH);
     thumbnail->height = clamp_int(picture->planes[0].height / SMALLEST_CELL, 1, THUMBNAIL_HEIGHT);
     thumbnail->components = picture->count < THUMBNAIL_COMPONENTS ? 1 : THUMBNAIL_COMPONENTS;
+    float noise = 0;
     for (int c = 0; c < thumbnail->components; c++) {
         const Plane *plane = &picture->planes[c];
         for (int row = 0; row < thumbnail->height; row++) {
             const int top = row * plane->height / thumbnail->height;
-            reduce_row(thumbnail->samples[c][row], thumbnail->width, plane, top,
-                       max_int((row + 1) * plane->height / thumbnail->height, top + 1));
+            noise += reduce_row(thumbnail->samples[c][row], thumbnail->width, plane, top,
+                                max_int((row + 1) * plane->height / thumbnail->height, top + 1));
         }
     }
+    thumbnail->noise = noise / (float)(thumbnail->width * thumbnail->height);
 }
 
 /* A component's mean, and its samples' mean distance from that. */
@@ -117,7 +130,7 @@ static bool differ(const Thumbnail *now, const Thumbnail *before, float threshol
         shift += shift_weight * (float)abs(mean - earlier_mean);
     }
     /* Most frames are settled without the search, which can only lower the difference. */
-    const float allowed = threshold * contrast - shift;
+    const float allowed = threshold * contrast + hypotf(now->noise, before->noise) - shift;
     return unexplained(&comparison, 0) > allowed &&
            unexplained(&comparison, max_int(SEARCH * now->width / THUMBNAIL_WIDTH, 2)) > allowed;
 }

@@ -11,12 +11,13 @@
 #include "picture/plane.h"
 
 /* For the option `scene`. */
-#define DEFAULT_CUT_THRESHOLD "0.2"
+#define DEFAULT_CUT_THRESHOLD "0.15"
 
 enum { THUMBNAIL_WIDTH = 64, THUMBNAIL_HEIGHT = 36, THUMBNAIL_COMPONENTS = 3 };
 
 typedef struct Thumbnail {
     int width, height, components;
+    float noise; /* its mean size in a sample, summed over the components */
     uint8_t samples[THUMBNAIL_COMPONENTS][THUMBNAIL_HEIGHT][THUMBNAIL_WIDTH];
 } Thumbnail;
 
@@ -26,5 +27,6 @@ typedef struct CutFinder {
 } CutFinder;
 
 /* Whether the picture starts a shot. The first does. So does one whose difference from the picture
- * before, on a scale where unrelated pictures have 0.3 or more, exceeds a `threshold` above 0. */
+ * before, on a scale where fast motion has up to 0.1 and unrelated pictures 0.2 to 1, exceeds a
+ * `threshold` above 0. */
 bool cut_finder_next(CutFinder *finder, const Picture *picture, float threshold);
