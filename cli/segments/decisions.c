@@ -37,10 +37,11 @@ int decisions_note(void *opaque, const char *subject, const char *text)
     const char *earlier = contrary(decisions, subject, text);
     int status = STATUS_OK;
     if (earlier)
-        status = FAIL("%s would now run on %s, but ran on %s for the segments in %s, and that "
-                      "changes its pixels; give memory, and the other options of speed, the values "
-                      "that they had, or delete that folder to start again",
-                      subject, in_words(text), in_words(earlier), decisions->folder);
+        status =
+            FAIL("%s would now run on %s, but ran on %s for the segments in %s, and that "
+                 "can change its pixels; give memory, and the other options of speed, the values "
+                 "that they had, or delete that folder to start again",
+                 subject, in_words(text), in_words(earlier), decisions->folder);
     else if (json_object_set_new(decisions->own, subject, json_string(text)) < 0)
         status = OUT_OF_MEMORY();
     pthread_mutex_unlock(&decisions->lock);
@@ -69,10 +70,11 @@ static int merge(Decisions *decisions, json_t *stored, const RecordReader *reade
             return records_fail(reader);
         const char *earlier = contrary(decisions, subject, text);
         if (earlier)
-            return FAIL("%s ran on %s for %s, but on %s for earlier segments, and that changes its "
-                        "pixels; delete the segments of one kind, and run again with the memory "
-                        "option of the other",
-                        subject, in_words(text), reader->path.text, in_words(earlier));
+            return FAIL(
+                "%s ran on %s for %s, but on %s for earlier segments, and that can change its "
+                "pixels; delete the segments of one kind, and run again with the memory "
+                "option of the other",
+                subject, in_words(text), reader->path.text, in_words(earlier));
     }
     return json_object_update(decisions->finished, stored) < 0 ? records_fail(reader) : STATUS_OK;
 }

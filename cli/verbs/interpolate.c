@@ -1,4 +1,5 @@
 /* vinfer interpolate: dnn_interpolate, for a higher frame rate or for slow motion. */
+#include <libavformat/avformat.h>
 #include <libavutil/avstring.h>
 #include <libavutil/parseutils.h>
 #include <string.h>
@@ -85,6 +86,13 @@ static int describe_slow_sound(Interpolation *request, int slowdown, const char 
                                                                                   : OUT_OF_MEMORY();
 }
 
+static int add_sound_setting(Settings *settings, const char *name, const char *value)
+{
+    TRY(settings_add(settings, name, "a", value));
+    settings->items[settings->count - 1].used = 1; /* there need not be any sound */
+    return STATUS_OK;
+}
+
 static int slow_sound_down(Job *job, Interpolation *request)
 {
     Settings *settings = &job->output.settings;
@@ -100,9 +108,13 @@ static int slow_sound_down(Job *job, Interpolation *request)
                          given->streams);
     }
     TRY(describe_slow_sound(request, job->slowdown, settings_find(settings, "filter", &first)));
-    TRY(settings_add(settings, "filter", "a", request->sound_filters));
-    settings->items[settings->count - 1].used = 1; /* there need not be any sound */
-    return STATUS_OK;
+    TRY(add_sound_setting(settings, "filter", request->sound_filters));
+    /* Matroska's usual codec is lossy, and its delay would shift the video. */
+    const AVOutputFormat *container = video_job_container(job);
+    return container && !strcmp(container->name, "matroska") &&
+                   !settings_has(settings, "c,b,q", &first)
+               ? add_sound_setting(settings, "c", "flac")
+               : STATUS_OK;
 }
 
 static int run(Job *job, Interpolation *request, int argc, char **argv)

@@ -128,8 +128,7 @@ static int keep_alpha(Job *job)
 {
     JobFile *output = &job->output;
     const StreamPlace video = {AVMEDIA_TYPE_VIDEO, 0, 0};
-    const AVOutputFormat *container =
-        av_guess_format(output->format, output->format ? NULL : output->name, NULL);
+    const AVOutputFormat *container = video_job_container(job);
     job->needs_alpha = 1;
     snprintf(job->recipe, sizeof job->recipe, "matte");
     if (!container || settings_has(&output->settings, "c", &video))

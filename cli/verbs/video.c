@@ -50,6 +50,12 @@ int video_job_begin(Job *job)
     return STATUS_OK;
 }
 
+const AVOutputFormat *video_job_container(const Job *job)
+{
+    const JobFile *output = &job->output;
+    return av_guess_format(output->format, output->format ? NULL : output->name, NULL);
+}
+
 int filter_options_take(void *opaque, const char *value)
 {
     FilterOptions *options = opaque;

@@ -3,9 +3,11 @@ unbroken."""
 
 import json
 
+import numpy as np
 import pytest
 from long_jobs import LOSSLESS, plan
-from media import make
+from media import make, samples
+from models_in_time import save_blender, save_recurrent, save_window
 from support import ffmpeg, vinfer
 
 SHORT = ["-segment_seconds", "0.7"]
@@ -75,3 +77,51 @@ def test_the_model_gets_no_frames_of_other_segments(tmp_path, sources):
     plan(*command)
     summary = json.loads(vinfer("segment", 3, *command, "-summary", "-").stdout)
     assert summary["filters"][0]["requests"] == summary["frames_out"] + 1
+
+
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [
+        ("even.mkv", "-vf dnn_processing=model=window.onnx:batch_size=3"),
+        ("even.mkv", "-vf dnn_processing=model=window.onnx:lookahead=0 -ss 0.5 -frames:v 70"),
+        (
+            "uneven.mkv",
+            "-vf dnn_processing=model=window.onnx,fps=10,dnn_processing=model=window.onnx",
+        ),
+        ("uneven.mkv", "-vf dnn_interpolate=model=blend.onnx:factor=3"),
+        ("uneven.mkv", "-vf dnn_interpolate=model=blend.onnx:fps=60000/1001 -ss 0.3"),
+        ("telecined.mkv", "-vf pullup,dnn_processing=model=window.onnx"),
+        ("telecined.mkv", "-vf fieldmatch,decimate,dnn_interpolate=model=blend.onnx"),
+    ],
+)
+def test_models_that_see_time(tmp_path, monkeypatch, sources, source, options):
+    monkeypatch.chdir(tmp_path)
+    save_window("window.onnx")
+    save_blender("blend.onnx")
+    assert_as_unbroken(tmp_path, "-i", sources / source, *options.split())
+
+
+def test_fields_and_two_passes_of_a_window(tmp_path, sources):
+    """The second pass joins the chain only when the first frame has come through."""
+    model = ["--model", save_window(tmp_path / "x2.onnx", scale=2)]
+    assert_as_unbroken(
+        tmp_path, "upscale", sources / "telecined.mkv", *model, "--scale", 4, "--fields"
+    )
+
+
+def test_limits_of_the_output_leave_a_window_its_neighbours(tmp_path, sources):
+    chain = f"dnn_processing=model={save_window(tmp_path / 'm.onnx')}"
+    command = ["-i", sources / "even.mkv", "-vf", chain, *LOSSLESS]
+    vinfer(*command, "-t", 1, tmp_path / "long.nut")
+    vinfer(*command, "-ss", 0.2, "-frames:v", 5, tmp_path / "short.nut")
+    long, short = (samples(tmp_path / f"{n}.nut", "gray") for n in ("long", "short"))
+    assert np.array_equal(short, long.reshape(25, -1)[5:10].ravel())
+
+
+def test_state_is_warmed_up(tmp_path, sources):
+    chain = f"dnn_processing=model={save_recurrent(tmp_path / 'm.onnx')}"
+    command = ["-i", sources / "even.mkv", "-vf", chain, *LOSSLESS]
+    vinfer(*command, tmp_path / "whole.nut")
+    assert "is decoded from" in resume_around_gaps(command, tmp_path / "out.nut")
+    made, wanted = (samples(tmp_path / f"{n}.nut", "yuv420p") for n in ("out", "whole"))
+    assert np.abs(made - wanted).max() <= 1
