@@ -18,6 +18,9 @@ pkg_check_modules(LIBAV REQUIRED IMPORTED_TARGET libavformat libavcodec libavuti
 add_executable(upscale upscale.c)
 target_link_libraries(upscale PRIVATE vinfer::vinfer PkgConfig::LIBAV)
 
+add_executable(images images.c)
+target_link_libraries(images PRIVATE vinfer::vinfer)
+
 add_executable(detections detections.c)
 target_link_libraries(detections PRIVATE vinfer::vinfer PkgConfig::LIBAV)
 

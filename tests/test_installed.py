@@ -158,3 +158,11 @@ def test_the_options_page_is_current():
     made, kept = ([part.strip() for part in page.split("\n## ")] for page in (made, kept))
     headings = {part.splitlines()[0] for part in made}
     assert made == [part for part in kept if part.splitlines()[0] in headings], "run `make docs`"
+
+
+def test_images_example(examples):
+    frames = noise(5, 20, 12)[..., None].repeat(3, -1).tobytes()
+    result = run(examples / "images", "sr", "model=fast", 20, 12, input=frames)
+    raw = ("-f", "rawvideo", "-pix_fmt", "rgb24")
+    wanted = vinfer(*raw, "-s", "20x12", "-i", "-", "-vf", "sr=model=fast", *raw, "-", input=frames)
+    assert result.stdout == wanted.stdout and result.stderr == "40x24 rgb24\n"

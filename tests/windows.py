@@ -16,7 +16,7 @@ def mixing(weights, colours):
 
 
 def stacked(folder, weights, colours=3, extra=(), metadata=None):
-    """Gives a weighted sum of the frames on its channels, and of the `extra` channels after them."""
+    """Gives a weighted sum of the frames on its channels, and of `extra` channels after them."""
     more = np.tile(np.asarray(extra, F32), (colours, 1))[:, :, None, None]
     kernel = np.concatenate([mixing(weights, colours), more], axis=1)
     nodes = [("Conv", ["x", "w"], ["y"])]
