@@ -8,7 +8,8 @@ from torch import Tensor
 _MOMENTUM_DECAY = 0.95
 _VARIANCE_DECAY = 0.99
 _COVARIANCE_DECAY = 0.995
-_REFRESH_STEPS = 40
+_REFRESH_STEPS = 100
+_EARLY_REFRESH_STEPS = 20  # while the gradients still change fast
 
 
 class _Basis:
@@ -62,7 +63,7 @@ class Soap:
 
     def step(self, rate: float) -> None:
         """Apply the parameters' gradients, and clear them."""
-        refresh = self.steps % _REFRESH_STEPS == 0
+        refresh = self.steps % (_REFRESH_STEPS if self.steps > 400 else _EARLY_REFRESH_STEPS) == 0
         self.steps += 1
         debias = (1 - _VARIANCE_DECAY**self.steps) ** 0.5 / (1 - _MOMENTUM_DECAY**self.steps)
         with torch.no_grad():

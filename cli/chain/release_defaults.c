@@ -18,6 +18,8 @@ static const ReleaseDefault defaults[] = {
     {"dnn_detect", "shapes", UNSET, "0"},
     {"dnn_detect,dnn_classify", "plain_labels", UNSET, "1"},
     {"dnn_processing,sr,derain", "guess_range", UNSET, "0"},
+    {"sr", "model", UNSET ",standard", "standard-v1"},
+    {"sr", "model", "fast", "fast-v1"},
     {0},
 };
 

@@ -16,6 +16,15 @@ static int measure_pass(void *opaque, const AVFrame *frame, Chain *insert);
 static const char for_any_filter[] = "dnn_backend,device,device_id,threads,precision,isa,memory,"
                                      "nireq,async,batch_size,cache_dir,amount";
 
+/* A model that shaves a border gets one to shave, unless the user has seen to that. */
+static int keeps_border(const Job *job)
+{
+    for (int i = 0; i < job->chain.count; i++)
+        if (av_match_name(job->chain.entries[i].name, "pad"))
+            return 0;
+    return !job->finishes_old_folder;
+}
+
 /* A `factor` of 0 leaves it to the filter. */
 static int add_filter(const Passes *passes, int restores, int factor, Chain *chain)
 {
@@ -24,6 +33,8 @@ static int add_filter(const Passes *passes, int restores, int factor, Chain *cha
         TRY(chain_set(chain, "model", passes->model));
     if (factor)
         TRY(chain_set(chain, "scale_factor", (char[]){(char)('0' + factor), 0}));
+    if (keeps_border(passes->job))
+        TRY(chain_set(chain, "border", "keep"));
     if (passes->amount)
         TRY(chain_set(chain, "amount", passes->amount));
     return filter_options_set(&passes->options,

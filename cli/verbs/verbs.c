@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 const Verb verbs[] = {
+    {"restore", "Take noise and compression damage out of a video or picture", verb_restore},
     {"upscale", "Enlarge a video or picture", verb_upscale},
     {"interpolate", "Raise the frame rate, or make slow motion", verb_interpolate},
     {"matte", "Cut the subject out, or replace its background", verb_matte},

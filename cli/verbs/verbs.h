@@ -7,6 +7,7 @@
 #include "message.h"
 
 /* argv[0] is the verb's name. Each returns the exit status. */
+int verb_restore(int argc, char **argv);
 int verb_upscale(int argc, char **argv);
 int verb_interpolate(int argc, char **argv);
 int verb_matte(int argc, char **argv);

@@ -1,7 +1,21 @@
-/* The models of train/models, which the build embeds. */
+/* The models of train/models, which the build embeds. builtin_models.cmake lists them. */
 #pragma once
 
 #include <vinfer/vinfer.h>
 
-/* Each doubles luma of any size. */
-extern const VinferBinary builtin_standard, builtin_fast;
+/* One name may have a model for each of several factors. */
+typedef struct BuiltinModel {
+    const char *filter, *name; /* NULL ends the list */
+    int factor;
+    VinferBinary file;
+} BuiltinModel;
+
+extern const BuiltinModel builtin_models[];
+
+/* A `name` of NULL is the filter's default, which is listed first. Empty if there is no such model,
+ * or if a file has that name: only `standard` and `fast`
+ * win over a file, as they always have. */
+VinferBinary builtin_model(const char *filter, const char *name, int factor);
+
+/* The factor of a built-in model, by its content's address; 0 for any other model. */
+int builtin_factor(VinferBinary model);

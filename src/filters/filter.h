@@ -64,8 +64,8 @@ typedef struct FilterClass {
     Purpose purpose; /* but for analysis, the filter has the dnn_picture options too */
     size_t state_size, task_size, worker_size;
 
-    /* The model so named, or none; NULL is the default. */
-    VinferBinary (*builtin)(const char *name);
+    /* The built-in model that its options name, or none. */
+    VinferBinary (*builtin)(const Filter *filter);
     int (*configure)(Filter *filter, VinferError *error); /* before the network is opened */
     int (*open)(Filter *filter, VinferError *error);      /* after */
 
@@ -89,5 +89,5 @@ typedef struct FilterClass {
     void (*close)(Filter *filter);
 } FilterClass;
 
-extern const FilterClass dnn_processing_filter, sr_filter, derain_filter, dnn_detect_filter,
-    dnn_classify_filter, dnn_interpolate_filter, dnn_matte_filter;
+extern const FilterClass dnn_processing_filter, sr_filter, restore_filter, derain_filter,
+    dnn_detect_filter, dnn_classify_filter, dnn_interpolate_filter, dnn_matte_filter;

@@ -1,6 +1,4 @@
 /* sr: super-resolution, with a built-in model unless one is given. */
-#include <string.h>
-
 #include "filters/builtin_models.h"
 #include "filters/picture/process.h"
 
@@ -19,21 +17,19 @@ static const VinferOption options[] = {
     {0},
 };
 
-static VinferBinary builtin(const char *name)
+static VinferBinary builtin(const Filter *filter)
 {
-    if (!name || !strcmp(name, "standard"))
-        return builtin_standard;
-    return strcmp(name, "fast") ? (VinferBinary){0} : builtin_fast;
+    const Settings *settings = filter->settings;
+    const VinferBinary own = builtin_model("sr", filter->base->model, settings->scale_factor);
+    return own.data ? own : builtin_model("sr", filter->base->model, 2);
 }
 
 static int open_filter(Filter *filter, VinferError *error)
 {
     const Settings *settings = filter->settings;
-    const uint8_t *model = filter->model.data;
     Recipe recipe = {.enlargement = settings->scale_factor};
-    if ((model == builtin_standard.data || model == builtin_fast.data) &&
-        settings->scale_factor > 2)
-        recipe.factor = settings->scale_factor;
+    if (builtin_factor(filter->model) == 2 && settings->scale_factor > 2)
+        recipe.factor = settings->scale_factor; /* it runs twice */
     return picture_open(filter, recipe, error);
 }
 

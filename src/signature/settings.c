@@ -18,6 +18,12 @@ static const VinferNamedValue planes[] = {
     {0},
 };
 
+static const VinferNamedValue aligns[] = {
+    {"none", ALIGN_NONE, "as they are"},
+    {"motion", ALIGN_MOTION, "moved, block by block, onto the frame that is made"},
+    {0},
+};
+
 static const VinferOption options[] = {
     {"frames", VINFER_OPTION_INT, AT(frames), "0", 0, MAX_WINDOW,
      .help = "frames that the model sees at once; 0 reads that from the model"},
@@ -45,6 +51,8 @@ static const VinferOption options[] = {
      .help = "share of the model's result; the rest is the plain input"},
     {"planes", VINFER_OPTION_INT, AT(planes), "pixels", 0, 1, "what a frame's channels hold",
      .values = planes},
+    {"align", VINFER_OPTION_INT, AT(align), "none", 0, 1,
+     "with planes=yuv420, how the model sees the other frames", .values = aligns},
     {0},
 };
 

@@ -10,6 +10,7 @@
 
 typedef enum Border { BORDER_SHAVE, BORDER_KEEP } Border;
 typedef enum Planes { PLANES_PIXELS, PLANES_YUV420 } Planes;
+typedef enum Align { ALIGN_NONE, ALIGN_MOTION } Align;
 
 typedef struct PictureSettings {
     int frames, lookahead;
@@ -22,6 +23,7 @@ typedef struct PictureSettings {
     int border; /* Border */
     float amount;
     int planes; /* Planes */
+    int align;  /* Align */
 
     bool has_output_mean; /* it was set, perhaps to 0 */
 } PictureSettings;

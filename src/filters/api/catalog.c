@@ -12,7 +12,7 @@
 static const FilterClass *const classes[] = {
     &dnn_processing_filter, &sr_filter,           &derain_filter,
     &dnn_detect_filter,     &dnn_classify_filter, &dnn_interpolate_filter,
-    &dnn_matte_filter,
+    &dnn_matte_filter,      &restore_filter,
 };
 
 enum {

@@ -203,8 +203,8 @@ int choices_set_binary(Choices *choices, const char *name, const void *data, siz
 int choices_follow_metadata(Choices *choices, const Network *network, VinferError *error)
 {
     static const char *const names[] = {
-        "frames", "lookahead",    "planes",      "state",       "feed",         "scale",
-        "mean",   "output_scale", "output_mean", "guess_range", "channel_order"};
+        "frames", "lookahead", "planes",       "align",       "state",       "feed",
+        "scale",  "mean",      "output_scale", "output_mean", "guess_range", "channel_order"};
     for (int i = 0; i < COUNT_OF(names) && choices->class->purpose != PURPOSE_ANALYSIS; i++) {
         char key[32];
         (void)snprintf(key, sizeof key, "vinfer.%s", names[i]);

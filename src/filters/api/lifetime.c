@@ -155,7 +155,7 @@ static VinferBinary model_in_memory(const VinferFilter *instance)
     const Filter *filter = &instance->filter;
     if (instance->model.data || !filter->class->builtin)
         return instance->model;
-    return filter->class->builtin(filter->base->model);
+    return filter->class->builtin(filter);
 }
 
 static const char *nickname(const VinferFilter *instance)

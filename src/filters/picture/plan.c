@@ -9,6 +9,7 @@
 #include "base/numbers.h"
 #include "filters/picture/packing.h"
 #include "filters/picture/tiles.h"
+#include "picture/motion.h"
 
 /* Frames that are held beside a window: those of the tasks in flight. */
 enum { FRAMES_IN_FLIGHT = 3 };
@@ -125,6 +126,9 @@ static int plan_buffers(Plan *plan, VinferError *error)
     plan->window_bytes = (signature->frames - 1) * source_bytes;
     plan->task_bytes = source_bytes + (int64_t)(plan->drafts.bytes + plan->results.bytes +
                                                 plan->full_chroma.bytes + plan->packed.bytes);
+    if (plan->aligned.buffers)
+        plan->task_bytes += (int64_t)((signature->frames - 1) * plan->aligned.bytes +
+                                      motion_memory(frame->width, frame->height));
     return VINFER_OK;
 }
 
@@ -180,7 +184,7 @@ static void free_plan(void *opaque, uint8_t *data)
 {
     (void)opaque;
     Plan *plan = (Plan *)data;
-    FramePool *pools[] = {&plan->unpacked, &plan->reduced,     &plan->drafts,
+    FramePool *pools[] = {&plan->unpacked, &plan->reduced,     &plan->aligned, &plan->drafts,
                           &plan->results,  &plan->full_chroma, &plan->packed};
     for (int i = 0; i < COUNT_OF(pools); i++)
         frame_pool_free(pools[i]);

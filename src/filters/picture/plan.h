@@ -55,7 +55,7 @@ typedef struct Plan {
     char decisions[128]; /* as in VinferOutput */
 
     /* All but `results` are used only where needed. */
-    FramePool unpacked, reduced, drafts, results, full_chroma, packed;
+    FramePool unpacked, reduced, aligned, drafts, results, full_chroma, packed;
     AVBufferPool *tensors;
     int64_t task_bytes, job_bytes; /* as in Task */
     int64_t window_bytes;          /* held all along: the other frames of the window, and state */

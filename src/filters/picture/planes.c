@@ -1,6 +1,7 @@
 /* The packing for a model that works on 4:2:0 as it is coded; picture/planes.h converts. */
 #include "base/numbers.h"
 #include "filters/picture/packing.h"
+#include "picture/motion.h"
 
 static int plan_planes(Plan *plan, const Recipe *recipe, VinferError *error)
 {
@@ -23,6 +24,10 @@ static int plan_planes(Plan *plan, const Recipe *recipe, VinferError *error)
     const AVFrame source = plan_frame_like(plan, plan->formats.working);
     planes_init(&plan->planes, &source, &signature->input_encoding, &signature->output_encoding,
                 plan->frame_scaling, signature->config.picture->amount);
+    if (signature->config.picture->align == ALIGN_MOTION)
+        TRY(frame_pool_init(&plan->aligned,
+                            plan->planes.reduces ? REDUCED_FORMAT : plan->formats.working,
+                            frame->width, frame->height, error));
     if (!plan->planes.reduces)
         return VINFER_OK;
     TRY(frame_pool_init(&plan->reduced, REDUCED_FORMAT, frame->width, frame->height, error));
@@ -47,18 +52,28 @@ static Picture planes_of(const Source *source)
     return source->reduced ? picture_of(source->reduced) : source->picture;
 }
 
-static int begin(PictureTask *task, VinferError *error)
-{
-    (void)error;
-    for (int frame = 0; frame < task->plan->signature->frames; frame++)
-        task->planes[frame] = planes_of(task_source(task, frame));
-    return VINFER_OK;
-}
-
 static const Picture *middle_of(const PictureTask *task)
 {
     const Signature *signature = task->plan->signature;
     return &task->planes[signature->frames - 1 - signature->lookahead];
+}
+
+static int begin(PictureTask *task, VinferError *error)
+{
+    const Plan *plan = task->plan;
+    for (int frame = 0; frame < plan->signature->frames; frame++)
+        task->planes[frame] = planes_of(task_source(task, frame));
+    for (int frame = 0; plan->aligned.buffers && frame < plan->signature->frames; frame++) {
+        if (task_source(task, frame) == task->source)
+            continue;
+        TRY(frame_pool_get(&plan->aligned, &task->aligned[frame], error));
+        Picture aligned = picture_of(task->aligned[frame]);
+        aligned.count -= aligned.count % 2 == 0; /* the model sees no alpha */
+        if (!motion_align(&aligned, &task->planes[frame], middle_of(task), 0))
+            return OUT_OF_MEMORY(error);
+        task->planes[frame] = aligned;
+    }
+    return VINFER_OK;
 }
 
 static void read_planes(const PictureTask *task, int frame, int x, int y, int count, float *values,

@@ -47,8 +47,10 @@ void task_free(PictureTask *task)
     av_frame_free(&task->draft);
     reuse_free(&task->reuse);
     av_buffer_unref(&task->previous);
-    for (int frame = 0; frame < MAX_WINDOW; frame++)
+    for (int frame = 0; frame < MAX_WINDOW; frame++) {
+        av_frame_free(&task->aligned[frame]);
         av_buffer_unref(&task->window[frame]);
+    }
     pthread_mutex_destroy(&task->lock);
 }
 

@@ -21,7 +21,8 @@ typedef struct PictureTask {
     Canvas canvas;
     AVFrame *draft; /* the model's output, where that is not yet the result */
     Picture draft_picture;
-    Picture planes[MAX_WINDOW]; /* each frame as planes_packing reads it */
+    Picture planes[MAX_WINDOW];   /* each frame as planes_packing reads it */
+    AVFrame *aligned[MAX_WINDOW]; /* hold those that were moved onto the middle one */
     Reuse reuse;
 
     int64_t kept_area;
