@@ -20,7 +20,9 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("VINFER_BUILD", ROOT / "build")).resolve()
 VINFER = BUILD / "bin" / "vinfer"
 DATA = Path(os.environ.get("VINFER_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
-PEER = Path(os.environ.get("VINFER_HOME", Path.home() / ".local/share/vinfer")) / "peer/bin/ffmpeg"
+HOME = Path(os.environ.get("VINFER_HOME", Path.home() / ".local/share/vinfer"))
+PEER = HOME / "peer/bin/ffmpeg"
+RIVALS = HOME / "rivals/bin/python"
 PEER_NAME = "FFmpeg, OpenVINO"
 
 Words = Sequence[str | int | Path]
@@ -107,6 +109,7 @@ class Bench:
     quick: bool
     baseline: Path | None = None  # the vinfer of another commit
     has_peer: bool = PEER.exists()
+    has_rivals: bool = (HOME / "rivals/made-from").exists()
 
     def programs(self, turn: int = 0) -> list[Path]:
         """Today's vinfer and the baseline. They take turns to go first."""

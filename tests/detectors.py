@@ -99,6 +99,12 @@ _V5 = table(3 * CELLS, 7, r7=[32, 32, 16, 8, 0.9, 0.1, 1], r9=[33, 32, 16, 8, 0.
 _V8 = table(CELLS, 6, r7=[32, 32, 16, 8, 0.1, 0.9], r9=[33, 32, 16, 8, 0, 0.8])
 _CENTRED = [(1, 0.9, [96, 48, 64, 32])]
 _STRETCHED = [(2, 0.75, [64, 16, 128, 48])]
+_NAMES = {"names": "{0: 'a', 1: 'b'}"}
+_CENTRE = [0.5, 0.3125, 0.5, 0.375]  # of the stretched box, with its size, in fractions
+_QUERIES = np.array([[_CENTRE, [0.5, 0.5, 1, 1], [0.5, 0.5, 1, 1]]])
+_SIGMOIDS = np.array([[[-6, -6, LN3], [-6, -5, -6], [-5, -6, -6]]])
+_LISTS = {"labels": np.array([[2, 0]], np.int64), "scores": np.array([[0.75, 0.01]])}
+_CORNERS = np.array([[[16.0, 8, 48, 32], [0, 0, 64, 64]]])
 
 # Named for their model_type, up to any "-".
 KINDS = {
@@ -168,6 +174,47 @@ KINDS = {
         },
         _STRETCHED,
     ),
+    "yolov8-transposed": Kind({"y": _V8}, _CENTRED),
+    "yolov5-yolov6": Kind(
+        {"y": np.insert(_V8 + [0, 0, 1, 1, 0, 0] * (_V8 == 0), 4, 1, 2)}, _CENTRED
+    ),
+    "yolox-decoded": Kind(
+        {"y": table(CELLS, 7, r69=[24, 16, 16, 8, 0.9, 0.1, 1])}, [(1, 0.9, [64, 48, 64, 32])]
+    ),
+    "end2end-suppressed": Kind(
+        {"y": table(20, 6, r0=[24, 28, 40, 36, 0.9, 1])},
+        _CENTRED,
+        metadata={"args": "{'nms': True}", "end2end": "False"},
+    ),
+    "end2end-flat": Kind({"y": np.array([[0, 24, 28, 40, 36, 1, 0.9]])}, _CENTRED),
+    "rtdetr": Kind(_LISTS | {"boxes": _CORNERS}, _STRETCHED),
+    "rtdetr-fractions": Kind(_LISTS | {"boxes": _CORNERS / SIDE}, _STRETCHED),
+    "rtdetr-logits": Kind({"logits": _SIGMOIDS, "pred_boxes": _QUERIES}, _STRETCHED),
+    "rtdetr-ranked": Kind({"y": table(300, 6, r0=[*_CENTRE, 0.75, 2])}, _STRETCHED),
+    "rtdetr-scores": Kind({"y": table(300, 7, r9=[*_CENTRE, 0.1, 0.1, 0.75])}, _STRETCHED),
+    "rtdetr-two-classes": Kind(
+        {"y": table(100, 6, r9=[*_CENTRE, 0.1, 0.75])},
+        [(1, *_STRETCHED[0][1:])],
+        metadata=_NAMES | {"description": "Ultralytics rtdetr-l model trained on two.yaml"},
+    ),
+    "rfdetr": Kind({"dets": _QUERIES, "labels": _SIGMOIDS}, _STRETCHED),
+    "yolonas": Kind(
+        {
+            "a": table(CELLS, 4, r7=[24, 28, 40, 36], r9=[25, 28, 41, 36]),
+            "b": table(CELLS, 2, r7=[0.1, 0.9], r9=[0, 0.8]),
+        },
+        _CENTRED,
+    ),
+    "yolonas-batch": Kind(
+        {
+            "graph2_num_predictions": np.array([[1]], np.int64),
+            "graph2_pred_boxes": np.array([[[24.0, 28, 40, 36], [0, 0, 9, 9]]]),
+            "graph2_pred_scores": np.array([[0.9, 0.9]]),
+            "graph2_pred_classes": np.array([[1, 0]], np.int64),
+        },
+        _CENTRED,
+    ),
+    "yolonas-flat": Kind({"y": np.array([[0, 24, 28, 40, 36, 0.9, 1]])}, _CENTRED),
 }
 
 
@@ -216,3 +263,9 @@ def overlap(a, b):
     height = min(a[1] + a[3], b[1] + b[3]) - max(a[1], b[1])
     shared = max(width, 0) * max(height, 0)
     return shared / (a[2] * a[3] + b[2] * b[3] - shared)
+
+
+def area(polygon):
+    """Of [x, y, x, y, ...]."""
+    x, y = np.reshape(polygon, (-1, 2)).T
+    return abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2

@@ -1,6 +1,8 @@
 #include <libavutil/avstring.h>
+#include <libavutil/eval.h>
 #include <libavutil/mem.h>
 #include <libavutil/pixdesc.h>
+#include <string.h>
 
 #include "chain/release_defaults.h"
 #include "chain/shelf.h"
@@ -49,12 +51,31 @@ static void release_filter(NetworkStage *network)
     av_freep(&network->arguments);
 }
 
+/* In a folder of version 1, a tracker starts again at each seam, and so needs no lead. */
+static void describe_tracker(NetworkStage *network)
+{
+    Stage *stage = &network->stage;
+    stage->follows_tracks = 1;
+    if (stage->context->has_release_defaults) {
+        network->timing.warm_up = 0;
+        return;
+    }
+    const char *option, *value;
+    for (int i = 0; (option = vinfer_filter_given(network->filter, i, &value)); i++)
+        if (!strcmp(option, "every"))
+            stage->every = (int)av_clipd(av_strtod(value, NULL), 1, INT_MAX);
+    /* After a gap, up to `every` frames of the lead are dropped to get in step. */
+    stage->track_lead = FFMAX(network->timing.warm_up - stage->every, 1);
+}
+
 static int network_open(Stage *stage)
 {
     NetworkStage *network = (NetworkStage *)stage;
     TRY(open_filter(network));
     network->timing = *vinfer_filter_timing(network->filter);
     const VinferTiming *timing = &network->timing;
+    if (timing->warm_up && !strcmp(network->name, "dnn_detect"))
+        describe_tracker(network);
     stage->keeps_frames =
         timing->factor == 1 && !timing->frames_before && !timing->frames_after && !timing->warm_up;
     stage->spacing = timing->factor ? SPACING_KEPT : SPACING_MADE_EVEN;
@@ -154,8 +175,7 @@ static int network_send(Stage *stage, AVFrame *frame)
     }
     if (frame && network->fills_hidden_colour)
         TRY(fill_hidden_colour(frame));
-    /* At every seam, so that the result is the same wherever a job was interrupted. */
-    if (network->segment != stage->segment)
+    if (network->segment != stage->segment && stage->context->has_release_defaults)
         vinfer_filter_forget(network->filter);
     network->segment = stage->segment;
     const Course *course = stage->context->course;

@@ -14,6 +14,7 @@ typedef struct ReleaseDefault {
 } ReleaseDefault;
 
 static const ReleaseDefault defaults[] = {
+    {"dnn_detect", "scene", UNSET, "0"},
     {"dnn_detect", "predict", UNSET, "frames"},
     {"dnn_detect", "shapes", UNSET, "0"},
     {"dnn_detect,dnn_classify", "plain_labels", UNSET, "1"},

@@ -175,7 +175,8 @@ static int insert_gate(Link link, const StageContext *context, Window window, in
     return STATUS_OK;
 }
 
-/* Before the first stage, each model and the sink. */
+/* Before the first stage, each model and the sink. After a tracker only the last, since the frames
+ * of its lead must reach the writer. */
 static int insert_segment_gates(Runner *runner)
 {
     Course *course = runner->context.course;
@@ -185,13 +186,14 @@ static int insert_segment_gates(Runner *runner)
         stage->gets_even_frames = is_even;
         is_even = stage->spacing == SPACING_KEPT ? is_even : stage->spacing == SPACING_MADE_EVEN;
         int status = STATUS_OK;
-        if (link == &runner->first || stage->is_costly || !stage->next)
+        if (link == &runner->first || (stage->is_costly && !course->track_lead) || !stage->next)
             status = segment_gate_stage_create(&gate, &runner->context, !stage->next);
         if (gate) {
             gate->next = stage;
             *link = gate;
         }
         TRY(status);
+        course->track_lead = FFMAX(course->track_lead, stage->track_lead);
         link = &stage->next;
     }
     course->first = runner->first;
@@ -243,7 +245,7 @@ int runner_open(Runner *runner, Window window)
      * open model can tell whether it needs the frames around them. */
     Link limits = runner->chain;
     for (Link link = runner->chain; *link; link = &(*link)->next)
-        if (!(*link)->keeps_frames)
+        if (!(*link)->keeps_frames && !(*link)->follows_tracks)
             limits = &(*link)->next;
     TRY(insert_gate(limits, &runner->context, runner->kept, runner->max_frames));
     if (runner->context.course)

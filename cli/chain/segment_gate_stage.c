@@ -15,7 +15,26 @@ typedef struct SegmentGateStage {
     int feeds;      /* the segment that it is passing frames for, or -1 */
     int is_last;
     int64_t frames_in_last; /* of the job's last segment */
+    int64_t origin;         /* the time of the first frame, in its time base */
+    int has_origin, is_out_of_step;
 } SegmentGateStage;
+
+/* After a gap, a model that sees every Nth frame must start at one that an unbroken run shows it.
+ * Which those are can be told only where frames are evenly spaced. */
+static int pass_in_step(SegmentGateStage *gate, AVFrame *frame)
+{
+    const Stage *next = gate->stage.next;
+    if (!gate->has_origin)
+        gate->origin = frame->pts;
+    gate->has_origin = 1;
+    if (gate->is_out_of_step && next->every > 1 && next->gets_even_frames && gate->stage.rate.num &&
+        av_rescale_q(av_sat_sub64(frame->pts, gate->origin), frame->time_base,
+                     av_inv_q(gate->stage.rate)) %
+            next->every)
+        return STATUS_OK;
+    gate->is_out_of_step = 0;
+    return stage_pass(&gate->stage, frame);
+}
 
 static int is_exact(const Stage *gate)
 {
@@ -49,6 +68,7 @@ static int segment_gate_restart(Stage *stage)
     SegmentGateStage *gate = (SegmentGateStage *)stage;
     keep_latest(gate, 0);
     gate->has_gap = 0;
+    gate->is_out_of_step = 1;
     return STATUS_OK;
 }
 
@@ -61,11 +81,12 @@ static int pass_held(SegmentGateStage *gate)
         if (stage->class->restart)
             TRY(stage->class->restart(stage));
     }
+    gate->is_out_of_step |= gate->has_gap;
     gate->has_gap = 0;
     int status = STATUS_OK;
     for (AVFrame *frame;
          status == STATUS_OK && av_fifo_read(gate->recent, (void *)&frame, 1) >= 0;) {
-        status = stage_pass(&gate->stage, frame);
+        status = pass_in_step(gate, frame);
         av_frame_free(&frame);
     }
     return status;
@@ -91,7 +112,7 @@ static int pass_with_lead(SegmentGateStage *gate, AVFrame *frame)
     if (gate->feeds != target)
         return hold(gate, frame, lead.frames);
     TRY(pass_held(gate));
-    return stage_pass(&gate->stage, frame);
+    return pass_in_step(gate, frame);
 }
 
 static int pass_if_wanted(SegmentGateStage *gate, AVFrame *frame)
@@ -106,7 +127,7 @@ static int pass_if_wanted(SegmentGateStage *gate, AVFrame *frame)
     if (course->target < index)
         course->target = cuts_next_wanted(cuts, index);
     course->has_begun = 1;
-    if (segment->is_wanted || is_first)
+    if (segment->is_wanted || is_first || (gate->is_last && course->track_lead))
         TRY(stage_pass(&gate->stage, frame));
     const int is_counted = gate->is_last && cuts->last_is_counted && index == cuts->count - 1;
     return is_counted && ++gate->frames_in_last >= segment->frames ? stage_finish(&gate->stage)
@@ -117,7 +138,7 @@ static int segment_gate_send(Stage *stage, AVFrame *frame)
 {
     SegmentGateStage *gate = (SegmentGateStage *)stage;
     if (!stage->context->course->has_begun && !gate->is_last)
-        return stage_pass(stage, frame);
+        return pass_in_step(gate, frame);
     return is_exact(stage) ? pass_if_wanted(gate, frame) : pass_with_lead(gate, frame);
 }
 

@@ -45,6 +45,11 @@ struct Stage {
     AVRational rate;  /* of the frames that come in */
     int keeps_frames; /* one frame out for each frame in, with its timestamp, and from it alone */
     int is_costly;    /* it runs a model */
+    /* It needs the frames around each one only to follow objects. Like the output, those start at
+     * its -ss. */
+    int follows_tracks;
+    int64_t track_lead; /* of a tracker in a job in segments: see Course */
+    int every;          /* above 1, its model sees every so many frames, counted from the first */
     Spacing spacing;
     int gets_even_frames; /* known only for a job in segments */
     int counts_input;     /* its frames are the summary's frames_in */

@@ -61,6 +61,7 @@ static int make_stage(Stage **stage, const StageContext *context, void *opaque)
         return OUT_OF_MEMORY();
     blur->hider.rules = ((const Blurring *)opaque)->rules;
     blur->stage.keeps_frames = !blur->hider.rules.hold;
+    blur->stage.follows_tracks = 1;
     return STATUS_OK;
 }
 

@@ -122,6 +122,17 @@ static int draw_caption(const Canvas *canvas, BoxDrawing *drawing, const VinferO
     return STATUS_OK;
 }
 
+static int is_rotated(const VinferShapes *shapes)
+{
+    return shapes->count && shapes->items->kind == VINFER_SHAPE_CORNERS;
+}
+
+/* Rotated boxes are mostly for aerial pictures, whose many small objects captions would bury. */
+static int gets_caption(const VinferObject *object, const VinferShapes *shapes, Style style)
+{
+    return !is_rotated(shapes) || FFMAX(object->width, object->height) >= 4 * style.text_height;
+}
+
 /* Captions go over all outlines, and those of the first boxes, the best as a rule, go on top. */
 static int draw_all(BoxDrawing *drawing, AVFrame *frame, const VinferDetections *detections)
 {
@@ -133,11 +144,12 @@ static int draw_all(BoxDrawing *drawing, AVFrame *frame, const VinferDetections 
         const VinferObject *object = &detections->objects[i];
         TRY(draw_shapes(&canvas, &shapes[i], style.line_width,
                         canvas_paint(&canvas, colour_of(object))));
-        if (!shapes[i].count || shapes[i].items->kind != VINFER_SHAPE_CORNERS)
+        if (!is_rotated(&shapes[i]))
             draw_outline(&canvas, object, style);
     }
     for (int i = detections->count - 1; i >= 0; i--)
-        TRY(draw_caption(&canvas, drawing, &detections->objects[i], style));
+        if (gets_caption(&detections->objects[i], &shapes[i], style))
+            TRY(draw_caption(&canvas, drawing, &detections->objects[i], style));
     return STATUS_OK;
 }
 

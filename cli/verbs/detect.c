@@ -133,6 +133,7 @@ static int add_detector(Chain *chain, const Request *request, int holds)
     TRY(set_if_given(chain, "confidence", request->confidence));
     TRY(set_if_given(chain, "every", request->every));
     TRY(set_if_given(chain, "track", request->track || request->job->mot || holds ? "1" : NULL));
+    TRY(set_if_given(chain, "doubtful", holds ? "1" : NULL));
     if (request->classes)
         TRY(set_classes(chain, request->classes));
     return set_options(chain, &request->detector);

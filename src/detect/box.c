@@ -1,6 +1,7 @@
 #include "detect/box.h"
 
 #include <math.h>
+#include <stdbool.h>
 
 #include <libavutil/common.h>
 #include <libavutil/mem.h>
@@ -52,7 +53,10 @@ int box_list_add(BoxList *list, Box box, VinferError *error)
 {
     list->highest_score = fmaxf(list->highest_score, box.score);
     list->lowest_score = fminf(list->lowest_score, box.score);
-    list->inside_out += box.score > 0 && (box.x1 < box.x0 || box.y1 < box.y0);
+    /* Clipping at the picture's edge can flatten a sound box, but not within its first pixel. */
+    const bool is_flat = (box.x1 == box.x0 || box.y1 == box.y0) && box.x1 > 0 && box.y1 > 0 &&
+                         box.x1 < 1 && box.y1 < 1;
+    list->inside_out += box.score > 0 && (box.x1 < box.x0 || box.y1 < box.y0 || is_flat);
     if (!isfinite(area(&box)) || !isfinite(box.score) || box.x1 <= box.x0 || box.y1 <= box.y0 ||
         box.class_id < 0)
         return VINFER_OK;

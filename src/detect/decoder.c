@@ -212,17 +212,19 @@ Fit fit_yolo_table(const Head *head, const YoloTable *yolo, Candidates *found, V
 static Fit weigh_objectness(const Table *table, bool has_objectness)
 {
     double firsts = 0, bests = 0;
+    int raised = 0;
     bool both_high = false;
     for (int i = 0; i < table->rows; i++) {
         const float *row = table->values + i * table->columns;
         const float best = row[5 + best_class(row + 5, table->columns - 5, 1)];
         firsts += row[4];
         bests += best;
+        raised += best > 0.02f;
         both_high |= row[4] > 0.5f && best > 0.5f;
     }
-    if (both_high || (bests > 0.03 * table->rows && bests > 10 * firsts))
+    if (both_high || (2 * raised > table->rows && bests > 10 * firsts))
         return has_objectness ? FIT_LIKELY : FIT_FORCED;
-    if (bests + firsts > 0 && bests < 0.02 * table->rows)
+    if (bests + firsts > 0 && 4 * raised < table->rows)
         return has_objectness ? FIT_FORCED : FIT_LIKELY;
     return FIT_POSSIBLE;
 }

@@ -259,6 +259,19 @@ int tracker_carry(Tracker *tracker, BoxList *boxes, VinferError *error)
     return VINFER_OK;
 }
 
+void tracker_end_tracks(Tracker *tracker)
+{
+    tracker->count = 0;
+}
+
+/* The longest gap in a track, and as long again before it for the track's speed to settle. */
+int tracker_warm_up(int every)
+{
+    enum { MOST_EVERY = 1000 };
+    every = min_int(every, MOST_EVERY);
+    return 2 * max_int(PATIENCE_FRAMES + every, PATIENCE_UPDATES * every);
+}
+
 void tracker_free(Tracker *tracker)
 {
     av_free(tracker->tracks);

@@ -25,4 +25,11 @@ int tracker_update(Tracker *tracker, BoxList *boxes, float confidence, VinferErr
 /* For a frame that the detector did not see: adds the last confident boxes, moved on. */
 int tracker_carry(Tracker *tracker, BoxList *boxes, VinferError *error);
 
+/* At a cut. Later tracks get new ids. */
+void tracker_end_tracks(Tracker *tracker);
+
+/* After so many frames, of which every Nth is an update, a new tracker follows the same objects in
+ * the same way as one that has seen the whole stream. */
+int tracker_warm_up(int every);
+
 void tracker_free(Tracker *tracker);

@@ -7,6 +7,7 @@
 #include "detect/side_data.h"
 #include "detect/tracker.h"
 #include "filters/analysis/detector.h"
+#include "stream/cuts.h"
 
 #define FIELD(name) offsetof(DetectSettings, name)
 
@@ -43,6 +44,10 @@ static const VinferOption options[] = {
      .help = "give each object an id that it keeps from frame to frame"},
     {"classes", VINFER_OPTION_STRING, FIELD(classes),
      .help = "report only these: labels or numbers, joined by '|'"},
+    {"scene", VINFER_OPTION_FLOAT, FIELD(scene), DEFAULT_CUT_THRESHOLD, 0, 1,
+     .help = "how much of a picture must change to count as a cut, where tracks end; 0 sees none"},
+    {"doubtful", VINFER_OPTION_BOOL, FIELD(doubtful), "false", 0, 1,
+     .help = "also report the boxes below `confidence` that keep a track alive"},
     {"predict", VINFER_OPTION_INT, FIELD(predict), "time", 0, PREDICT_BY_FRAMES,
      "how far a track is expected to have moved", .values = predict_names},
     {"task", VINFER_OPTION_INT, FIELD(task), "auto", TASK_AUTO, TASK_OBB,
@@ -57,6 +62,7 @@ static const VinferOption options[] = {
 typedef struct DetectState {
     Detector detector;
     Tracker tracker;
+    CutFinder cuts;
     ShapeList shapes; /* of the last frame that the model saw; the tracker's boxes refer to them */
     double time;      /* of the last frame that was finished; NaN if it had none */
     int64_t planned;  /* frames */
@@ -66,6 +72,7 @@ typedef struct DetectTask {
     Subject subject;
     Placement placement;
     Findings findings;
+    bool starts_shot;
 } DetectTask;
 
 static bool uses_tracker(const DetectSettings *settings)
@@ -80,6 +87,9 @@ static int configure(Filter *filter, VinferError *error)
 
 static int open_detector(Filter *filter, VinferError *error)
 {
+    const DetectSettings *settings = filter->settings;
+    if (uses_tracker(settings))
+        filter->timing.warm_up = tracker_warm_up(settings->every);
     return detector_open(&((DetectState *)filter->state)->detector, filter, error);
 }
 
@@ -99,7 +109,13 @@ static int plan(Filter *filter, Task *task, VinferError *error)
     DetectTask *own = task->state;
     if (task->is_first)
         state->planned = 0;
-    task->job_count = state->planned++ % settings->every == 0;
+    if (uses_tracker(settings) && settings->scene > 0) {
+        TRY(subject_open(&own->subject, task->input, error));
+        own->starts_shot =
+            cut_finder_next(&state->cuts, &own->subject.source.picture, settings->scene);
+    }
+    /* After a cut, there are no boxes to move on until the model has run. */
+    task->job_count = state->planned++ % settings->every == 0 || own->starts_shot;
     own->placement =
         detector_place(&state->detector, filter, shown_width(task->input), task->input->height);
     return subject_plan(&own->subject, filter, task, own->placement.input_width,
@@ -169,7 +185,7 @@ static int add_objects(Report *report, Filter *filter, const AVFrame *frame, con
     for (int i = 0; i < boxes->count; i++) {
         const Box *box = &boxes->items[i];
         VinferObject object = {.class_id = box->class_id, .score = box->score};
-        if (box->score < settings->confidence ||
+        if ((box->score < settings->confidence && !(settings->doubtful && box->track)) ||
             !box_to_pixels(box, frame->width, frame->height, &object))
             continue;
         object.label =
@@ -239,6 +255,8 @@ static int follow(Filter *filter, Task *task, BoxList *boxes, VinferError *error
     const double time = time_of(task->input);
     if (task->is_first)
         tracker_free(&state->tracker);
+    else if (((const DetectTask *)task->state)->starts_shot)
+        tracker_end_tracks(&state->tracker);
     else if (settings->predict == PREDICT_BY_TIME)
         tracker_set_interval(&state->tracker, time - state->time);
     state->time = time;

@@ -11,6 +11,7 @@ from detectors import (
     found,
     raw,
     run_chain,
+    save_classifier,
     save_model,
     save_ssd,
     source,
@@ -61,6 +62,10 @@ def test_each_type_maps_its_boxes_back_exactly(tmp_path, name):
         ("yunet", (2, 32, 0), 0, ""),
         ("detr", (0, 0, 0), (200 / 255 - 0.485) / 0.229, ""),
         ("detr", (2, 63, 0), (50 / 255 - 0.406) / 0.225, ""),
+        ("rfdetr", (0, 0, 0), (200 / 255 - 0.485) / 0.229, ""),
+        ("rtdetr", (0, 0, 0), 200 / 255, ""),
+        ("yolonas", (0, 16, 0), 200 / 255, ""),
+        ("yolonas", (0, 15, 0), 114 / 255, ""),
     ],
 )
 def test_each_type_gets_its_makers_input(tmp_path, name, at, value, options):
@@ -185,6 +190,97 @@ def test_auto_lists_the_types_that_fit_equally(tmp_path):
     assert "model_type=yolov5 or end2end" in result.stderr
     model = save_model(tmp_path / "m.onnx", outputs, metadata={"end2end": "True"})
     assert found(detect(model).objects) == [(1, 0.9, [96, 48, 64, 32])]
+
+
+_ANGLES = np.column_stack([np.full((CELLS, 4), 9), np.zeros(CELLS), np.linspace(0, 0.9, CELLS)])
+_BOXES = np.full((1, 10, 4), 0.5)
+
+
+@pytest.mark.parametrize(
+    ("outputs", "words"),
+    [
+        ({"logits": np.tile([-6.0, -3], (1, 10, 1)), "boxes": _BOXES}, "detr or rtdetr"),
+        ({"scores": np.full((1, 10, 3), 0.25), "boxes": _BOXES}, "not logits"),
+        ({"y": _ANGLES.T[None]}, "task=obb"),
+        ({"y": np.full((1, 8, CELLS), 40.0)}, "as yolov8, it gives a score of 40"),
+        ({"y": table(CELLS, 6, r3=[0.5] * 6).transpose(0, 2, 1)}, "smaller than a pixel"),
+        ({"y": table(CELLS, 7, r3=[32, 32, 16, 8, 0, 0, 0])}, "yolov8 or yolox"),
+        ({"y": np.zeros((1, 2, 2, 2))}, "Is this a detector?"),
+    ],
+)
+def test_auto_fails_when_in_doubt(tmp_path, outputs, words):
+    result = detect(save_model(tmp_path / "m.onnx", outputs), "dnn_backend=onnx", status=1)
+    assert words in result.stderr and not result.lines
+
+
+def test_a_wrong_reading_that_a_blank_picture_hides_fails_at_the_first_box(tmp_path):
+    """With suppression in its graph, a model has no boxes to show until it sees something."""
+    gains = {"y": table(300, 6, r0=[0.25, 0.25, 0.75, 0.75, 0.9, 0]) * 2}
+    model = save_model(tmp_path / "m.onnx", {"y": gains["y"] / -2}, gains, (0, 32, 32))
+    result = detect(model, "dnn_backend=onnx", source("white"), status=1)
+    assert "read as model_type=end2end, its boxes are smaller" in result.stderr
+
+
+def test_each_class_has_a_sigmoid_of_its_own(tmp_path):
+    logits = np.full((1, 10, 3), -6.0)
+    logits[0, 4, :2] = np.log([9, 3])
+    model = save_model(tmp_path / "m.onnx", {"logits": logits, "boxes": _BOXES})
+    assert [(item["class"], item["score"]) for item in detect(model).objects] == [
+        (0, 0.9),
+        (1, 0.75),
+    ]
+
+
+def test_a_classifier_is_sent_to_the_other_filter(tmp_path):
+    """There, one of Ultralytics' gets RGB from 0 to 1."""
+    metadata = {"task": "classify", "names": "['dark', 'red']"}
+    model = save_classifier(tmp_path / "m.onnx", [1, 0], [-1, 1], metadata=metadata)
+    assert "--classify" in detect(model, status=1).stderr
+    (item,) = run_chain(f"dnn_classify=model={model}:precision=exact", source("0xcc0000")).objects
+    assert (item["label"], item["score"]) == ("red", pytest.approx(0.8, abs=0.01))
+
+
+def test_classes_are_chosen_by_label_or_number(tmp_path):
+    boxes = [(i, 0.9, 0, 0, 1, 1) for i in range(4)]
+    model = save_ssd(tmp_path / "m.onnx", *boxes, metadata={"names": "['cat', 'Éle phant', '3']"})
+    for classes, wanted in {"éle PHANT": [1], "cat|1": [0, 1], "3": [2]}.items():
+        assert [item["class"] for item in detect(model, f"classes={classes}").objects] == wanted
+    assert "did you mean 'cat'" in detect(model, "classes=cats", status=1).stderr
+    model = save_kind(tmp_path, "yolov8")
+    assert "the last is 1" in detect(model, "classes=2", status=1).stderr
+    assert "set `labels`" in detect(model, "classes=cat", status=1).stderr
+
+
+@pytest.mark.parametrize("backend", ["onnx", "openvino"])
+def test_a_model_is_told_the_size_of_its_input(tmp_path, backend):
+    """As RT-DETR is, in a batch too; any other input is refused by name."""
+    nodes = [
+        ("Cast", ["orig_target_sizes"], ["size"], {"to": 1}),
+        ("Concat", ["size", "size"], ["twice"], {"axis": 1}),
+        ("Unsqueeze", ["twice", "one"], ["factors"]),
+        ("Mul", ["factors", "corners"], ["boxes"]),
+        ("ReduceMean", ["x"], ["mean"], {"axes": [2, 3], "keepdims": 0}),
+        ("MatMul", ["mean", "zeros"], ["labels"]),
+        ("Add", ["labels", "score"], ["scores"]),
+    ]
+    constants = {"one": [1], "corners": np.float32([0.25, 0.125, 0.75, 0.5])}
+    constants |= {"zeros": np.zeros((3, 1), "f"), "score": np.float32(0.75)}
+    inputs = {"x": ("float32", [None, 3, 32, 64]), "orig_target_sizes": ("int64", [None, 2])}
+    outputs = {name: ("float32", [None, 1]) for name in ("labels", "scores")}
+    outputs["boxes"] = ("float32", [None, 1, 4])
+    model = save_onnx(tmp_path / "m.onnx", nodes, inputs, outputs, constants)
+    lines = detect(model, f"dnn_backend={backend}:batch_size=2", source(frames=3)).lines
+    assert [found(line["objects"]) for line in lines] == [[(0, 0.75, [64, 16, 128, 48])]] * 3
+    save_onnx(model, nodes, inputs | {"mood": ("float32", [1])}, outputs, constants)
+    assert "'mood'" in detect(model, "dnn_backend=onnx", status=1).stderr
+
+
+def test_numbered_labels(tmp_path):
+    model, labels = save_kind(tmp_path, "yolov8"), tmp_path / "labels"
+    for text in "0 cat\n1 dog", "1 cat\n2 dog", "nc: 2\nnames: [cat, dog]":
+        labels.write_text(text, encoding="utf-16")
+        assert detect(model, f"labels={labels}").objects[0]["label"] == "dog"
+    assert detect(model, f"labels={labels}:plain_labels=1").objects[0]["label"].startswith("names")
 
 
 def test_rows_without_objectness_are_not_read_as_having_one(tmp_path):

@@ -2,14 +2,16 @@
 
 import os
 
+import numpy as np
 import pytest
-from detectors import overlap, parse, run_chain
+from detectors import area, overlap, parse, run_chain
 from support import DATA, needs_data, vinfer
 
 pytestmark = needs_data
 
 DETECT, CLASSIFY = DATA / "models" / "detect", DATA / "models" / "classify"
 ASTRONAUT, COFFEE = (["-i", DATA / "images" / name] for name in ("astronaut.png", "coffee.png"))
+DOG = ["-i", DATA / "media" / "dog.mp4", "-frames:v", "1"]
 PEOPLE = DATA / "media" / "people.mp4"
 FACES = f"model={DETECT}/face-detection-retail-0004.xml:labels={DETECT}/face.label"
 PERSONS = f"model={DETECT}/person-detection-retail-0013.xml:labels={DETECT}/person.label"
@@ -38,6 +40,30 @@ def test_detectors_need_no_type_and_no_layout(options, frames, label, score, box
     item = best(run_chain(f"dnn_detect={options}", frames, "-frames:v", "1").objects, label)
     assert overlap(item["box"], box) >= 0.85
     assert item["score"] == pytest.approx(score, abs=0.08)
+
+
+@pytest.mark.parametrize("name", ["deimv2_hgnetv2_atto_coco", "deimv2_atto_raw_logits_boxes"])
+def test_deim(name):
+    objects = run_chain(f"dnn_detect=model={DETECT / name}.onnx", DOG).objects
+    assert overlap(best(objects, "0")["box"], [228, 214, 234, 342]) >= 0.85
+    assert overlap(best(objects, "16")["box"], [478, 386, 223, 165]) >= 0.85
+
+
+def test_pose_mask_and_rotated_box():
+    def find(task, frames, label):
+        model = DETECT / f"yolov8n-{task}-uint8.onnx"
+        objects = run_chain(f"dnn_detect=model={model}", frames).objects
+        return [item for item in objects if item["label"] == label]
+
+    assert find("pose", DOG, "person")[0]["keypoints"][0][:2] == pytest.approx([434, 273], abs=4)
+    mask = sum(map(area, find("seg", DOG, "person")[0]["outlines"]))
+    assert mask == pytest.approx(42900, rel=0.03)
+    ships = find("obb", ["-i", DATA / "images" / "harbour.jpg"], "ship")
+    corners = [np.reshape(ship["corners"], (4, 2)) for ship in ships]
+    (ship,) = (each for each in corners if abs(each.mean(0) - [1176, 1248]).max() < 3)
+    side = ship[1] - ship[0]
+    assert np.arctan2(side[1], side[0]) == pytest.approx(0.75, abs=0.05)
+    assert area(ship.ravel()) == pytest.approx(13 * 48, rel=0.15)
 
 
 def test_a_face_with_two_classifiers():

@@ -306,7 +306,7 @@ def test_detections(tmp_path, detection):
     assert len({line["objects"][0]["box"][0] for line in parse(whole)}) > 10
 
 
-def test_tracks_end_at_each_seam(tmp_path, detection):
+def test_tracks_go_on_across_seams(tmp_path, detection):
     """And do so alike in one process and in several, in the lines and in the drawing."""
     command = [*detection, "--track", "--every", 4, *SHORT, *LOSSLESS]
     one, many = ([*("--json", tmp_path / n), *("--draw", tmp_path / f"{n}.mkv")] for n in "ab")
@@ -316,4 +316,4 @@ def test_tracks_end_at_each_seam(tmp_path, detection):
     assert lines == parse((tmp_path / "b").read_bytes())
     assert content(tmp_path / "a.mkv") == content(tmp_path / "b.mkv")
     assert [line["frame"] for line in lines] == list(range(50))
-    assert [line["objects"][0]["track"] for line in lines] == [1] * 18 + [1001] * 18 + [2001] * 14
+    assert [line["objects"][0]["track"] for line in lines] == [1] * 50

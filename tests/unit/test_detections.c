@@ -86,10 +86,40 @@ static void a_wrong_object_changes_nothing_and_none_leave_no_side_data(void **st
     av_frame_free(&frame);
 }
 
+static void shapes_travel_too_and_follow_an_edited_box(void **state)
+{
+    (void)state;
+    VinferObject objects[] = {{.label = "plain"},
+                              {"cat", .x = 10, .y = 20, .width = 30, .height = 40}};
+    VinferShape shapes[] = {{VINFER_SHAPE_KEYPOINTS, 1, (VinferPoint[]){{25, 30, 0.5f}}},
+                            {VINFER_SHAPE_OUTLINE, 2, (VinferPoint[]){{10, 20, 1}, {40, 60, 1}}}};
+    const VinferDetections detections = {"m", objects, 2};
+    const VinferShapes all[] = {{0}, {shapes, 2}};
+    AVFrame *frame = av_frame_alloc();
+    assert_int_equal(vinfer_detections_write_shapes(frame, &detections, all, NULL), VINFER_OK);
+    box_of(frame, 1)->x = 100;
+    box_of(frame, 1)->h = 80;
+    VinferDetections *read = read_frame(frame);
+    const VinferShapes *got = vinfer_detections_shapes(read);
+    assert_true(got[0].count == 0 && got[1].count == 2);
+    assert_int_equal(got[1].items[1].kind, VINFER_SHAPE_OUTLINE);
+    assert_memory_equal(got[1].items[0].points, (&(VinferPoint){115, 40, 0.5f}),
+                        sizeof(VinferPoint));
+    assert_memory_equal(got[1].items[1].points + 1, (&(VinferPoint){130, 100, 1}),
+                        sizeof(VinferPoint));
+    vinfer_detections_free(&read);
+
+    shapes[0].count = 0;
+    assert_int_equal(vinfer_detections_write_shapes(frame, &detections, all, NULL),
+                     VINFER_ERROR_USAGE);
+    av_frame_free(&frame);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(extras_travel_with_the_boxes_and_edits_win),
+        cmocka_unit_test(shapes_travel_too_and_follow_an_edited_box),
         cmocka_unit_test(ffmpegs_own_boxes_are_read),
         cmocka_unit_test(a_wrong_object_changes_nothing_and_none_leave_no_side_data),
     };

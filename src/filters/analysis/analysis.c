@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "filters/analysis/side_inputs.h"
 #include "picture/formats.h"
 
 /* A runtime does not tell what a run needs; a detector's or classifier's activations are about
@@ -41,12 +42,20 @@ static int make_plain(AVFrame **converted, const AVFrame *frame, VinferError *er
     return format_convert(plain, frame, error);
 }
 
+int subject_open(Subject *subject, const AVFrame *frame, VinferError *error)
+{
+    if (!subject->source.frame) {
+        TRY(make_plain(&subject->converted, frame, error));
+        subject->source = crop_source(subject->converted ? subject->converted : frame);
+    }
+    return VINFER_OK;
+}
+
 int subject_plan(Subject *subject, const Filter *filter, Task *task, int width, int height,
                  VinferError *error)
 {
     if (task->job_count) {
-        TRY(make_plain(&subject->converted, task->input, error));
-        subject->source = crop_source(subject->converted ? subject->converted : task->input);
+        TRY(subject_open(subject, task->input, error));
         subject->exact = filter->base->precision == PRECISION_EXACT ||
                          subject->source.picture.planes[0].size > 1;
         task->batch_key = (uint64_t)width << 32 | (uint64_t)height << 1 | subject->exact;
@@ -80,7 +89,7 @@ int analysis_style(CropStyle *style, const Filter *filter, VinferError *error)
                            "%s takes %d channels, and only gray or colour pictures can be given "
                            "to it; check `layout`",
                            info->path, filter->signature.channels);
-    TRY(signature_check_explained(&filter->signature, error));
+    TRY(side_inputs_check(&filter->signature, error));
     style->layout = filter->signature.layout;
     style->channels = filter->signature.channels;
     if (base->channel_order != CHANNEL_ORDER_AUTO)
@@ -143,9 +152,7 @@ void analysis_release_worker(Worker *worker)
 int analysis_input(const Filter *filter, NetworkContext *context, int count, int width, int height,
                    VinferTensor **input, VinferError *error)
 {
-    Ports ports;
-    signature_ports(&filter->signature, width, height, &ports);
-    TRY(network_inputs(context, &ports, count, input, error));
+    TRY(side_inputs_prepare(&filter->signature, context, count, width, height, input, error));
     *input += filter->signature.picture_input;
     return VINFER_OK;
 }

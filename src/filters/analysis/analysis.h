@@ -15,6 +15,9 @@ typedef struct Subject {
     bool exact;
 } Subject;
 
+/* Makes `source` ready, unless it is. */
+int subject_open(Subject *subject, const AVFrame *frame, VinferError *error);
+
 /* Sets task_bytes, and, if the task has jobs, the subject and what the scheduler needs for inputs
  * of this size. */
 int subject_plan(Subject *subject, const Filter *filter, Task *task, int width, int height,
@@ -47,8 +50,7 @@ typedef struct AnalysisWorker {
 void analysis_worker_free(AnalysisWorker *worker);
 void analysis_release_worker(Worker *worker);
 
-/* Starts a request of `count` pictures, and gives the tensor for them, which the caller fills. It
- * is number Signature.picture_input in the list of all the inputs; the others hold ones. */
+/* Starts a request of `count` pictures, and gives the tensor for them, which the caller fills. */
 int analysis_input(const Filter *filter, NetworkContext *context, int count, int width, int height,
                    VinferTensor **input, VinferError *error);
 
@@ -56,7 +58,7 @@ int analysis_input(const Filter *filter, NetworkContext *context, int count, int
 int analysis_trial(const Filter *filter, const CropStyle *style, int width, int height,
                    NetworkContext **context, VinferError *error);
 
-/* Whether the model states the shapes of its outputs for one picture, which saves a trial run. */
+/* Whether the model states the shapes of its outputs for one picture. */
 bool outputs_are_declared(const Filter *filter);
 
 /* Whether the model's metadata has this value, in any letter case. */

@@ -9,6 +9,7 @@
 #include "base/numbers.h"
 #include "base/options/number.h"
 #include "detect/suppress.h"
+#include "filters/analysis/side_inputs.h"
 
 const VinferNamedValue task_names[] = {
     {"auto", TASK_AUTO, "from the model's metadata and outputs"},
@@ -122,6 +123,7 @@ static int read_metadata(Detector *detector, const Filter *filter, VinferError *
     hints->labelled_classes = file->count - (file->count && !file->names[0]);
     hints->end_to_end =
         metadata_is(filter, "end2end", "true") || metadata_has(filter, "args", "'nms': True");
+    hints->takes_size = side_inputs_have_size(&filter->signature);
     hints->is_rtdetr = is_ultralytics_rtdetr(filter);
     detector->long_side = settings->input_size ? settings->input_size : trained_side(filter);
     if (settings->input_size && filter->signature.width > 0 && filter->signature.height > 0)

@@ -5,10 +5,10 @@
 #include "filters/analysis/class_set.h"
 
 typedef struct DetectSettings {
-    float confidence, iou;
+    float confidence, iou, scene;
     char *labels, *anchors, *classes;
     int model_type, task, cell_w, cell_h, nb_classes;
-    int input_size, every, track, predict, shapes, plain_labels;
+    int input_size, every, track, doubtful, predict, shapes, plain_labels;
 } DetectSettings;
 
 /* Starts zeroed. Constant once open, but for `names`, which workers do not use. */

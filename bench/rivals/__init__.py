@@ -1,0 +1,1 @@
+"""Scripts that run in the environment of tools/environments/rivals.txt."""
