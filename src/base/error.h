@@ -1,4 +1,6 @@
-/* Failures. VINFER_FAIL, from the module header, starts one. */
+/* How failures travel. A function returns a negative VinferStatus and describes the cause in its
+ * VinferError, with VINFER_FAIL from the module header. Callers pass the status on with TRY, and
+ * may add what they know, such as the file's name. */
 #pragma once
 
 #include <vinfer/module.h>

@@ -1,4 +1,5 @@
-/* Sizes, names and element conversion of tensors. */
+/* Small helpers for the tensors of vinfer/module.h: their sizes, their shapes as text for
+ * messages, and converting elements of any type to floats and back. */
 #pragma once
 
 #include <vinfer/module.h>

@@ -1,4 +1,6 @@
-/* The outputs of a batch, divided among its inputs. */
+/* Divides the outputs of a batch among its inputs, so that a filter sees each result as if it
+ * had run alone. Most outputs are simply sliced along their first dimension; SSD's rows are
+ * sorted by the picture that they name. Each context has its own. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,5 @@
-/* A model's bytes, identified and checked before any runtime sees them. */
+/* Reads a model's file once, tells its format, and checks it with vinfer's own reader before any
+ * runtime sees it. So a damaged file gets the same clear error on every backend. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,5 @@
-/* Which parts of a plane differ from the frame before. */
+/* Finds which parts of a plane differ from the frame before, as a map of small blocks. Reuse
+ * asks the map whether anything that a piece of the result depends on has changed. */
 #pragma once
 
 #include "base/rows.h"

@@ -1,4 +1,5 @@
-/* What a frame's samples mean: its colour matrix, range and chroma siting. */
+/* What a frame's samples mean: its colour matrix, range and chroma siting. Where the frame has
+ * no tags, they are guessed as players guess them. */
 #pragma once
 
 #include "picture/resample.h"

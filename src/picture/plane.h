@@ -1,4 +1,5 @@
-/* One component of a picture, planar or packed, read and written as floats. */
+/* One component of a picture, planar or packed, read and written as floats. The rest of the
+ * picture code works on these, and so need not know one pixel format from another. */
 #pragma once
 
 #include <stddef.h>

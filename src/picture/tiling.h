@@ -1,4 +1,5 @@
-/* Cutting one axis of a picture into overlapping tiles of one size. */
+/* Cuts one axis of a picture into overlapping tiles of one size, so that they can share a batch.
+ * Where two overlap, each gives the half of the result that is further from its own edge. */
 #pragma once
 
 #include "picture/scaling.h"

@@ -1,4 +1,6 @@
-/* Pixels to tensor values and back, a piece of a row at a time. */
+/* Converts pixels to the values of a luma or RGB model and back, a piece of a row at a time.
+ * That takes in the colour matrix, chroma, the range of values, and whatever mixes the frame
+ * into the result. Nothing here is about a transfer curve, which is left alone. */
 #pragma once
 
 #include "picture/colour.h"

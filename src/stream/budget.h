@@ -1,4 +1,5 @@
-/* How many requests, and how large, fit a budget of memory. */
+/* Works out how many requests may run at once, and how large they may be, within the option
+ * `memory`. The scheduler asks again whenever the tasks change size. */
 #pragma once
 
 #include <stdint.h>

@@ -1,7 +1,8 @@
+/* The unit that the scheduler batches. A task is the work for one result, and may have no job (a
+ * frame with no boxes to classify), one, or many (crops, tiles). Each job is one item of a batch.
+ */
 #pragma once
 
-/* One input of a batch. A task is one frame's work: no job (no boxes), one, or many (crops, tiles).
- */
 typedef struct Job {
     void *task;
     int index; /* among the task's jobs */

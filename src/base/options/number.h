@@ -1,3 +1,5 @@
+/* Reads a number as FFmpeg's options do, such as 0.5, 1/255 or 512Mi, whatever the program's
+ * locale. Safe from any thread. */
 #pragma once
 
 #include <stddef.h>

@@ -1,4 +1,6 @@
-/* The filters that exist, and their option groups. */
+/* The list of filters, and the option groups that each shows to programs. The values of
+ * dnn_backend depend on the modules that are installed, so those tables are made on first use.
+ * Safe from any thread. */
 #pragma once
 
 #include "filters/filter.h"

@@ -1,4 +1,5 @@
-/* All that a user chose for one filter, across its option groups. */
+/* All that a user chose for one filter. An option is looked for in the filter's own group, then
+ * in dnn_base, dnn_picture and the backends' groups, so users need not know where it belongs. */
 #pragma once
 
 #include <libavutil/dict.h>

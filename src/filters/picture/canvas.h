@@ -1,4 +1,6 @@
-/* The frames that one result is written to. */
+/* The frames that one result is written to while its jobs run. An RGB model gives chroma for
+ * every pixel, so a subsampled result has full-size chroma planes beside it, which are reduced
+ * when the last tile is done. */
 #pragma once
 
 #include "filters/picture/plan.h"

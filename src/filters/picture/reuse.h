@@ -1,4 +1,6 @@
-/* What one frame's result can take from the result before it. */
+/* Saves work on video that hardly changes, such as a screen recording. A frame is compared with
+ * the one before in small blocks. The executor skips the parts whose inputs are the same, and
+ * those are copied from the last result once it is complete. */
 #pragma once
 
 #include "picture/changes.h"

@@ -1,4 +1,6 @@
-/* The work on one result, and the jobs that give its tiles to the model. */
+/* The work on one result, and the jobs that give its tiles to the model. A task holds the frames
+ * of its window until it is received. Its tiles may run on several threads at once: the first to
+ * start prepares the task, and the last to end completes it. */
 #pragma once
 
 #include <stdatomic.h>

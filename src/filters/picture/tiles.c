@@ -10,7 +10,9 @@ enum {
     USUAL_LAYER_CHANNELS = 64,
     LARGE_MODEL_WEIGHTS = 1500000,
     /* For each pixel, in interpolators and matting models, which do most at a reduced size. */
-    COARSE_MODEL_FLOATS = 100,
+    COARSE_MODEL_FLOATS = 180,
+    /* An interpolator reaches as far as things move, but tiles only allow for this much. */
+    MOTION_MARGIN = 128,
 
     /* A tile gets this share of the budget, whatever nireq is, so that nireq cannot change the
      * picture. */
@@ -77,6 +79,12 @@ static int find_pixel_bytes(Cutting *cutting, VinferError *error)
     return VINFER_OK;
 }
 
+/* Such a model gets the largest tiles that fit, since it cannot follow motion out of one. */
+static bool interpolates(const Plan *plan)
+{
+    return plan->signature->config.purpose == PURPOSE_INTERPOLATION;
+}
+
 /* The largest tile that the options allow, for a picture of `size`. */
 static void find_limits(int limits[AXES], const int size[AXES], const Plan *plan,
                         const BaseSettings *base, double pixel_bytes)
@@ -93,7 +101,7 @@ static void find_limits(int limits[AXES], const int size[AXES], const Plan *plan
             limits[axis] = base->tile ? base->tile : size[axis];
             continue;
         }
-        const double area = room / TILES_IN_BUDGET / pixel_bytes;
+        const double area = room / (interpolates(plan) ? 1 : TILES_IN_BUDGET) / pixel_bytes;
         const double side = area / fmin(sqrt(area), size[AXES - 1 - axis]);
         limits[axis] = (int)fmin(fmax(side, SMALLEST_AUTOMATIC_TILE), size[axis]);
     }
@@ -127,6 +135,8 @@ static int cut_axis(const Cutting *cutting, int axis, int limit, VinferError *er
     const int length = cutting->size[axis];
     Reach reach;
     TRY(reach_measure(&reach, axis, length, cutting->runner, error));
+    if (interpolates(plan) && (reach.unbounded || reach.margin > MOTION_MARGIN))
+        reach = (Reach){MOTION_MARGIN, reach.period, .unbounded = true};
     log_message(&cutting->filter->log, VINFER_LOG_VERBOSE,
                 "%s, tiles need a margin of %d and start at multiples of %d",
                 axis == AXIS_X ? "across" : "down", reach.margin, reach.period);

@@ -1,4 +1,6 @@
-/* Whether to cut a frame into tiles, and how large. */
+/* Decides whether a frame is cut into tiles, and how large. Tiles are for a model of fixed size,
+ * and for a frame that would not fit `memory`. They overlap by the model's reach, so that the
+ * result is that of a whole frame. */
 #pragma once
 
 #include "filters/picture/plan.h"
