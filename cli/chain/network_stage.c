@@ -7,6 +7,7 @@
 #include "chain/release_defaults.h"
 #include "chain/shelf.h"
 #include "chain/stage.h"
+#include "media/colours.h"
 #include "media/compat.h"
 #include "message.h"
 #include "pictures/alpha.h"
@@ -21,7 +22,8 @@ typedef struct NetworkStage {
     char *arguments;
     Loan *loan; /* if the filter is from a folder's shelf */
     int place;  /* among the job's loans, from 1 */
-    int fills_hidden_colour;
+    int may_fill_hidden_colour;
+    int mixes_pixels; /* the model does; -1 until a frame with alpha has made that matter */
     int minds_interlacing;
     int segment;      /* that the filter has memories of */
     VinferImage kind; /* of the last frame, in a job in segments; its planes are not used */
@@ -164,6 +166,23 @@ static int report_decisions(NetworkStage *network, const AVFrame *frame)
     return course->decide(course->opaque, subject, output->decisions);
 }
 
+/* A model that makes each pixel of that one alone cannot spread what is hidden, and sees it all. */
+static int keep_hidden_colour_out(NetworkStage *network, AVFrame *frame)
+{
+    enum { LEAST_REACH = 2 }; /* what the library adds to any reach, to be safe */
+    if (network->mixes_pixels < 0) {
+        const VinferImage like = vinfer_image_of_frame(frame);
+        const VinferSignature *model;
+        VinferError error;
+        if (vinfer_filter_configure(network->filter, &like, NULL, &error) < 0 ||
+            vinfer_filter_signature(network->filter, &model, &error) < 0)
+            return fail_in_stream(network, &error);
+        network->mixes_pixels = model->reach != LEAST_REACH || model->frames > 1 ||
+                                model->scale[0] != 1 || model->scale[1] != 1;
+    }
+    return network->mixes_pixels ? fill_hidden_colour(frame) : STATUS_OK;
+}
+
 static int network_send(Stage *stage, AVFrame *frame)
 {
     NetworkStage *network = (NetworkStage *)stage;
@@ -173,8 +192,8 @@ static int network_send(Stage *stage, AVFrame *frame)
                 network->name);
         network->minds_interlacing = 0;
     }
-    if (frame && network->fills_hidden_colour)
-        TRY(fill_hidden_colour(frame));
+    if (frame && network->may_fill_hidden_colour && has_alpha(frame->format))
+        TRY(keep_hidden_colour_out(network, frame));
     if (network->segment != stage->segment && stage->context->has_release_defaults)
         vinfer_filter_forget(network->filter);
     network->segment = stage->segment;
@@ -232,9 +251,10 @@ static int keep_arguments(NetworkStage *network, const ChainEntry *entry)
 {
     const char *arguments = entry->arguments ? entry->arguments : "";
     /* Not where frames can pass through, which must leave as they came. */
-    network->fills_hidden_colour = av_match_name(entry->name, "sr,restore,dnn_processing,derain") &&
-                                   !strstr(arguments, "enable=") &&
-                                   !network->stage.context->has_release_defaults;
+    network->may_fill_hidden_colour =
+        av_match_name(entry->name, "sr,restore,dnn_processing,derain") &&
+        !strstr(arguments, "enable=") && !network->stage.context->has_release_defaults;
+    network->mixes_pixels = av_match_name(entry->name, "sr,restore") ? 1 : -1;
     return (network->arguments = av_strdup(arguments)) ? STATUS_OK : OUT_OF_MEMORY();
 }
 

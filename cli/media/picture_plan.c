@@ -92,8 +92,9 @@ static void plan_input(PicturePlan *plan, const Job *job, const char *container)
         return;
     /* libavif reads an animation better than FFmpeg does, but not its sound. */
     if (facts->has_track)
-        plan->takes_movie =
-            plan->input == &avif_format ? is_video : plan->takes_frames || !facts->pages;
+        plan->takes_movie = plan->input == &avif_format
+                                ? is_video && !av_match_name(container, "gif,apng")
+                                : plan->takes_frames || !facts->pages;
     else
         plan->takes_movie = facts->movie_at && is_video;
 }

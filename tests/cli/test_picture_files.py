@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from heif import save_tiled
 from media import enlarge, make, pattern, probe, samples, times, video
+from pictures import model
 from PIL import Image, ImageCms, ImageDraw, ImageSequence, PngImagePlugin
 from support import vinfer
 
@@ -221,6 +222,15 @@ def test_hidden_colour_stays_out_of_an_edge(tmp_path, form):
     made = np.array(Image.open(tmp_path / "out.png").convert("RGBA"), int)
     assert 0 < np.mean(made[..., 3] > 0) < 0.6
     assert np.abs(made[made[..., 3] > 0][:, :3] - (255, 230, 120)).max() <= 6
+
+
+def test_hidden_colour_stays_out_of_a_model_that_keeps_the_size(tmp_path):
+    disc((0, 60, 0)).save(tmp_path / "in.png")
+    blur = ("AveragePool", ["x"], ["y"], {"kernel_shape": [3, 3], "pads": [1] * 4})
+    chain = f"dnn_processing=model={model(tmp_path, [blur], channels=3)}"
+    copy(tmp_path / "in.png", tmp_path / "out.png", "-vf", chain)
+    made = np.array(Image.open(tmp_path / "out.png"), int)
+    assert np.abs(made[made[..., 3] > 0][:, :3] - (255, 230, 120)).max() <= 1
 
 
 @pytest.mark.parametrize(("form", "target"), [("rgba", "out.jpg"), ("yuva420p", "out.mp4")])
