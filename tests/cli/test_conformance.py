@@ -213,5 +213,5 @@ def test_auto_moves_on_from_a_model_that_openvino_reads_but_cannot_compile(tmp_p
     model = save_onnx(tmp_path / "m.onnx", nodes, {"x": picture}, {"y": picture}, constants)
     frames = noise(1, 9, 7)
     result = run_chain(processing(model, "auto"), frames, "-v", "verbose")
-    assert "not using openvino: with the input" in result.stderr
+    assert "not using openvino: openvino failed on" in result.stderr
     assert largest_error(result, np.rint(np.sin(frames / 255) * 255)) <= 1

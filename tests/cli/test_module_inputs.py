@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from backends import require
 from models import GraphDef, save_onnx
+from pictures import distance, filter_pictures
 from support import BUILD
+from windows import shot, window_sums
 
 INVALID, MEMORY = "-5", "-7"
 FORMAT_BITS = {"openvino": 2, "onnx": 2, "tensorflow": 4, "torch": 8}
@@ -67,3 +69,12 @@ def test_exhausted_memory_is_not_a_refused_shape(tmp_path, backend):
     ends = [{name: ("float32", ANY)} for name in "xy"]
     model = save_onnx(tmp_path / "model", nodes, *ends, shape)
     assert run_module(backend, model, "x=1,1,1,1,1")[0] == MEMORY
+
+
+@pytest.mark.parametrize("backend", FORMAT_BITS)
+def test_a_window_and_constants_through_the_filter(tmp_path, backend):
+    require(backend)
+    model, frames = save_blend(tmp_path / "model", backend), shot(3, 1)
+    options = f"dnn_backend={backend}:layout=nchw:precision=exact:feed='time=0.5|count=0'"
+    result = filter_pictures(tmp_path, f"dnn_processing=model={model}:{options}", frames)
+    assert distance(result.data, window_sums(frames, [0.5, 0.5], 0)) <= 0.51

@@ -191,7 +191,7 @@ def test_one_channel_to_three_colours_gray_and_keeps_alpha(tmp_path):
 
 
 @pytest.mark.parametrize("backend", ["native", "onnx"])
-@pytest.mark.parametrize("shape", [(2, 3), (3, 4)])
+@pytest.mark.parametrize("shape", [(2, 3), (3, 5)])
 def test_other_channel_counts_are_refused(tmp_path, backend, shape):
     chain = process(pointwise(tmp_path, np.ones(shape)), f"dnn_backend={backend}:layout=nchw")
     result = filter_pictures(tmp_path, chain, noise(1, 8, 8, channels=3), status=1)

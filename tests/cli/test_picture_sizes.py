@@ -6,6 +6,7 @@ from backends import require
 from detectors import save_model, table
 from models import Net, noise
 from pictures import distance, evaluate, filter_pictures, filter_raw, model, pointwise
+from support import vinfer
 
 # One backend that streams rows, and one that takes tensors.
 both_roads = pytest.mark.parametrize("backend", ["native", "onnx"])
@@ -212,6 +213,13 @@ def test_tiles_are_announced_only_at_sizes_where_they_change_the_result(tmp_path
     chain = process(shrunk_and_restored(tmp_path), options="tile=100")
     assert not filter_pictures(tmp_path, chain, noise(1, 300, 40)).stderr
     assert "seams may show" in filter_pictures(tmp_path, chain, noise(1, 301, 40)).stderr
+
+
+def test_reach_is_measured_again_when_the_size_changes(tmp_path):
+    chain = process(shrunk_and_restored(tmp_path), options="tile=100")
+    source = "-f", "lavfi", "-i", "testsrc2=s=300x40:d=0.08,format=gray"
+    widened = f"scale=w=300+n:h=40:eval=frame,{chain}"
+    assert "seams may show" in vinfer(*source, "-vf", widened, "-f", "null", "-").stderr
 
 
 def test_tiles_that_change_nothing_are_not_announced(tmp_path):
