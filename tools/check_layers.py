@@ -19,6 +19,14 @@ MAY_USE = {
     "execute/cpu/kernels": ["base", "model/graph"],
     "execute/cpu/plan": ["base", "model/graph", "execute/cpu/kernels"],
     "execute/cpu/run": ["base", "model/graph", "execute/cpu/kernels", "execute/cpu/plan"],
+    "execute/cpu/rewrite": ["base", "model/graph"],
+    "execute/cpu/precision": [
+        "base",
+        "model/graph",
+        "execute/cpu/kernels",
+        "execute/cpu/plan",
+        "execute/cpu/run",
+    ],
     "signature": ["base", "stream", "picture", "model", "execute"],
     "filters": ["base", "signature", "stream", "picture", "detect", "execute"],
 }

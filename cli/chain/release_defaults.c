@@ -21,6 +21,7 @@ static const ReleaseDefault defaults[] = {
     {"dnn_processing,sr,derain", "guess_range", UNSET, "0"},
     {"sr", "model", UNSET ",standard", "standard-v1"},
     {"sr", "model", "fast", "fast-v1"},
+    {"dnn_processing,sr,derain", "precision", UNSET ",auto,0", "auto8"},
     {0},
 };
 

@@ -57,10 +57,10 @@ static void run(void *native, const Node *input, Layout layout, bool exact)
                                       .shape = {1, input->height, input->width, input->channels}};
     Ports ports = {.inputs = {{layout == LAYOUT_NCHW ? planar : interleaved, layout, .white = 1}},
                    .input_count = 1};
-    int64_t job_bytes;
+    Estimate estimate;
     void *context;
     VinferError error;
-    if (cpu_executor.measure(native, &ports, &job_bytes, &error) < 0)
+    if (cpu_executor.measure(native, &ports, &estimate, &error) < 0)
         return;
     ports.outputs[0].white = 1;
     Pictures pictures = {port_shape(ports.inputs), port_shape(ports.outputs), NULL};

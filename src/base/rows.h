@@ -7,9 +7,6 @@
 enum { CHANGE_BLOCK = 8 };
 
 typedef struct RowJob {
-    int width, height; /* of the network's input */
-    /* The lowest and highest values that `read` gives for 8-bit video; if equal, 0 and 1. */
-    float black, white;
     void *opaque;
 
     /* Tensor values of `count` pixels from (x, y), all inside the input or the output that has

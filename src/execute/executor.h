@@ -13,7 +13,6 @@ typedef enum Ability {
     ABILITY_DEVICES = 1,
     /* It runs detectors and classifiers too, and not only networks that make pictures. */
     ABILITY_ANY_NETWORK = 2,
-    ABILITY_OWN_READER = 4,
 } Ability;
 
 /* What follows from an open model's options. */
@@ -34,6 +33,12 @@ typedef struct RowRun {
     const char *precision; /* set by the executor, as in VinferRun */
 } RowRun;
 
+/* What running inputs of some shapes would take. */
+typedef struct Estimate {
+    int64_t job_bytes; /* for each job's buffers of a whole picture; 0 if it has none */
+    bool is_slow;      /* a general runtime would be clearly faster */
+} Estimate;
+
 typedef struct Executor {
     const VinferBackend *backend;
     unsigned abilities; /* Ability bits */
@@ -42,11 +47,10 @@ typedef struct Executor {
     /* The calls below are optional; `measure` and `run_rows` come as a pair. */
     Traits (*traits)(const void *model);
 
-    /* Sets the shape and layout of each output from the inputs, without running the model, and
-     * tells how many bytes each job needs for buffers of a whole picture (0 if it has none).
+    /* Sets the shape and layout of each output from the inputs, without running the model.
      * VINFER_ERROR_INVALID: the model cannot take these shapes. VINFER_ERROR_UNSUPPORTED: it
      * could, but not on this executor. */
-    int (*measure)(void *model, Ports *ports, int64_t *job_bytes, VinferError *error);
+    int (*measure)(void *model, Ports *ports, Estimate *estimate, VinferError *error);
 
     /* Runs pictures straight from and to their planes, so that no whole tensor need exist. */
     int (*run_rows)(void *context, RowRun *run, VinferError *error);

@@ -99,6 +99,7 @@ const VinferTensor *network_outputs(NetworkContext *context, int item);
 
 typedef struct Measurement {
     int64_t job_bytes; /* where the executor measures */
+    bool is_slow;      /* likewise: a runtime would be clearly faster */
     /* After a failure: the model does not take these shapes. Otherwise the runtime failed for a
      * reason of its own, and no other shape should be tried. */
     bool refused;

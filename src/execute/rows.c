@@ -43,8 +43,10 @@ int network_measure(NetworkContext *context, Ports *ports, bool exact, Measureme
     *measurement = (Measurement){0};
     ports->output_count = min_int(network->info.output_count, MAX_PORTS);
     if (network->executor.measure) {
-        const int status =
-            network->executor.measure(network->model, ports, &measurement->job_bytes, error);
+        Estimate estimate = {0};
+        const int status = network->executor.measure(network->model, ports, &estimate, error);
+        measurement->job_bytes = estimate.job_bytes;
+        measurement->is_slow = estimate.is_slow;
         measurement->refused = status == VINFER_ERROR_INVALID || status == VINFER_ERROR_UNSUPPORTED;
         return status;
     }

@@ -14,8 +14,9 @@ static const VinferNamedValue layouts[] = {
 };
 
 static const VinferNamedValue precisions[] = {
-    {"auto", PRECISION_AUTO, "faster arithmetic for 8-bit video"},
+    {"auto", PRECISION_AUTO, "faster arithmetic for video of up to 10 bits"},
     {"exact", PRECISION_EXACT, "32-bit float throughout"},
+    {"auto8", PRECISION_AUTO_8_BIT, "as auto for 8-bit video, and exact for deeper"},
     {0},
 };
 
@@ -52,7 +53,7 @@ static const VinferOption options[] = {
              "automatic"},
     {"mean", VINFER_OPTION_TRIPLE, AT(mean), "0", INT_MIN, INT_MAX,
      .help = "subtracted from pixels of 0 to 255; one value or three joined by '|'"},
-    {"precision", VINFER_OPTION_INT, AT(precision), "auto", 0, 1, "arithmetic",
+    {"precision", VINFER_OPTION_INT, AT(precision), "auto", 0, PRECISION_AUTO_8_BIT, "arithmetic",
      .values = precisions},
     {"channel_order", VINFER_OPTION_INT, AT(channel_order), "auto", 0, 2,
      "order of the model's colour channels", .values = channel_orders},

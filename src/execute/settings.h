@@ -3,7 +3,7 @@
 
 #include <vinfer/vinfer.h>
 
-typedef enum Precision { PRECISION_AUTO, PRECISION_EXACT } Precision;
+typedef enum Precision { PRECISION_AUTO, PRECISION_EXACT, PRECISION_AUTO_8_BIT } Precision;
 typedef enum ChannelOrder { CHANNEL_ORDER_AUTO, CHANNEL_ORDER_RGB, CHANNEL_ORDER_BGR } ChannelOrder;
 
 typedef struct BaseSettings {

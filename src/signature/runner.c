@@ -332,11 +332,7 @@ int runner_pass(Runner *runner, const Call *call, int pass, const PictureJob *jo
     PortJob *works = (PortJob *)(rows + count);
     for (int i = 0; i < count; i++) {
         works[i] = (PortJob){runner->signature, ports, &call->form, &jobs[i]};
-        rows[i] = (RowJob){.width = call->width << pass,
-                           .height = call->height << pass,
-                           .black = ports->inputs[0].black,
-                           .white = ports->inputs[0].white,
-                           .opaque = &works[i],
+        rows[i] = (RowJob){.opaque = &works[i],
                            .read = read_port,
                            .write = write_port,
                            .changed = jobs[i].changed,

@@ -148,8 +148,8 @@ const char *check_activate(const Kernels *kernels, uint64_t *seed)
     activation.high = random_int(seed, 0, 1) ? 2.5f : INFINITY;
     const bool rough = random_int(seed, 0, 1);
     for (int i = 0; i < 2; i++)
-        twins.kernels[i]->activate((Target){twins.outputs[i], STRIDE},
-                                   (Source){twins.input + 1, STRIDE}, CHANNELS, twins.bundles,
+        twins.kernels[i]->activate((ChannelsOut){twins.outputs[i], STRIDE},
+                                   (ChannelsIn){twins.input + 1, STRIDE}, CHANNELS, twins.bundles,
                                    &activation, rough);
     return compare_twins(&twins, rough ? 2e-4 : activation.function == FUNCTION_EXP ? 1e-5 : 1e-6);
 }
@@ -159,9 +159,9 @@ const char *check_combine(const Kernels *kernels, uint64_t *seed)
     Twins twins = make_twins(kernels, seed, 10);
     const Binary binary = random_int(seed, BINARY_ADD, BINARY_MAX);
     for (int i = 0; i < 2; i++)
-        twins.kernels[i]->combine((Target){twins.outputs[i], STRIDE},
-                                  (Source){twins.input + 1, STRIDE}, (Source){twins.input, 0},
-                                  CHANNELS, twins.bundles, binary);
+        twins.kernels[i]->combine((ChannelsOut){twins.outputs[i], STRIDE},
+                                  (ChannelsIn){twins.input + 1, STRIDE},
+                                  (ChannelsIn){twins.input, 0}, CHANNELS, twins.bundles, binary);
     return compare_twins(&twins, 0);
 }
 

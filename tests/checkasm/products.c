@@ -52,8 +52,8 @@ static void free_problem(Problem *problem)
 }
 
 /* The output starts as NaN, with a guard row after it. */
-static void prepare(Prepared *prepared, const Kernels *kernels, const Problem *problem, Form form,
-                    int misalign)
+static void prepare(Prepared *prepared, const Kernels *kernels, const Problem *problem,
+                    WeightForm form, int misalign)
 {
     Matrices *matrices = &prepared->f32;
     *matrices = problem->shape;
@@ -102,8 +102,8 @@ static void run_product(const Kernels *kernels, const Product *product)
 }
 
 /* With no tolerance, the finish decides how close is enough. */
-static bool agrees(const Problem *problem, const Kernels *kernels, Form form, Form twin_form,
-                   double tolerance)
+static bool agrees(const Problem *problem, const Kernels *kernels, WeightForm form,
+                   WeightForm twin_form, double tolerance)
 {
     Prepared tested, twin;
     prepare(&tested, kernels, problem, form, 1);
@@ -123,7 +123,7 @@ static bool agrees(const Problem *problem, const Kernels *kernels, Form form, Fo
 }
 
 /* Frees the problem. */
-static const char *check_form(Problem *problem, const Kernels *kernels, Form form)
+static const char *check_form(Problem *problem, const Kernels *kernels, WeightForm form)
 {
     const bool like_twin = agrees(problem, kernels, form, form, 0);
     problem->finish.packing = 0;

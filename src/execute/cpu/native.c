@@ -58,7 +58,7 @@ static void name_ports(const Native *native, Ports *ports)
         ports->outputs[i].tensor.name = native->outputs[i].name;
 }
 
-static int measure(void *model, Ports *ports, int64_t *job_bytes, VinferError *error)
+static int measure(void *model, Ports *ports, Estimate *estimate, VinferError *error)
 {
     const Native *native = model;
     ports->output_count = native->declared.output_count;
@@ -70,8 +70,10 @@ static int measure(void *model, Ports *ports, int64_t *job_bytes, VinferError *e
     const int status = program_demands(&demands, graph, native->programs.kernels, error);
     graph_free(&graph);
     /* Where even one thread's rows are large, smaller tiles are the way to stay inside `memory`. */
-    *job_bytes = (int64_t)(demands.frame_bytes +
-                           (demands.thread_bytes > SMALL_THREAD_BYTES ? demands.thread_bytes : 0));
+    estimate->is_slow = demands.is_slow;
+    estimate->job_bytes =
+        (int64_t)(demands.frame_bytes +
+                  (demands.thread_bytes > SMALL_THREAD_BYTES ? demands.thread_bytes : 0));
     return status;
 }
 
@@ -141,10 +143,9 @@ static int describe(Native *native, const VinferModelConfig *config, VinferError
     int input_count, output_count, channels;
     const VinferTensor *inputs = model_inputs(model, &input_count),
                        *outputs = model_outputs(model, &output_count);
-    TRY(ports->input_count = list_tensors(model, inputs, input_count, model_find_input,
-                                          config->input_count ? config->inputs : &config->input,
-                                          max_int(config->input_count, config->input != NULL),
-                                          native->inputs, error));
+    TRY(ports->input_count =
+            list_tensors(model, inputs, input_count, model_find_input, config->inputs,
+                         config->input_count, native->inputs, error));
     TRY(ports->output_count =
             list_tensors(model, outputs, output_count, model_find_output, config->outputs,
                          config->output_count, native->outputs, error));
@@ -155,30 +156,12 @@ static int describe(Native *native, const VinferModelConfig *config, VinferError
     return VINFER_OK;
 }
 
-/* Finds out at once whether the engine has every operator, while another backend can still be
- * chosen. */
-static int try_lowering(Native *native, VinferError *error)
-{
-    const VinferTensor *input = native->inputs;
-    const int64_t *size = input->shape + (native->declared.inputs[0].layout == LAYOUT_NHWC ? 1 : 2);
-    const bool is_fixed =
-        input->rank == 4 && size[0] > 0 && size[1] > 0 && size[0] * size[1] < INT32_MAX;
-    PictureShape shape;
-    if (!native->declared.inputs[0].layout || (input->rank != 4 && input->rank != VINFER_DYNAMIC))
-        return VINFER_OK;
-    const int status = native_measure(native, is_fixed ? (int)size[1] : 192,
-                                      is_fixed ? (int)size[0] : 192, &shape, error);
-    return status == VINFER_ERROR_UNSUPPORTED ? status : VINFER_OK;
-}
-
 static int open_parts(Native *native, const VinferModelConfig *config, VinferError *error)
 {
     TRY(choose_kernels(native, error));
     TRY(model_read(&native->model, config, error));
     native->programs.model = native->model;
     TRY(describe(native, config, error));
-    if (native->declared.input_count == 1 && !config->input_count)
-        TRY(try_lowering(native, error));
     return pool_create(&native->pool, max_int(config->threads, 1), error);
 }
 
@@ -255,54 +238,8 @@ const VinferBackend native_backend = {
 
 const Executor cpu_executor = {
     .backend = &native_backend,
-    .abilities = ABILITY_OWN_READER,
     .contexts = 2,
     .traits = traits,
     .measure = measure,
     .run_rows = run_rows,
 };
-
-/* ---- One picture in and one out ---- */
-
-const char *native_isa(const void *model)
-{
-    return traits(model).isa;
-}
-
-bool native_reuses(const void *model)
-{
-    return traits(model).reuses;
-}
-
-static Ports picture_ports(const Native *native, int width, int height)
-{
-    Ports ports = native->declared;
-    int channels;
-    model_infer_input(native->model, native->inputs[0].name, &ports.inputs[0].layout, &channels);
-    ports.inputs[0].tensor = ports.inputs[0].layout == LAYOUT_NHWC
-                                 ? (VinferTensor){.rank = 4, .shape = {1, height, width, channels}}
-                                 : (VinferTensor){.rank = 4, .shape = {1, channels, height, width}};
-    return ports;
-}
-
-int native_measure(void *model, int width, int height, PictureShape *output, VinferError *error)
-{
-    Ports ports = picture_ports(model, width, height);
-    int64_t job_bytes;
-    TRY(measure(model, &ports, &job_bytes, error));
-    *output = port_shape(ports.outputs);
-    return VINFER_OK;
-}
-
-int native_run_rows(void *model, const RowJob *jobs, int count, bool exact, const char **precision,
-                    VinferError *error)
-{
-    Ports ports = picture_ports(model, jobs->width, jobs->height);
-    ports.inputs[0].black = jobs->black;
-    ports.inputs[0].white = jobs->white;
-    ports.outputs[0] = (Port){.layout = LAYOUT_NCHW, .black = jobs->black, .white = jobs->white};
-    RowRun run = {&ports, jobs, count, exact, 8, 1 << 30, NULL};
-    const int status = run_rows(&(NativeContext){.native = model}, &run, error);
-    *precision = run.precision;
-    return status;
-}

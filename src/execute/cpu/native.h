@@ -8,10 +8,3 @@
 
 extern const VinferBackend native_backend;
 extern const Executor cpu_executor;
-
-/* For one picture in and one out. `model` is what native_backend.open gave. */
-const char *native_isa(const void *model);
-bool native_reuses(const void *model);
-int native_measure(void *model, int width, int height, PictureShape *output, VinferError *error);
-int native_run_rows(void *model, const RowJob *jobs, int count, bool exact, const char **precision,
-                    VinferError *error);

@@ -36,6 +36,19 @@ static int plan(Stages *stages, size_t *thread_bytes, const Graph *graph, const 
     return VINFER_OK;
 }
 
+/* A runtime keeps channels in its lanes, so it does not mind narrow pictures or depthwise layers,
+ * on which the engine's lanes of pixels stand empty. It is taken to need one instruction for each
+ * bundle of multiply-adds, and a few for each bundle of samples. Loading it is worth while only for
+ * a clear gain. */
+static bool is_slow(const Stages *stages, const Graph *graph)
+{
+    enum { SAMPLE_COST = 8, LEAST_GAIN = 5000000 };
+    double work = graph_cost(graph) * graph->nodes->height * graph->nodes->width;
+    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        work += (double)SAMPLE_COST * node->channels * node->height * node->width;
+    return stages_cost(stages) > 1.5 * work / BUNDLE + LEAST_GAIN;
+}
+
 int program_demands(Demands *demands, const Graph *graph, const Kernels *kernels,
                     VinferError *error)
 {
@@ -44,8 +57,7 @@ int program_demands(Demands *demands, const Graph *graph, const Kernels *kernels
     const int status = plan(&stages, &demands->thread_bytes, graph, kernels, error);
     if (status >= 0) {
         demands->frame_bytes = stages.frame_bytes;
-        demands->cost =
-            stages_cost(&stages) * BUNDLE / graph->nodes[0].height / graph->nodes[0].width;
+        demands->is_slow = is_slow(&stages, graph);
     }
     stages_free(&stages);
     return status;
@@ -114,8 +126,10 @@ int program_hasten(Program *program, Program *stand_in, const Ports *ports, int 
                    VinferError *error)
 {
     Program *tried = stand_in ? stand_in : program;
-    if (program_can_hasten(tried, ports, depth))
-        TRY(precision_lower(&tried->stages, ports, depth, error));
+    if (!program_can_hasten(tried, ports, depth) ||
+        (stand_in && !precision_can_copy(&program->stages, &tried->stages)))
+        return VINFER_OK;
+    TRY(precision_lower(&tried->stages, ports, depth, error));
     return stand_in ? precision_copy(&program->stages, &stand_in->stages, error) : VINFER_OK;
 }
 

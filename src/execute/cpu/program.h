@@ -19,8 +19,7 @@ typedef struct Program Program;
 typedef struct Demands {
     size_t frame_bytes;  /* each job's, for the pictures between stages; 0 with one stage */
     size_t thread_bytes; /* each thread's, for the rows in flight */
-    double cost; /* estimated, in multiply-adds for each pixel of the first input, as graph_cost
-                    counts */
+    bool is_slow;        /* a general runtime would be clearly faster */
 } Demands;
 
 /* Much quicker than program_create. */

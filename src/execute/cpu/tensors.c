@@ -70,11 +70,11 @@ int run_tensors(const Executor *executor, void *model, void *context, const Port
                 VinferRun *run, TensorResults *results, VinferError *error)
 {
     Ports ports = *declared;
-    int64_t job_bytes;
+    Estimate estimate;
     const int64_t batch = run->inputs->rank >= 4 ? run->inputs->shape[0] : 1;
     for (int i = 0; i < ports.input_count; i++)
         describe_input(&ports.inputs[i], &run->inputs[i], batch);
-    TRY(executor->measure(model, &ports, &job_bytes, error));
+    TRY(executor->measure(model, &ports, &estimate, error));
     for (int i = 0; i < ports.output_count; i++)
         TRY(reserve_output(results, i, &ports.outputs[i], batch, error));
     run->outputs = results->tensors;

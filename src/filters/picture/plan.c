@@ -198,20 +198,23 @@ static void free_plan(void *opaque, uint8_t *data)
 
 /* An executor that measures may have some operators only at some sizes. Gives 1 for such a size,
  * with the reason in `refusal`. */
-static int is_beyond_executor(Filter *filter, const AVFrame *frame, VinferError *refusal)
+static int is_beyond_executor(Filter *filter, const AVFrame *frame, bool *is_slow,
+                              VinferError *refusal)
 {
     const Signature *signature = &filter->signature;
-    if (!network_info(filter->network)->measures || (signature->width > 0 && signature->height > 0))
+    if (!network_info(filter->network)->measures)
         return 0;
+    const bool is_fixed = signature->width > 0 && signature->height > 0;
     const int divisor = filter->picture->planes == PLANES_YUV420 ? 2 : 1;
     NetworkContext *context;
     TRY(network_open_context(&context, filter->network, refusal));
     Ports ports;
     Measurement measurement;
-    signature_ports(signature, divide_up(frame->width, divisor), divide_up(frame->height, divisor),
-                    &ports);
+    signature_ports(signature, is_fixed ? signature->width : divide_up(frame->width, divisor),
+                    is_fixed ? signature->height : divide_up(frame->height, divisor), &ports);
     const int status = network_measure(context, &ports, true, &measurement, refusal);
     network_close_context(&context);
+    *is_slow = measurement.is_slow;
     return status < 0 && !measurement.refused ? status : status == VINFER_ERROR_UNSUPPORTED;
 }
 
@@ -219,7 +222,10 @@ static int is_beyond_executor(Filter *filter, const AVFrame *frame, VinferError 
 static int suit_executor(Filter *filter, const AVFrame *frame, bool is_first, VinferError *error)
 {
     VinferError refusal;
-    const int is_beyond = is_beyond_executor(filter, frame, &refusal);
+    bool is_slow = false;
+    const int is_beyond = is_beyond_executor(filter, frame, &is_slow, &refusal);
+    if (is_slow && is_first)
+        return network_try_another(filter->network, error);
     if (is_beyond <= 0)
         return is_beyond ? VINFER_FAIL(error, is_beyond, "%s", refusal.message) : VINFER_OK;
     const NetworkInfo *info = network_info(filter->network);
@@ -237,6 +243,16 @@ static int suit_executor(Filter *filter, const AVFrame *frame, bool is_first, Vi
     return VINFER_OK;
 }
 
+/* Only an executor that tries its faster arithmetic first can tell whether that will do for deep
+ * video. */
+static bool must_be_exact(const Filter *filter, int depth)
+{
+    const int precision = filter->base->precision;
+    return precision == PRECISION_EXACT ||
+           (depth > 8 &&
+            (precision == PRECISION_AUTO_8_BIT || !network_info(filter->network)->measures));
+}
+
 static int start_plan(Plan *plan, Planner *planner, Filter *filter, const AVFrame *frame,
                       VinferError *error)
 {
@@ -251,7 +267,7 @@ static int start_plan(Plan *plan, Planner *planner, Filter *filter, const AVFram
                     : filter->picture->planes               ? &planes_packing
                                                             : &pixels_packing;
     plan->runner = (Runner){.signature = plan->signature,
-                            .exact = filter->base->precision == PRECISION_EXACT || depth > 8,
+                            .exact = must_be_exact(filter, depth),
                             .depth = depth,
                             .unbounded = format->flags & AV_PIX_FMT_FLAG_FLOAT,
                             .factor = planner->recipe.factor};

@@ -17,12 +17,12 @@ typedef struct Visit {
     int output_count;
 } Visit;
 
-typedef struct Walk {
+typedef struct SourceWalk {
     const Model *model;
     Builder builder;
     Visit *visits;
     int *order; /* room for every node */
-} Walk;
+} SourceWalk;
 
 const Spelling *const spelling_tables[] = {
     convolution_spellings,
@@ -75,7 +75,7 @@ static int lower_constant(Operation *op)
     return value_broadcast(op->builder, op->outputs, &shape);
 }
 
-static int find_value(Walk *walk, Outlet port, Value **value)
+static int find_value(SourceWalk *walk, Outlet port, Value **value)
 {
     const Visit *visit = &walk->visits[port.node];
     if (!visit->outputs || port.output >= visit->output_count)
@@ -99,7 +99,7 @@ static int check_state(Builder *builder, const Value *value, unsigned takes)
     return VINFER_OK;
 }
 
-static int lower_operator(Walk *walk, Operation *op, const Spelling *spelling)
+static int lower_operator(SourceWalk *walk, Operation *op, const Spelling *spelling)
 {
     const SourceNode *source = op->source;
     op->variant = spelling->variant;
@@ -120,7 +120,7 @@ static int lower_operator(Walk *walk, Operation *op, const Spelling *spelling)
     return spelling->lower(op);
 }
 
-static int lower_node(Walk *walk, int index)
+static int lower_node(SourceWalk *walk, int index)
 {
     Visit *visit = &walk->visits[index];
     const SourceNode *source = &walk->model->nodes[index];
@@ -141,7 +141,7 @@ static int lower_node(Walk *walk, int index)
     return VINFER_OK;
 }
 
-static int start_visit(Walk *walk, int index, int reader)
+static int start_visit(SourceWalk *walk, int index, int reader)
 {
     Visit *visit = &walk->visits[index];
     const SourceNode *source = &walk->model->nodes[index];
@@ -161,7 +161,7 @@ static int start_visit(Walk *walk, int index, int reader)
 
 /* Depth first, without recursion. Gives the order in which to lower, having found any unknown
  * operator before weights are decoded. */
-static int order_nodes(Walk *walk, int last, int *order)
+static int order_nodes(SourceWalk *walk, int last, int *order)
 {
     int count = 0;
     bool *is_listed;
@@ -202,7 +202,7 @@ static Element element_of_input(VinferType type)
     }
 }
 
-static int add_input(Walk *walk, const Port *port, int place)
+static int add_input(SourceWalk *walk, const Port *port, int place)
 {
     Builder *builder = &walk->builder;
     int index;
@@ -260,7 +260,7 @@ static int settle_output(Builder *builder, Value output, Port *port)
     return node;
 }
 
-static int add_output(Walk *walk, Port *port)
+static int add_output(SourceWalk *walk, Port *port)
 {
     Outlet outlet;
     TRY(source_find_output(walk->model, port->tensor.name, &outlet, walk->builder.arena->error));
@@ -273,7 +273,7 @@ static int add_output(Walk *walk, Port *port)
     return settle_output(&walk->builder, *output, port);
 }
 
-static int lower_model(Walk *walk, Ports *ports, uint32_t wanted, Graph **graph)
+static int lower_model(SourceWalk *walk, Ports *ports, uint32_t wanted, Graph **graph)
 {
     _Static_assert((int)MAX_PORTS <= (int)MAX_GRAPH_OUTPUTS, "every port can be an output");
     Builder *builder = &walk->builder;
@@ -298,7 +298,7 @@ int model_lower_ports(Graph **graph, const Model *model, Ports *ports, uint32_t 
                       VinferError *error)
 {
     Arena arena = {.limit = MAX_LOWERING_BYTES, .error = error};
-    Walk walk = {.model = model, .builder.arena = &arena};
+    SourceWalk walk = {.model = model, .builder.arena = &arena};
     *graph = NULL;
     const int status = lower_model(&walk, ports, wanted, graph);
     arena_free(&arena);
@@ -318,7 +318,7 @@ int model_lower(Graph **graph, Layout *output_layout, const Model *model, const 
                     .layout = lowering->layout};
     const int sizes[AXIS_COUNT] = {lowering->channels, lowering->height, lowering->width};
     for (int axis = 0; axis < AXIS_COUNT; axis++)
-        input->tensor.shape[layout_dimension(lowering->layout, 4, (Axis)axis)] = sizes[axis];
+        input->tensor.shape[layout_dimension(lowering->layout, 4, (PictureAxis)axis)] = sizes[axis];
     ports.outputs[0].tensor.name = lowering->output;
     const int status = model_lower_ports(graph, model, &ports, 1, error);
     *output_layout = ports.outputs[0].layout;

@@ -3,16 +3,16 @@
 #include "base/numbers.h"
 #include "model/lower/value.h"
 
-typedef struct Recipe {
+typedef struct Rearrangement {
     Alignment alignment;
     int first[AXIS_COUNT], end[AXIS_COUNT]; /* each axis's digits, but for the one that scans */
     int64_t scan[AXIS_COUNT];               /* rows and columns of blocks */
     int64_t repeats[AXIS_COUNT];            /* of the one row or column that is all there is */
     int64_t reach;                          /* see block_reach */
     int64_t channels, gather, spread;       /* the last two are the shuffles' blocks */
-} Recipe;
+} Rearrangement;
 
-static int64_t digits_count(const Recipe *recipe, Axis axis)
+static int64_t digits_count(const Rearrangement *recipe, PictureAxis axis)
 {
     int64_t count = 1;
     for (int i = recipe->first[axis]; i < recipe->end[axis]; i++)
@@ -22,7 +22,7 @@ static int64_t digits_count(const Recipe *recipe, Axis axis)
 
 /* The side of the square of pixels that the digits inside a block reach; 0 if one runs backwards.
  */
-static int64_t block_reach(const Recipe *recipe)
+static int64_t block_reach(const Rearrangement *recipe)
 {
     int64_t reach[AXIS_COUNT] = {0};
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
@@ -36,7 +36,7 @@ static int64_t block_reach(const Recipe *recipe)
     return 1 + (reach[AXIS_Y] > reach[AXIS_X] ? reach[AXIS_Y] : reach[AXIS_X]);
 }
 
-static bool only_repeats(const Recipe *recipe, Axis axis)
+static bool only_repeats(const Rearrangement *recipe, PictureAxis axis)
 {
     for (int i = recipe->first[axis]; i < recipe->end[axis]; i++)
         if (recipe->alignment.digits[i].stride)
@@ -44,30 +44,30 @@ static bool only_repeats(const Recipe *recipe, Axis axis)
     return true;
 }
 
-static bool try_recipe(const View *view, Layout layout, bool broadcasts, Recipe *recipe)
+static bool try_recipe(const View *view, Layout layout, bool broadcasts, Rearrangement *recipe)
 {
     const int rank = view->shape.rank;
     /* [1, C] is one pixel, as a dense layer leaves it after global pooling. */
     const int least_rank = layout == LAYOUT_NCHW || view->shape.size[0] == 1 ? 2 : 3;
-    *recipe = (Recipe){0};
+    *recipe = (Rearrangement){0};
     if (rank < least_rank || !view_align(view, &recipe->alignment) ||
         (rank > 3 && recipe->alignment.first[rank - 3] > 0))
         return false;
 
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        const int dimension = layout_dimension(layout, rank, (Axis)axis);
+        const int dimension = layout_dimension(layout, rank, (PictureAxis)axis);
         recipe->scan[axis] = recipe->repeats[axis] = 1;
         if (dimension < 0)
             continue;
         recipe->first[axis] = recipe->alignment.first[dimension];
         recipe->end[axis] = recipe->alignment.first[dimension + 1];
-        if (broadcasts && axis != AXIS_CHANNEL && only_repeats(recipe, (Axis)axis)) {
+        if (broadcasts && axis != AXIS_CHANNEL && only_repeats(recipe, (PictureAxis)axis)) {
             recipe->repeats[axis] = view->shape.size[dimension];
             recipe->first[axis] = recipe->end[axis];
         }
         const Digit *digit = &recipe->alignment.digits[recipe->first[axis]];
         if (axis == AXIS_CHANNEL || recipe->first[axis] == recipe->end[axis] ||
-            digit->axis != (Axis)axis)
+            digit->axis != (PictureAxis)axis)
             continue;
         if (digit->stride < 1 || (recipe->gather && recipe->gather != digit->stride))
             return false;
@@ -89,7 +89,7 @@ static bool try_recipe(const View *view, Layout layout, bool broadcasts, Recipe 
 
 /* An axis that only repeats is a broadcast, unless it is part of enlarging a picture of one row or
  * column. */
-static bool find_recipe(const View *view, Layout layout, Recipe *recipe)
+static bool find_recipe(const View *view, Layout layout, Rearrangement *recipe)
 {
     return try_recipe(view, layout, true, recipe) || try_recipe(view, layout, false, recipe);
 }
@@ -98,7 +98,7 @@ static bool find_recipe(const View *view, Layout layout, Recipe *recipe)
 static Layout choose_layout(const Value *value)
 {
     const Layout last = value->layout, other = last == LAYOUT_NCHW ? LAYOUT_NHWC : LAYOUT_NCHW;
-    Recipe with_last, with_other;
+    Rearrangement with_last, with_other;
     const bool last_fits = find_recipe(&value->view, last, &with_last);
     if (!find_recipe(&value->view, other, &with_other))
         return last_fits ? last : LAYOUT_UNKNOWN;
@@ -112,13 +112,13 @@ bool value_can_settle(const Value *value)
 
 /* Where the first block starts: on the picture's own grid if that holds the view, so that slices
  * such as x[0::2] and x[1::2] share their nodes. */
-static int first_block(const View *view, const Recipe *recipe, Axis axis)
+static int first_block(const View *view, const Rearrangement *recipe, PictureAxis axis)
 {
     const int64_t inside = view->origin[axis] % recipe->gather;
     return (int)(view->origin[axis] - (inside + recipe->reach <= recipe->gather ? inside : 0));
 }
 
-static int follow_recipe(Builder *builder, const Value *value, const Recipe *recipe)
+static int follow_recipe(Builder *builder, const Value *value, const Rearrangement *recipe)
 {
     const int gather = (int)recipe->gather, spread = (int)recipe->spread;
     if (recipe->channels * spread * spread > MAX_GRAPH_CHANNELS)
@@ -161,7 +161,7 @@ int value_settle(Builder *builder, Value *value, Layout layout)
         return BUILD_FAIL(builder, INVALID, "the picture is too small: nothing is left of it");
     if (layout == LAYOUT_UNKNOWN)
         layout = choose_layout(value);
-    Recipe recipe;
+    Rearrangement recipe;
     if (layout == LAYOUT_UNKNOWN || !find_recipe(&value->view, layout, &recipe))
         return BUILD_FAIL(builder, UNSUPPORTED,
                           "Reshape, Transpose or Slice made a tensor of shape %s that is not %s",

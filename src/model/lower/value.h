@@ -1,4 +1,7 @@
-/* What a tensor of the source graph is while lowering: a known constant, or a view of a node. */
+/* What a tensor of the source graph is while it is being lowered: a constant whose numbers are
+ * known, or a view (view.h) of a node's picture. Reshaping, slicing and the like only change the
+ * view. Nodes are built when an operator needs a real picture, which is called settling the value.
+ */
 #pragma once
 
 #include "model/constant.h"

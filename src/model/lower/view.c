@@ -30,7 +30,7 @@ ShapeText shape_text(const Shape *shape)
     return tensor_shape_text(&tensor);
 }
 
-int layout_dimension(Layout layout, int rank, Axis axis)
+int layout_dimension(Layout layout, int rank, PictureAxis axis)
 {
     return rank - 3 + (layout == LAYOUT_NHWC ? ((int)axis + 2) % 3 : (int)axis);
 }
@@ -53,7 +53,7 @@ View view_of_picture(Layout layout, int channels, int height, int width)
     const int sizes[AXIS_COUNT] = {channels, height, width};
     View view = {.shape = {4, {1}}};
     for (int d = 1; d < 4; d++) {
-        const Axis axis = (Axis)((layout == LAYOUT_NHWC ? d : d - 1) % 3);
+        const PictureAxis axis = (PictureAxis)((layout == LAYOUT_NHWC ? d : d - 1) % 3);
         view.shape.size[d] = sizes[axis];
         add_digit(&view, (Digit){axis, sizes[axis], 1});
     }

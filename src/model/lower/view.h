@@ -13,7 +13,12 @@
 #define MAX_DIGITS 20
 #define MAX_DIMENSION INT32_MAX
 
-typedef enum Axis { AXIS_CHANNEL, AXIS_Y, AXIS_X, AXIS_COUNT } Axis; /* an array has the first */
+typedef enum PictureAxis {
+    AXIS_CHANNEL,
+    AXIS_Y,
+    AXIS_X,
+    AXIS_COUNT
+} PictureAxis; /* an array has the first */
 
 typedef struct Shape {
     int rank;
@@ -21,7 +26,7 @@ typedef struct Shape {
 } Shape;
 
 typedef struct Digit {
-    Axis axis;
+    PictureAxis axis;
     int64_t size, stride; /* size > 1 */
 } Digit;
 
@@ -44,7 +49,7 @@ bool shape_equals(const Shape *a, const Shape *b);
 ShapeText shape_text(const Shape *shape);
 
 /* The dimension that holds an axis of a picture; negative if the rank is too low. */
-int layout_dimension(Layout layout, int rank, Axis axis);
+int layout_dimension(Layout layout, int rank, PictureAxis axis);
 
 View view_of_array(const Shape *shape);
 View view_of_picture(Layout layout, int channels, int height, int width);

@@ -54,7 +54,7 @@ static int reduce_space(Builder *builder, int node, int kind, bool over_rows, bo
     return build_affine(builder, node, kind == BINARY_ADD ? count : sign, 0);
 }
 
-static bool has_axis(const Value *picture, unsigned set, Axis axis)
+static bool has_axis(const Value *picture, unsigned set, PictureAxis axis)
 {
     const int dimension = layout_dimension(picture->layout, value_rank(picture), axis);
     return dimension >= 0 && set >> dimension & 1;

@@ -16,11 +16,11 @@ enum { TENSOR_NAME = 8, TENSOR_RAW, TENSOR_DOUBLES, TENSOR_UINT64S, TENSOR_IS_EX
 enum { VALUE_NAME = 1, VALUE_TYPE = 2, TYPE_TENSOR = 1, TYPE_ELEMENT = 1, TYPE_SHAPE = 2 };
 enum { SHAPE_DIM = 1, DIM_VALUE = 1 };
 
-typedef struct Reader {
+typedef struct OnnxReader {
     Model *model;
     const VinferModelConfig *config;
     int opset;
-} Reader;
+} OnnxReader;
 
 Element onnx_element(int64_t code)
 {
@@ -50,7 +50,7 @@ static int list_field(Element element)
     }
 }
 
-static int read_tensor(Reader *reader, Wire tensor, SourceNode *node)
+static int read_tensor(OnnxReader *reader, Wire tensor, SourceNode *node)
 {
     ARENA_NEW(&reader->model->arena, node->constant, 1);
     Constant *constant = node->constant;
@@ -68,7 +68,7 @@ static int read_tensor(Reader *reader, Wire tensor, SourceNode *node)
     return VINFER_OK;
 }
 
-static int read_attribute(Reader *reader, Wire message, SourceNode *node)
+static int read_attribute(OnnxReader *reader, Wire message, SourceNode *node)
 {
     Model *model = reader->model;
     const char *name;
@@ -111,7 +111,7 @@ static int read_operator(Model *model, Wire message, SourceNode *node)
     return VINFER_OK;
 }
 
-static int read_node(Reader *reader, Wire message)
+static int read_node(OnnxReader *reader, Wire message)
 {
     Model *model = reader->model;
     SourceNode *node;
@@ -149,7 +149,7 @@ static int add_named_node(Model *model, Wire name, Role role, SourceNode **node)
 
 /* Adds the graph's own nodes first, so that the nth of them is model->nodes[n]. Inputs come last,
  * since old files list every initializer as an input too. */
-static int add_nodes(Reader *reader, Wire graph)
+static int add_nodes(OnnxReader *reader, Wire graph)
 {
     Model *model = reader->model;
     SourceNode *node;
@@ -214,7 +214,7 @@ static int declare_values(Model *model, Wire graph, int field, Interface *interf
 
 static int read_model(Model *model, const VinferModelConfig *config, Wire file)
 {
-    Reader reader = {model, config, 1};
+    OnnxReader reader = {model, config, 1};
     TRY(onnx_check_external(model, config, file));
     for (Wire rest = file, item; wire_next_bytes(&rest, MODEL_OPSET, &item);)
         if (is_standard_domain(wire_bytes(item, OPSET_DOMAIN)))

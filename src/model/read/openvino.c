@@ -16,7 +16,7 @@ typedef struct Socket {
     const Xml *xml;
 } Socket;
 
-typedef struct Reader {
+typedef struct IrReader {
     Model *model;
     VinferBinary weights;
     locale_t locale;
@@ -24,7 +24,7 @@ typedef struct Reader {
     int socket_count;
     const Xml **layers;   /* for each node */
     const Xml **arriving; /* for each node, the output port that feeds its first input */
-} Reader;
+} IrReader;
 
 Element openvino_element(const char *name)
 {
@@ -62,7 +62,7 @@ static const char *next_item(const char *text)
     return text + (*text == ',');
 }
 
-static int parse_numbers(Reader *reader, Attribute *attribute)
+static int parse_numbers(IrReader *reader, Attribute *attribute)
 {
     const bool is_true = !av_strcasecmp(attribute->text, "true");
     if (is_true || !av_strcasecmp(attribute->text, "false"))
@@ -77,7 +77,7 @@ static int parse_numbers(Reader *reader, Attribute *attribute)
     return VINFER_OK;
 }
 
-static int read_constant(Reader *reader, const Xml *layer, SourceNode *node)
+static int read_constant(IrReader *reader, const Xml *layer, SourceNode *node)
 {
     const Xml *data = xml_child(layer, "data");
     const Xml *port = xml_child(xml_child(layer, "output"), "port");
@@ -106,7 +106,7 @@ static int read_constant(Reader *reader, const Xml *layer, SourceNode *node)
     return VINFER_OK;
 }
 
-static int add_sockets(Reader *reader, const Xml *layer, SourceNode *node, bool is_input)
+static int add_sockets(IrReader *reader, const Xml *layer, SourceNode *node, bool is_input)
 {
     Model *model = reader->model;
     const int64_t id = count_attribute(layer, "id");
@@ -123,7 +123,7 @@ static int add_sockets(Reader *reader, const Xml *layer, SourceNode *node, bool 
     return VINFER_OK;
 }
 
-static int read_layer(Reader *reader, const Xml *layer)
+static int read_layer(IrReader *reader, const Xml *layer)
 {
     Model *model = reader->model;
     ARENA_GROW(&model->arena, reader->layers, model->node_count);
@@ -167,7 +167,7 @@ static int compare_sockets(const void *first, const void *second)
     return a->is_input - b->is_input;
 }
 
-static const Socket *find_socket(const Reader *reader, const Xml *edge, bool is_input)
+static const Socket *find_socket(const IrReader *reader, const Xml *edge, bool is_input)
 {
     const Socket key = {
         .layer_id = count_attribute(edge, is_input ? "to-layer" : "from-layer"),
@@ -177,7 +177,7 @@ static const Socket *find_socket(const Reader *reader, const Xml *edge, bool is_
     return bsearch(&key, reader->sockets, reader->socket_count, sizeof key, compare_sockets);
 }
 
-static int connect_layers(Reader *reader, const Xml *edges)
+static int connect_layers(IrReader *reader, const Xml *edges)
 {
     Model *model = reader->model;
     ARENA_NEW(&model->arena, reader->arriving, model->node_count);
@@ -242,7 +242,7 @@ static int name_from_layer(Model *model, Outlet port, const char **name)
 }
 
 /* Tensor names take precedence over the names of layers. */
-static int name_ports(Reader *reader)
+static int name_ports(IrReader *reader)
 {
     Model *model = reader->model;
     for (int pass = 0; pass < 2; pass++) {
@@ -265,7 +265,7 @@ static int name_ports(Reader *reader)
     return VINFER_OK;
 }
 
-static int declare(Reader *reader, int index)
+static int declare(IrReader *reader, int index)
 {
     Model *model = reader->model;
     const SourceNode *node = &model->nodes[index];
@@ -305,7 +305,7 @@ static int read_metadata(Model *model, const Xml *parent)
     return VINFER_OK;
 }
 
-static int read_net(Reader *reader, const Xml *net)
+static int read_net(IrReader *reader, const Xml *net)
 {
     Model *model = reader->model;
     const int64_t version = count_attribute(net, "version");
@@ -337,9 +337,9 @@ int read_openvino(Model *model, const VinferModelConfig *config)
 {
     Xml *net;
     TRY(xml_parse(model, config->data, &net));
-    Reader reader = {.model = model,
-                     .weights = config->weights,
-                     .locale = newlocale(LC_ALL_MASK, "C", (locale_t)0)};
+    IrReader reader = {.model = model,
+                       .weights = config->weights,
+                       .locale = newlocale(LC_ALL_MASK, "C", (locale_t)0)};
     if (!reader.locale)
         return OUT_OF_MEMORY(model->arena.error);
     const int status = read_net(&reader, net);

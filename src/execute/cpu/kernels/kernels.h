@@ -28,15 +28,15 @@ enum {
 };
 
 /* The same stretch of several channels. */
-typedef struct Source {
+typedef struct ChannelsIn {
     const float *data;
     ptrdiff_t stride;
-} Source;
+} ChannelsIn;
 
-typedef struct Target {
+typedef struct ChannelsOut {
     float *data;
     ptrdiff_t stride;
-} Target;
+} ChannelsOut;
 
 /* An activation that a convolution applies while its results are still in registers. */
 typedef struct Finish {
@@ -55,7 +55,7 @@ typedef struct Finish {
 typedef struct Product {
     const Matrices *matrices;
     const float *const *rows;
-    Target to;
+    ChannelsOut to;
     Finish finish;
     int bundles;
     ptrdiff_t bundle_stride; /* in `to` and in the rows */
@@ -107,9 +107,10 @@ typedef struct Kernels {
 
     /* `rough` allows the functions that have such a form an error of 2e-4 * (1 + |result|). May
      * work in place. */
-    void (*activate)(Target to, Source from, int channels, int bundles,
+    void (*activate)(ChannelsOut to, ChannelsIn from, int channels, int bundles,
                      const Activation *activation, bool rough);
-    void (*combine)(Target to, Source left, Source right, int channels, int bundles, Binary binary);
+    void (*combine)(ChannelsOut to, ChannelsIn left, ChannelsIn right, int channels, int bundles,
+                    Binary binary);
 
     /* to[i * stride + s] = from[s][i] for s < PHASES, and its inverse. The interleaved side need
      * not be aligned. */

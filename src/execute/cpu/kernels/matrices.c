@@ -57,7 +57,7 @@ static void quantise_output(Matrices *to, const Matrices *from, int matrix, int 
     }
 }
 
-bool matrices_quantise(Matrices *to, const Matrices *from, Form form)
+bool matrices_quantise(Matrices *to, const Matrices *from, WeightForm form)
 {
     const size_t outputs = (size_t)from->count * from->outputs;
     *to = *from;

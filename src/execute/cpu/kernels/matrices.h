@@ -1,4 +1,5 @@
-/* Weights, packed in the order in which the multiply kernels read them. */
+/* A convolution's weights as matrices, packed in the order in which the multiply kernels read them.
+ * They are made in f32, and matrices_quantise makes a copy in one of the int16 forms. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,19 +10,19 @@ typedef struct WeightPair {
     int16_t even, odd;
 } WeightPair;
 
-typedef enum Form {
+typedef enum WeightForm {
     FORM_F32,
     FORM_INT16,  /* for f32 rows, which the kernel rounds */
     FORM_PACKED, /* for packed rows */
     FORMS
-} Form;
+} WeightForm;
 
 /* `count` matrices of one shape. Each is cut into panels of `panel` outputs, the last one narrower
  * if need be, and a panel is stored depth first: [depth][output] in f32, and as pairs along the
  * depth, [(depth + 1) / 2][output], in int16. */
 typedef struct Matrices {
     int count, outputs, depth, panel;
-    Form form;
+    WeightForm form;
     float *bias;       /* [count][outputs] */
     float *weights;    /* FORM_F32 */
     WeightPair *pairs; /* the other forms */
@@ -47,4 +48,4 @@ static inline size_t matrices_index(const Matrices *matrices, int depth, int mat
 /* Makes another form of f32 matrices; false when memory runs out. FORM_PACKED takes an even depth
  * of at most MAX_PACKED_DEPTH. */
 enum { MAX_PACKED_DEPTH = 4096 };
-bool matrices_quantise(Matrices *to, const Matrices *from, Form form);
+bool matrices_quantise(Matrices *to, const Matrices *from, WeightForm form);

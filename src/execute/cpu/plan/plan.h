@@ -12,7 +12,7 @@
 
 enum { BUNDLE_COLUMNS = BUNDLE * PHASES, MAX_STEPS = 8192 };
 
-typedef enum StepKind {
+typedef enum RowStepKind {
     STEP_READ,   /* from the job */
     STEP_LOAD,   /* a picture that an earlier stage stored */
     STEP_SAMPLE, /* an operator that reads anywhere in stored pictures */
@@ -25,15 +25,15 @@ typedef enum StepKind {
     STEP_DEPTH_TO_SPACE,
     STEP_SPACE_TO_DEPTH,
     STEP_WRITE, /* the last; a depth-to-space, if only of block 1 */
-} StepKind;
+} RowStepKind;
 
 /* One weight of a direct convolution's filters. */
 typedef struct Tap {
     int channel, position; /* the position counts the kernel's rows and columns together */
 } Tap;
 
-typedef struct Step {
-    StepKind kind;
+typedef struct RowStep {
+    RowStepKind kind;
     const Node *node; /* NULL for a copy and for STEP_WRITE */
     int channels;
     Mapping rows, columns;
@@ -58,7 +58,7 @@ typedef struct Step {
     ptrdiff_t phase_stride, channel_stride;
     int lead;      /* floats of a row's buffer before column 0 */
     int row_class; /* index into StagePlan.row_sizes */
-} Step;
+} RowStep;
 
 /* The columns of one step in one strip. */
 typedef struct Slice {
@@ -68,21 +68,21 @@ typedef struct Slice {
 } Slice;
 
 /* Where a node's whole picture is kept, as [row][channel][column]. */
-typedef struct Place {
+typedef struct Storage {
     bool is_stored;
     int owner; /* the node whose memory holds it: itself, or one that has these channels among more
                 */
     size_t offset; /* in floats, from the start of the job's frames or of a constant's values */
     ptrdiff_t row_stride;
-} Place;
+} Storage;
 
 typedef struct StagePlan {
     const Graph *graph;
-    const Place *places; /* by node */
-    int result;          /* the node that the stage makes */
-    int port;            /* the output that it writes, or -1 to store the result */
+    const Storage *storage; /* by node */
+    int result;             /* the node that the stage makes */
+    int port;               /* the output that it writes, or -1 to store the result */
     const Kernels *kernels;
-    Step *steps;
+    RowStep *steps;
     int step_count;
 
     Slice *slices; /* [strip][step] */
@@ -106,13 +106,13 @@ static inline bool node_samples(const Node *node)
            node->op == OP_WARP;
 }
 
-static inline bool step_convolves(const Step *step)
+static inline bool step_convolves(const RowStep *step)
 {
     return step->kind == STEP_DIRECT || step->kind == STEP_WINOGRAD;
 }
 
 /* The channels that its rows hold: half as many when they are packed. */
-static inline int stored_channels(const Step *step)
+static inline int stored_channels(const RowStep *step)
 {
     return step->packing ? step->channels / 2 : step->channels;
 }
@@ -127,24 +127,24 @@ static inline const Slice *plan_strip(const StagePlan *plan, int strip)
     return plan->slices + (size_t)strip * plan->step_count;
 }
 
-static inline const Step *plan_output(const StagePlan *plan)
+static inline const RowStep *plan_output(const StagePlan *plan)
 {
     return &plan->steps[plan->step_count - 1];
 }
 
-static inline ptrdiff_t column_offset(const Step *step, int column)
+static inline ptrdiff_t column_offset(const RowStep *step, int column)
 {
     return (column & (PHASES - 1)) * step->phase_stride + (column >> 2);
 }
 
 /* The rows of `input`, padding included, that count for any of a step's. Others read as zero. */
-static inline Span step_input_range(const Step *step)
+static inline Span step_input_range(const RowStep *step)
 {
     return mapping_inputs(&step->rows, (Span){0, step->rows.size});
 }
 
 /* The rows that `input` must have made, for a step to make `rows`. */
-static inline Span step_input_rows(const Step *step, const Step *input, Span rows)
+static inline Span step_input_rows(const RowStep *step, const RowStep *input, Span rows)
 {
     const Span inside = {max_int(rows.begin, 0), min_int(rows.end, step->rows.size)};
     return fold_span(mapping_inputs(&step->rows, inside), input->rows.size, input->border);
@@ -163,4 +163,4 @@ void plan_slices(const StagePlan *plan, Span columns, Slice *slices);
 void plan_rows(const StagePlan *plan, Span rows, Span *made);
 
 /* Estimated vector instructions for one bundle of one phase of one row. */
-double step_cost(const StagePlan *plan, const Step *step);
+double step_cost(const StagePlan *plan, const RowStep *step);

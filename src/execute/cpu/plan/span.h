@@ -1,4 +1,5 @@
-/* Which rows or columns depend on which. */
+/* Ranges of rows or of columns, and how those of a step depend on those of its inputs. The planner
+ * works backwards through these, from a piece of the output to all that it needs. */
 #pragma once
 
 #include <stdbool.h>

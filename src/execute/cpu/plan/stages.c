@@ -24,7 +24,7 @@ static void add_reader(int *stage, int reader)
 }
 
 /* `stage_of` is scratch, by node. */
-static void choose_stored(const Graph *graph, Place *places, int *stage_of)
+static void choose_stored(const Graph *graph, Storage *storage, int *stage_of)
 {
     for (int n = 0; n < graph->node_count; n++)
         stage_of[n] = NO_STAGE;
@@ -32,11 +32,11 @@ static void choose_stored(const Graph *graph, Place *places, int *stage_of)
         add_reader(&stage_of[graph->outputs[i].node], graph->node_count + i);
     for (int n = graph->node_count - 1; n >= 0; n--) {
         const Node *node = &graph->nodes[n];
-        places[n].is_stored |=
+        storage[n].is_stored |=
             node->op == OP_CONSTANT || (stage_of[n] == SEVERAL_STAGES && !is_cheap(node));
         for (int i = 0; i < node->input_count; i++) {
-            places[node->inputs[i]].is_stored |= node_samples(node);
-            add_reader(&stage_of[node->inputs[i]], places[n].is_stored ? n : stage_of[n]);
+            storage[node->inputs[i]].is_stored |= node_samples(node);
+            add_reader(&stage_of[node->inputs[i]], storage[n].is_stored ? n : stage_of[n]);
         }
     }
 }
@@ -51,16 +51,16 @@ static bool is_channel_range(const Node *node)
 
 /* Neighbouring channels of a stored picture are stored already. Offsets count from the owner's
  * start for now. */
-static void find_owners(const Graph *graph, Place *places)
+static void find_owners(const Graph *graph, Storage *storage)
 {
     for (int n = 0; n < graph->node_count; n++) {
         const Node *node = &graph->nodes[n];
-        if (is_channel_range(node) && places[node->inputs[0]].is_stored) {
-            places[n] = places[node->inputs[0]];
-            places[n].offset += (size_t)node->sources[0].channel * node->width;
+        if (is_channel_range(node) && storage[node->inputs[0]].is_stored) {
+            storage[n] = storage[node->inputs[0]];
+            storage[n].offset += (size_t)node->sources[0].channel * node->width;
         } else {
-            places[n].owner = n;
-            places[n].row_stride = (ptrdiff_t)node->channels * node->width;
+            storage[n].owner = n;
+            storage[n].row_stride = (ptrdiff_t)node->channels * node->width;
         }
     }
 }
@@ -69,7 +69,7 @@ static int add_stage(Stages *stages, const Kernels *kernels, int result, int por
                      VinferError *error)
 {
     StagePlan *plan = &stages->plans[stages->count++];
-    *plan = (StagePlan){stages->graph, stages->places, result, port, .kernels = kernels};
+    *plan = (StagePlan){stages->graph, stages->storage, result, port, .kernels = kernels};
     TRY(plan_steps(plan, error));
     return plan_strips(plan, error);
 }
@@ -77,16 +77,16 @@ static int add_stage(Stages *stages, const Kernels *kernels, int result, int por
 /* Fills, by node, the last stage that reads its memory. */
 static void find_last_readers(const Stages *stages, int *last)
 {
-    const Place *places = stages->places;
+    const Storage *storage = stages->storage;
     for (int stage = 0; stage < stages->count; stage++) {
         const StagePlan *plan = &stages->plans[stage];
-        for (const Step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        for (const RowStep *step = plan->steps; step < plan->steps + plan->step_count; step++) {
             if (step->kind == STEP_LOAD)
-                last[places[step->node - stages->graph->nodes].owner] = stage;
+                last[storage[step->node - stages->graph->nodes].owner] = stage;
             if (step->kind == STEP_MODULATE)
-                last[places[step->pixel].owner] = stage;
+                last[storage[step->pixel].owner] = stage;
             for (int i = 0; step->kind == STEP_SAMPLE && i < step->node->input_count; i++)
-                last[places[step->node->inputs[i]].owner] = stage;
+                last[storage[step->node->inputs[i]].owner] = stage;
         }
     }
 }
@@ -101,7 +101,7 @@ static size_t stored_floats(const Node *node)
 static void lay_out_frames(Stages *stages, const int *last, int *living)
 {
     const Node *nodes = stages->graph->nodes;
-    Place *places = stages->places;
+    Storage *storage = stages->storage;
     size_t total = 0;
     for (int stage = 0, count = 0; stage < stages->count && stages->plans[stage].port < 0;
          stage++) {
@@ -112,18 +112,18 @@ static void lay_out_frames(Stages *stages, const int *last, int *living)
         const int result = stages->plans[stage].result;
         const size_t size = stored_floats(&nodes[result]);
         size_t offset = 0;
-        for (; at < kept && offset + size > places[living[at]].offset; at++)
-            offset = places[living[at]].offset + stored_floats(&nodes[living[at]]);
+        for (; at < kept && offset + size > storage[living[at]].offset; at++)
+            offset = storage[living[at]].offset + stored_floats(&nodes[living[at]]);
         for (int i = kept; i > at; i--)
             living[i] = living[i - 1];
         living[at] = result;
         count = kept + 1;
-        places[result].offset = offset;
+        storage[result].offset = offset;
         total = offset + size > total ? offset + size : total;
     }
     for (int n = 0; n < stages->graph->node_count; n++)
-        if (places[n].owner != n)
-            places[n].offset += places[places[n].owner].offset;
+        if (storage[n].owner != n)
+            storage[n].offset += storage[storage[n].owner].offset;
     stages->frame_bytes = total * sizeof(float);
 }
 
@@ -131,10 +131,10 @@ static void lay_out_frames(Stages *stages, const int *last, int *living)
 static int cut(Stages *stages, const Kernels *kernels, int *scratch, VinferError *error)
 {
     const Graph *graph = stages->graph;
-    choose_stored(graph, stages->places, scratch);
-    find_owners(graph, stages->places);
+    choose_stored(graph, stages->storage, scratch);
+    find_owners(graph, stages->storage);
     for (int n = 0; n < graph->node_count; n++)
-        if (stages->places[n].is_stored && stages->places[n].owner == n &&
+        if (stages->storage[n].is_stored && stages->storage[n].owner == n &&
             graph->nodes[n].op != OP_CONSTANT)
             TRY(add_stage(stages, kernels, n, -1, error));
     for (int i = 0; i < graph->output_count; i++)
@@ -148,10 +148,10 @@ int stages_plan(Stages *stages, Graph *graph, const Kernels *kernels, VinferErro
 {
     *stages =
         (Stages){.graph = graph,
-                 .places = calloc(graph->node_count, sizeof *stages->places),
+                 .storage = calloc(graph->node_count, sizeof *stages->storage),
                  .plans = calloc(graph->node_count + graph->output_count, sizeof *stages->plans)};
     int *scratch = calloc(graph->node_count, 2 * sizeof *scratch);
-    const int status = stages->places && stages->plans && scratch
+    const int status = stages->storage && stages->plans && scratch
                            ? cut(stages, kernels, scratch, error)
                            : OUT_OF_MEMORY(error);
     free(scratch);
@@ -163,9 +163,16 @@ void stages_free(Stages *stages)
     for (int i = 0; i < stages->count; i++)
         plan_free(&stages->plans[i]);
     free(stages->plans);
-    free(stages->places);
+    free(stages->storage);
     graph_free(&stages->graph);
     *stages = (Stages){0};
+}
+
+static double row_cost(const StagePlan *plan, const RowStep *step, const Slice *slice)
+{
+    enum { CALL_COST = 100 }; /* of a kernel, which a convolution pays for each of its groups */
+    const int calls = step->kind == STEP_DIRECT ? step->node->conv.groups : 1;
+    return PHASES * (step_cost(plan, step) * bundles_of(slice->made) + CALL_COST * calls);
 }
 
 double stages_cost(const Stages *stages)
@@ -174,8 +181,7 @@ double stages_cost(const Stages *stages)
     for (const StagePlan *plan = stages->plans; plan < stages->plans + stages->count; plan++)
         for (int strip = 0; strip < plan->strip_count; strip++)
             for (int s = 0; s < plan->step_count; s++)
-                cost += step_cost(plan, &plan->steps[s]) *
-                        bundles_of(plan_strip(plan, strip)[s].made) * PHASES *
+                cost += row_cost(plan, &plan->steps[s], &plan_strip(plan, strip)[s]) *
                         plan->steps[s].rows.size;
     return cost;
 }

@@ -10,7 +10,7 @@
 
 typedef struct Stages {
     Graph *graph;
-    Place *places; /* by node */
+    Storage *storage; /* by node */
     StagePlan *plans;
     int count;
     size_t

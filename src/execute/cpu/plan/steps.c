@@ -7,24 +7,24 @@
 /* Keeps all position arithmetic far inside int. */
 enum { MAX_EXTENT = 1 << 18, MAX_SHUFFLE = 64 };
 
-typedef struct Planner {
+typedef struct StepMaker {
     StagePlan *plan;
     int *step_of; /* by node */
     int *uses;    /* by node: its readers in this stage */
     VinferError *error;
-} Planner;
+} StepMaker;
 
 static Mapping plain_mapping(int size)
 {
     return (Mapping){.size = size, .up = 1, .down = 1, .group = 1};
 }
 
-static Step plain_step(StepKind kind, int channels, int height, int width)
+static RowStep plain_step(RowStepKind kind, int channels, int height, int width)
 {
-    return (Step){.kind = kind,
-                  .channels = channels,
-                  .rows = plain_mapping(height),
-                  .columns = plain_mapping(width)};
+    return (RowStep){.kind = kind,
+                     .channels = channels,
+                     .rows = plain_mapping(height),
+                     .columns = plain_mapping(width)};
 }
 
 static bool mapping_fits(const Mapping *mapping)
@@ -35,64 +35,65 @@ static bool mapping_fits(const Mapping *mapping)
 }
 
 /* Gives the new step's index. Its inputs are left for the caller to fill. */
-static int append(Planner *planner, Step step, int input_count)
+static int append(StepMaker *maker, RowStep step, int input_count)
 {
-    StagePlan *plan = planner->plan;
+    StagePlan *plan = maker->plan;
     if (plan->step_count == MAX_STEPS)
-        return VINFER_FAIL(planner->error, VINFER_ERROR_UNSUPPORTED,
+        return VINFER_FAIL(maker->error, VINFER_ERROR_UNSUPPORTED,
                            "the network has more than %d layers, the native engine's limit",
                            MAX_STEPS);
     if (!mapping_fits(&step.rows) || !mapping_fits(&step.columns))
         return VINFER_FAIL(
-            planner->error, VINFER_ERROR_UNSUPPORTED,
+            maker->error, VINFER_ERROR_UNSUPPORTED,
             "a layer passes the native engine's limits: %d pixels across, and blocks of %d",
             MAX_EXTENT, MAX_SHUFFLE);
     step.inputs = calloc(input_count + 1, sizeof *step.inputs);
     if (!step.inputs)
-        return OUT_OF_MEMORY(planner->error);
+        return OUT_OF_MEMORY(maker->error);
     step.input_count = input_count;
     plan->steps[plan->step_count] = step;
     return plan->step_count++;
 }
 
-static int append_after(Planner *planner, Step step, int input)
+static int append_after(StepMaker *maker, RowStep step, int input)
 {
     TRY(input);
-    const int index = append(planner, step, 1);
+    const int index = append(maker, step, 1);
     TRY(index);
-    /* With groups that end where the input's do, a step never waits for rows that it will not use.
+    /* Winograd makes rows four at a time. Where a step's groups of rows end just as its input's do,
+     * it never has to wait for input rows that it will not use yet.
      */
-    Step *added = &planner->plan->steps[index];
+    RowStep *added = &maker->plan->steps[index];
     added->inputs[0] = input;
     added->rows.anchor =
-        (planner->plan->steps[input].rows.anchor + step.rows.before - step.rows.reach) & (TILE - 1);
+        (maker->plan->steps[input].rows.anchor + step.rows.before - step.rows.reach) & (TILE - 1);
     return index;
 }
 
 /* The step to read for this padding: `input`, or a copy if another reader pads it differently. */
-static int padded_input(Planner *planner, int input, const Padding *padding)
+static int padded_input(StepMaker *maker, int input, const Padding *padding)
 {
     if (padding->top <= 0 && padding->left <= 0 && padding->bottom <= 0 && padding->right <= 0)
         return input;
-    Step *step = &planner->plan->steps[input];
+    RowStep *step = &maker->plan->steps[input];
     if (step->border_is_read && step->border != padding->mode) {
         input = append_after(
-            planner, plain_step(STEP_ACTIVATE, step->channels, step->rows.size, step->columns.size),
+            maker, plain_step(STEP_ACTIVATE, step->channels, step->rows.size, step->columns.size),
             input);
         TRY(input);
-        step = &planner->plan->steps[input];
+        step = &maker->plan->steps[input];
     }
     step->border = padding->mode;
     step->border_is_read = true;
     return input;
 }
 
-static int add_padded(Planner *planner, Step step, const Padding *padding)
+static int add_padded(StepMaker *maker, RowStep step, const Padding *padding)
 {
     step.rows.before = padding->top;
     step.columns.before = padding->left;
-    return append_after(planner, step,
-                        padded_input(planner, planner->step_of[step.node->inputs[0]], padding));
+    return append_after(maker, step,
+                        padded_input(maker, maker->step_of[step.node->inputs[0]], padding));
 }
 
 static bool winograd_pays(const Conv *conv, int inputs, int outputs)
@@ -104,25 +105,25 @@ static bool winograd_pays(const Conv *conv, int inputs, int outputs)
     return (9 - 2.25) * inputs * outputs > 14.0 * inputs + 10.0 * outputs + 40;
 }
 
-static int add_conv(Planner *planner, Step step)
+static int add_conv(StepMaker *maker, RowStep step)
 {
     const Conv *conv = &step.node->conv;
-    const int inputs = planner->plan->graph->nodes[step.node->inputs[0]].channels;
+    const int inputs = maker->plan->graph->nodes[step.node->inputs[0]].channels;
     step.kind = winograd_pays(conv, inputs / conv->groups, step.channels / conv->groups)
                     ? STEP_WINOGRAD
                     : STEP_DIRECT;
     step.rows.group = step.columns.group = step.kind == STEP_WINOGRAD ? TILE : 1;
     step.rows.reach = (conv->kernel_height - 1) * conv->dilation_y;
     step.columns.reach = (conv->kernel_width - 1) * conv->dilation_x;
-    return add_padded(planner, step, &conv->padding);
+    return add_padded(maker, step, &conv->padding);
 }
 
-static int add_activation(Planner *planner, Step step)
+static int add_activation(StepMaker *maker, RowStep step)
 {
-    const int node = step.node->inputs[0], input = planner->step_of[node];
-    Step *before = &planner->plan->steps[input];
+    const int node = step.node->inputs[0], input = maker->step_of[node];
+    RowStep *before = &maker->plan->steps[input];
     step.activation = &step.node->activation;
-    if (step_convolves(before) && planner->uses[node] == 1 && !before->clip) {
+    if (step_convolves(before) && maker->uses[node] == 1 && !before->clip) {
         if (activation_is_plain(step.activation, FUNCTION_CLIP) &&
             (!before->activation || activation_is_plain(before->activation, FUNCTION_PRELU))) {
             before->clip = step.activation;
@@ -133,27 +134,27 @@ static int add_activation(Planner *planner, Step step)
             return input;
         }
     }
-    return append_after(planner, step, input);
+    return append_after(maker, step, input);
 }
 
-static int add_merge(Planner *planner, Step step, StepKind kind)
+static int add_merge(StepMaker *maker, RowStep step, RowStepKind kind)
 {
     step.kind = kind;
-    const int index = append(planner, step, step.node->input_count);
+    const int index = append(maker, step, step.node->input_count);
     TRY(index);
-    Step *added = &planner->plan->steps[index];
+    RowStep *added = &maker->plan->steps[index];
     int latest = 0;
     for (int i = 0; i < added->input_count; i++) {
-        added->inputs[i] = planner->step_of[step.node->inputs[i]];
+        added->inputs[i] = maker->step_of[step.node->inputs[i]];
         latest = max_int(latest, added->inputs[i]);
     }
-    added->rows.anchor = planner->plan->steps[latest].rows.anchor;
+    added->rows.anchor = maker->plan->steps[latest].rows.anchor;
     return index;
 }
 
 static bool is_loaded(const StagePlan *plan, int node)
 {
-    return plan->places[node].is_stored && (node != plan->result || plan->port >= 0);
+    return plan->storage[node].is_stored && (node != plan->result || plan->port >= 0);
 }
 
 /* If the node adds or multiplies by a single repeated pixel, gives which of its inputs that is;
@@ -172,38 +173,38 @@ static int modulating_input(const StagePlan *plan, const Node *node)
     return -1;
 }
 
-static int add_binary(Planner *planner, Step step)
+static int add_binary(StepMaker *maker, RowStep step)
 {
-    const int *inputs = step.node->inputs, pixel = modulating_input(planner->plan, step.node);
+    const int *inputs = step.node->inputs, pixel = modulating_input(maker->plan, step.node);
     if (pixel < 0)
-        return add_merge(planner, step, STEP_COMBINE);
+        return add_merge(maker, step, STEP_COMBINE);
     step.kind = STEP_MODULATE;
-    step.pixel = planner->plan->graph->nodes[inputs[pixel]].inputs[0];
-    return append_after(planner, step, planner->step_of[inputs[!pixel]]);
+    step.pixel = maker->plan->graph->nodes[inputs[pixel]].inputs[0];
+    return append_after(maker, step, maker->step_of[inputs[!pixel]]);
 }
 
-static int add_node(Planner *planner, const Node *node)
+static int add_node(StepMaker *maker, const Node *node)
 {
-    Step step = plain_step(STEP_ACTIVATE, node->channels, node->height, node->width);
+    RowStep step = plain_step(STEP_ACTIVATE, node->channels, node->height, node->width);
     step.node = node;
-    if (is_loaded(planner->plan, (int)(node - planner->plan->graph->nodes))) {
+    if (is_loaded(maker->plan, (int)(node - maker->plan->graph->nodes))) {
         step.kind = STEP_LOAD;
-        return append(planner, step, 0);
+        return append(maker, step, 0);
     }
     switch (node->op) {
     case OP_INPUT:
         step.kind = STEP_READ;
-        return append(planner, step, 0);
+        return append(maker, step, 0);
     case OP_CONV:
-        return add_conv(planner, step);
+        return add_conv(maker, step);
     case OP_ACTIVATION:
-        return add_activation(planner, step);
+        return add_activation(maker, step);
     case OP_BINARY:
-        return add_binary(planner, step);
+        return add_binary(maker, step);
     case OP_SELECT:
-        return add_merge(planner, step, STEP_SELECT);
+        return add_merge(maker, step, STEP_SELECT);
     case OP_PAD:
-        return add_padded(planner, step, &node->padding);
+        return add_padded(maker, step, &node->padding);
     case OP_DEPTH_TO_SPACE:
         step.kind = STEP_DEPTH_TO_SPACE;
         step.rows.up = step.columns.up = node->block;
@@ -214,20 +215,20 @@ static int add_node(Planner *planner, const Node *node)
         break;
     default: /* rewriting has left no others than those that sample */
         step.kind = STEP_SAMPLE;
-        return append(planner, step, 0);
+        return append(maker, step, 0);
     }
-    return append_after(planner, step, planner->step_of[node->inputs[0]]);
+    return append_after(maker, step, maker->step_of[node->inputs[0]]);
 }
 
-static int add_output(Planner *planner)
+static int add_output(StepMaker *maker)
 {
-    StagePlan *plan = planner->plan;
-    Step *last = &plan->steps[plan->step_count - 1];
+    StagePlan *plan = maker->plan;
+    RowStep *last = &plan->steps[plan->step_count - 1];
     if (last->kind == STEP_DEPTH_TO_SPACE) {
         last->kind = STEP_WRITE;
         return VINFER_OK;
     }
-    return append_after(planner,
+    return append_after(maker,
                         plain_step(STEP_WRITE, last->channels, last->rows.size, last->columns.size),
                         plan->step_count - 1);
 }
@@ -238,57 +239,57 @@ static int link_readers(StagePlan *plan, VinferError *error)
         for (int i = 0; i < plan->steps[s].input_count; i++)
             plan->steps[plan->steps[s].inputs[i]].reader_count++;
     for (int s = 0; s < plan->step_count; s++) {
-        Step *step = &plan->steps[s];
+        RowStep *step = &plan->steps[s];
         step->readers = calloc(step->reader_count + 1, sizeof *step->readers);
         if (!step->readers)
             return OUT_OF_MEMORY(error);
         step->reader_count = 0;
         for (int i = 0; i < step->input_count; i++) {
-            Step *input = &plan->steps[step->inputs[i]];
+            RowStep *input = &plan->steps[step->inputs[i]];
             input->readers[input->reader_count++] = s;
         }
     }
     return VINFER_OK;
 }
 
-static int build(Planner *planner)
+static int build(StepMaker *maker)
 {
-    StagePlan *plan = planner->plan;
+    StagePlan *plan = maker->plan;
     const Node *nodes = plan->graph->nodes;
     int count = 0;
-    planner->uses[plan->result] = 1;
+    maker->uses[plan->result] = 1;
     for (int n = plan->result; n >= 0; n--) {
-        count += planner->uses[n] > 0;
-        if (!planner->uses[n] || is_loaded(plan, n) || node_samples(&nodes[n]))
+        count += maker->uses[n] > 0;
+        if (!maker->uses[n] || is_loaded(plan, n) || node_samples(&nodes[n]))
             continue;
         for (int i = 0; i < nodes[n].input_count; i++)
-            planner->uses[nodes[n].inputs[i]] += i != modulating_input(plan, &nodes[n]);
+            maker->uses[nodes[n].inputs[i]] += i != modulating_input(plan, &nodes[n]);
     }
     /* Each node may bring a copy with it. */
     if (!(plan->steps = calloc(min_int(count, MAX_STEPS) * 2 + 1, sizeof *plan->steps)))
-        return OUT_OF_MEMORY(planner->error);
+        return OUT_OF_MEMORY(maker->error);
     for (int n = 0; n <= plan->result; n++)
-        if (planner->uses[n])
-            TRY(planner->step_of[n] = add_node(planner, &nodes[n]));
-    TRY(add_output(planner));
-    return link_readers(planner->plan, planner->error);
+        if (maker->uses[n])
+            TRY(maker->step_of[n] = add_node(maker, &nodes[n]));
+    TRY(add_output(maker));
+    return link_readers(maker->plan, maker->error);
 }
 
 int plan_steps(StagePlan *plan, VinferError *error)
 {
     const int node_count = plan->graph->node_count;
-    Planner planner = {plan, calloc(node_count, sizeof(int)), calloc(node_count, sizeof(int)),
+    StepMaker maker = {plan, calloc(node_count, sizeof(int)), calloc(node_count, sizeof(int)),
                        error};
-    const int status = planner.step_of && planner.uses ? build(&planner) : OUT_OF_MEMORY(error);
-    free(planner.step_of);
-    free(planner.uses);
+    const int status = maker.step_of && maker.uses ? build(&maker) : OUT_OF_MEMORY(error);
+    free(maker.step_of);
+    free(maker.uses);
     return status;
 }
 
 void plan_free(StagePlan *plan)
 {
     for (int s = 0; s < plan->step_count; s++) {
-        Step *step = &plan->steps[s];
+        RowStep *step = &plan->steps[s];
         for (int group = 0; group < step->group_count; group++)
             matrices_free(&step->matrices[group]);
         free(step->matrices);

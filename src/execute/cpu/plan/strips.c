@@ -8,7 +8,7 @@
 
 enum { CACHE_BYTES = 1 << 20, MAX_ROW_FLOATS = 1 << 26, MAX_SLICES = 1 << 22 };
 
-double step_cost(const StagePlan *plan, const Step *step)
+double step_cost(const StagePlan *plan, const RowStep *step)
 {
     const double inputs = step->input_count ? plan->steps[step->inputs[0]].channels : 0;
     if (step->kind == STEP_WINOGRAD)
@@ -29,7 +29,7 @@ void plan_slices(const StagePlan *plan, Span columns, Slice *slices)
     slices[plan->step_count - 1].read = columns;
 
     for (int s = plan->step_count - 1; s >= 0; s--) {
-        const Step *step = &plan->steps[s];
+        const RowStep *step = &plan->steps[s];
         Slice *slice = &slices[s];
         slice->made = fold_span(slice->read, step->columns.size, step->border);
         const Span needed = mapping_inputs(&step->columns, slice->made);
@@ -51,7 +51,7 @@ void plan_rows(const StagePlan *plan, Span rows, Span *made)
     made[plan->step_count - 1] = rows;
 
     for (int s = plan->step_count - 1; s >= 0; s--) {
-        const Step *step = &plan->steps[s];
+        const RowStep *step = &plan->steps[s];
         made[s] = mapping_groups(&step->rows, made[s]);
         for (int i = 0; i < step->input_count; i++)
             made[step->inputs[i]] =
@@ -62,11 +62,11 @@ void plan_rows(const StagePlan *plan, Span rows, Span *made)
 
 typedef struct Cutter {
     const StagePlan *plan;
-    Slice *slices;        /* of the strip being tried */
-    const Step *heaviest; /* strips are measured in its columns */
+    Slice *slices;           /* of the strip being tried */
+    const RowStep *heaviest; /* strips are measured in its columns */
 } Cutter;
 
-static double frame_cost(const StagePlan *plan, const Step *step)
+static double frame_cost(const StagePlan *plan, const RowStep *step)
 {
     return step_cost(plan, step) * step->rows.size * step->columns.size;
 }
@@ -78,7 +78,7 @@ static bool strip_fits(const Cutter *cutter, Span columns, int bundles)
     const StagePlan *plan = cutter->plan;
     plan_slices(plan, columns, cutter->slices);
     for (int s = 0; s < plan->step_count; s++) {
-        const Step *step = &plan->steps[s];
+        const RowStep *step = &plan->steps[s];
         const bool counts =
             step == cutter->heaviest ||
             (step_convolves(step) && step->columns.size < cutter->heaviest->columns.size * 3 / 2);
@@ -105,13 +105,14 @@ static int widest_strip(const Cutter *cutter, int begin, int bundles)
     return low;
 }
 
-/* What a thread cycles through: weights, each step's waiting rows, and the busiest step's new ones.
+/* The memory that a thread keeps coming back to: all the weights, the rows that each step holds for
+ * its next group, and the rows and tiles of the widest step.
  */
 static double working_bytes(const StagePlan *plan, const Slice *slices)
 {
     double held = 0, passing = 0;
     for (int s = 1; s < plan->step_count; s++) {
-        const Step *step = &plan->steps[s];
+        const RowStep *step = &plan->steps[s];
         const double inputs = step->input_count ? plan->steps[step->inputs[0]].channels : 0;
         const double columns = bundles_of(slices[s].made) * BUNDLE_COLUMNS;
         held += inputs * step->rows.reach * columns;
@@ -190,7 +191,7 @@ static int cut(StagePlan *plan, VinferError *error)
 }
 
 /* Sets a step's strides, and gives the floats in one of its rows. */
-static size_t lay_out_row(const StagePlan *plan, Step *step)
+static size_t lay_out_row(const StagePlan *plan, RowStep *step)
 {
     int left = 0, right = 0, bundles = 0;
     for (int strip = 0; strip < plan->strip_count; strip++) {
@@ -214,7 +215,7 @@ static int lay_out_rows(StagePlan *plan, VinferError *error)
     if (!plan->row_sizes)
         return OUT_OF_MEMORY(error);
     for (int s = 0; s < plan->step_count; s++) {
-        Step *step = &plan->steps[s];
+        RowStep *step = &plan->steps[s];
         const size_t size = lay_out_row(plan, step);
         if (size > MAX_ROW_FLOATS)
             return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,

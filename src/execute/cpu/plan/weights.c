@@ -7,7 +7,7 @@
 
 /* The depth goes over [input][kernel_height][kernel_width], as the `size` weights of a filter do.
  */
-static void pack_direct(Matrices *matrices, const Step *step, int size, const float *weights,
+static void pack_direct(Matrices *matrices, const RowStep *step, int size, const float *weights,
                         const float *bias)
 {
     const int area = step->node->conv.kernel_height * step->node->conv.kernel_width;
@@ -21,7 +21,7 @@ static void pack_direct(Matrices *matrices, const Step *step, int size, const fl
 
 /* A stride that has become a block shuffle leaves many taps that are zero in every filter. Gives
  * how many others there are, and lists those in step->taps unless that is all of them. */
-static int list_taps(Step *step, int size)
+static int list_taps(RowStep *step, int size)
 {
     const Conv *conv = &step->node->conv;
     const int area = conv->kernel_height * conv->kernel_width;
@@ -43,7 +43,7 @@ static int list_taps(Step *step, int size)
     return failed ? -1 : size;
 }
 
-static bool pack_conv(const StagePlan *plan, Step *step)
+static bool pack_conv(const StagePlan *plan, RowStep *step)
 {
     const Conv *conv = &step->node->conv;
     step->matrices = calloc(conv->groups, sizeof *step->matrices);
@@ -79,7 +79,7 @@ static bool pack_conv(const StagePlan *plan, Step *step)
 int plan_weights(StagePlan *plan, VinferError *error)
 {
     for (int s = 0; s < plan->step_count; s++) {
-        Step *step = &plan->steps[s];
+        RowStep *step = &plan->steps[s];
         if (step_convolves(step) && !pack_conv(plan, step))
             return OUT_OF_MEMORY(error);
     }

@@ -2,30 +2,32 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "execute/cpu/kernels/winograd.h"
 #include "execute/cpu/precision/trial.h"
+#include "model/graph/builder.h"
 
 /* Enough to single out one fragile layer. More would only delay a network in which all are. */
 enum { MAX_SPLITS = 5 };
 
 /* One step of any stage. Those of a stage follow each other, in its order. */
-typedef struct Layer {
+typedef struct SearchedStep {
     const StagePlan *plan;
-    Step *step;
+    RowStep *step;
     Matrices *spare; /* the form of its matrices that is not in use */
-} Layer;
+} SearchedStep;
 
-typedef struct Search {
-    Layer *layers;
+typedef struct PrecisionSearch {
+    SearchedStep *layers;
     int count;
     PrecisionTrial *trial;
     int splits;
     VinferError *error;
-} Search;
+} PrecisionSearch;
 
-static bool int16_pays(const Kernels *kernels, const Step *step)
+static bool int16_pays(const Kernels *kernels, const RowStep *step)
 {
     if (!step->matrices || !kernels->multiply[FORM_INT16])
         return false;
@@ -36,7 +38,7 @@ static bool int16_pays(const Kernels *kernels, const Step *step)
            depth * outputs;
 }
 
-static bool can_be_rough(const Step *step)
+static bool can_be_rough(const RowStep *step)
 {
     return step->activation && function_has_rough_form(step->activation->function);
 }
@@ -49,13 +51,13 @@ static bool may_make_nan(const Node *node)
 
 /* What would pack a step's rows; 0 if they cannot be. Their range must be known, whatever the
  * picture. */
-static float packing_for(const StagePlan *plan, const Step *step)
+static float packing_for(const StagePlan *plan, const RowStep *step)
 {
     if (!plan->kernels->multiply[FORM_PACKED] || plan->kernels->int16_cost >= 1 ||
         step->group_count != 1 || step->channels % 2 || step->channels > MAX_PACKED_DEPTH)
         return 0;
     for (int r = 0; r < step->reader_count; r++) {
-        const Step *reader = &plan->steps[step->readers[r]];
+        const RowStep *reader = &plan->steps[step->readers[r]];
         if (reader->kind != STEP_WINOGRAD || reader->group_count != 1)
             return 0;
     }
@@ -69,7 +71,7 @@ static float packing_for(const StagePlan *plan, const Step *step)
     return isnormal(bound) && isnormal(PACKED_LEVELS / bound) ? PACKED_LEVELS / bound : 0;
 }
 
-static void swap_spare(Layer *layer)
+static void swap_spare(SearchedStep *layer)
 {
     Matrices *other = layer->spare;
     layer->spare = layer->step->matrices;
@@ -77,25 +79,25 @@ static void swap_spare(Layer *layer)
 }
 
 /* Switches a step between two ways of working, and gives whether it has two. */
-typedef bool Toggle(Layer *layer);
+typedef bool Toggle(SearchedStep *layer);
 
-static bool toggle_packing(Layer *layer)
+static bool toggle_packing(SearchedStep *layer)
 {
-    Step *step = layer->step;
+    RowStep *step = layer->step;
     const float packing = packing_for(layer->plan, step);
     if (!packing)
         return false;
     step->packing = step->packing ? 0 : packing;
     step->rough = step->packing && can_be_rough(step);
-    Layer *first = layer - (step - layer->plan->steps);
+    SearchedStep *first = layer - (step - layer->plan->steps);
     for (int r = 0; r < step->reader_count; r++)
         swap_spare(first + step->readers[r]);
     return true;
 }
 
-static bool toggle_rounding(Layer *layer)
+static bool toggle_rounding(SearchedStep *layer)
 {
-    Step *step = layer->step;
+    RowStep *step = layer->step;
     const bool has_spare = layer->spare, has_rough = can_be_rough(step) && !step->packing;
     if (has_spare)
         swap_spare(layer);
@@ -104,7 +106,7 @@ static bool toggle_rounding(Layer *layer)
     return has_spare || has_rough;
 }
 
-static bool toggle_all(Search *search, Toggle *toggle, Span steps)
+static bool toggle_all(PrecisionSearch *search, Toggle *toggle, Span steps)
 {
     bool changed = false;
     for (int s = steps.begin; s < steps.end; s++)
@@ -113,7 +115,7 @@ static bool toggle_all(Search *search, Toggle *toggle, Span steps)
 }
 
 /* Lowers all these steps or, failing that, what it can of each half. */
-static int lower_steps(Search *search, Toggle *toggle, Span steps)
+static int lower_steps(PrecisionSearch *search, Toggle *toggle, Span steps)
 {
     if (!toggle_all(search, toggle, steps))
         return VINFER_OK;
@@ -129,9 +131,9 @@ static int lower_steps(Search *search, Toggle *toggle, Span steps)
     return lower_steps(search, toggle, (Span){middle, steps.end});
 }
 
-static int make_spare(Layer *layer, Form form, VinferError *error)
+static int make_spare(SearchedStep *layer, WeightForm form, VinferError *error)
 {
-    const Step *step = layer->step;
+    const RowStep *step = layer->step;
     if (!step->matrices || step->matrices->form != FORM_F32)
         return VINFER_OK;
     const float packing = packing_for(layer->plan, &layer->plan->steps[step->inputs[0]]);
@@ -145,7 +147,7 @@ static int make_spare(Layer *layer, Form form, VinferError *error)
     return made ? VINFER_OK : OUT_OF_MEMORY(error);
 }
 
-static void free_spare(Layer *layer)
+static void free_spare(SearchedStep *layer)
 {
     for (int group = 0; layer->spare && group < layer->step->group_count; group++)
         matrices_free(&layer->spare[group]);
@@ -153,7 +155,7 @@ static void free_spare(Layer *layer)
     layer->spare = NULL;
 }
 
-static int try_form(Search *search, Form form, Toggle *toggle)
+static int try_form(PrecisionSearch *search, WeightForm form, Toggle *toggle)
 {
     int status = VINFER_OK;
     search->splits = 0;
@@ -166,18 +168,24 @@ static int try_form(Search *search, Form form, Toggle *toggle)
     return status;
 }
 
-static int search_all(Search *search, const Stages *stages, const Ports *ports, int depth)
+static int search_all(PrecisionSearch *search, const Stages *stages, const Ports *ports, int depth)
 {
     for (const StagePlan *plan = stages->plans; plan < stages->plans + stages->count; plan++)
         for (int s = 0; s < plan->step_count; s++)
-            search->layers[search->count++] = (Layer){plan, &plan->steps[s], NULL};
+            search->layers[search->count++] = (SearchedStep){plan, &plan->steps[s], NULL};
     TRY(trial_create(&search->trial, stages, ports, depth, search->error));
     const int finite = trial_run(search->trial, search->error);
     if (finite <= 0)
         return finite;
     /* Packing gains the most, so it has the first claim on the tolerance. */
     TRY(try_form(search, FORM_PACKED, toggle_packing));
-    return try_form(search, FORM_INT16, toggle_rounding);
+    TRY(try_form(search, FORM_INT16, toggle_rounding));
+    /* What is reported as f32 should be exact. Only where there is no int16 are rough functions
+     * worth having alone. */
+    if (!precision_uses_int16(stages) && stages->plans->kernels->multiply[FORM_INT16])
+        for (int i = 0; i < search->count; i++)
+            search->layers[i].step->rough = false;
+    return VINFER_OK;
 }
 
 int precision_lower(Stages *stages, const Ports *ports, int depth, VinferError *error)
@@ -185,7 +193,7 @@ int precision_lower(Stages *stages, const Ports *ports, int depth, VinferError *
     size_t count = 1;
     for (int i = 0; i < stages->count; i++)
         count += stages->plans[i].step_count;
-    Search search = {calloc(count, sizeof *search.layers), .error = error};
+    PrecisionSearch search = {calloc(count, sizeof *search.layers), .error = error};
     const int status =
         search.layers ? search_all(&search, stages, ports, depth) : OUT_OF_MEMORY(error);
     free(search.layers);
@@ -209,28 +217,79 @@ bool precision_can_lower(const Stages *stages, const Ports *ports, int depth)
                     (node->op != OP_INPUT || has_levels(&ports->inputs[node->port]));
     for (const StagePlan *plan = stages->plans; plan < stages->plans + stages->count; plan++) {
         is_known &= plan->port < 0 || has_levels(&ports->outputs[plan->port]);
-        for (const Step *step = plan->steps; step < plan->steps + plan->step_count; step++)
+        for (const RowStep *step = plan->steps; step < plan->steps + plan->step_count; step++)
             pays |=
                 int16_pays(plan->kernels, step) || can_be_rough(step) || packing_for(plan, step);
     }
     return is_known && pays;
 }
 
-static bool have_same_steps(const StagePlan *a, const StagePlan *b)
+static float input_packing(const StagePlan *plan, const RowStep *step)
 {
-    bool same = a->step_count == b->step_count;
-    for (int s = 0; same && s < a->step_count; s++) {
-        const Step *x = &a->steps[s], *y = &b->steps[s];
-        same = x->kind == y->kind && x->channels == y->channels &&
-               x->input_count == y->input_count &&
-               (!x->input_count || x->inputs[0] == y->inputs[0]) &&
-               packing_for(a, x) == packing_for(b, y) &&
-               (!x->matrices || x->matrices->depth == y->matrices->depth);
-    }
-    return same;
+    return packing_for(plan, &plan->steps[step->inputs[0]]);
 }
 
-static int copy_choice(Layer *layer, const Step *tried, VinferError *error)
+static bool conv_has_choice(const StagePlan *plan, const RowStep *step)
+{
+    return step->matrices && (int16_pays(plan->kernels, step) || packing_for(plan, step) ||
+                              input_packing(plan, step));
+}
+
+static bool have_same_weights(const StagePlan *plan, const RowStep *a, const RowStep *b)
+{
+    const Conv *x = &a->node->conv, *y = &b->node->conv;
+    const size_t count =
+        (size_t)a->channels * conv_filter_size(x, plan->steps[a->inputs[0]].channels);
+    return !memcmp((const char *)x->weights, (const char *)y->weights, count * sizeof *x->weights);
+}
+
+/* The one convolution of `tried` that is this one at another size, or NULL. It is known by its
+ * weights, since steps that pad and crop come and go with the size, and change the order of the
+ * others. */
+static const RowStep *find_twin(const Stages *tried, const StagePlan *own, const RowStep *step)
+{
+    const RowStep *twin = NULL;
+    for (const StagePlan *plan = tried->plans; plan < tried->plans + tried->count; plan++) {
+        for (const RowStep *other = plan->steps; other < plan->steps + plan->step_count; other++) {
+            if (other->kind != step->kind || other->channels != step->channels ||
+                conv_filter_size(&other->node->conv, plan->steps[other->inputs[0]].channels) !=
+                    conv_filter_size(&step->node->conv, own->steps[step->inputs[0]].channels) ||
+                !have_same_weights(own, step, other))
+                continue;
+            if (twin || packing_for(plan, other) != packing_for(own, step) ||
+                input_packing(plan, other) != input_packing(own, step))
+                return NULL;
+            twin = other;
+        }
+    }
+    return twin;
+}
+
+bool precision_can_copy(const Stages *stages, const Stages *tried)
+{
+    for (const StagePlan *plan = stages->plans; plan < stages->plans + stages->count; plan++)
+        for (const RowStep *step = plan->steps; step < plan->steps + plan->step_count; step++)
+            if (conv_has_choice(plan, step) && !find_twin(tried, plan, step))
+                return false;
+    return true;
+}
+
+static bool is_rough_throughout(const Stages *tried, Function function)
+{
+    bool is_used = false;
+    for (const StagePlan *plan = tried->plans; plan < tried->plans + tried->count; plan++) {
+        for (const RowStep *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+            if (!step->activation || step->activation->function != function)
+                continue;
+            if (!step->rough)
+                return false;
+            is_used = true;
+        }
+    }
+    return is_used;
+}
+
+static int copy_choice(SearchedStep *layer, const RowStep *tried, VinferError *error)
 {
     layer->step->rough = tried->rough;
     layer->step->packing = tried->packing;
@@ -245,20 +304,23 @@ static int copy_choice(Layer *layer, const Step *tried, VinferError *error)
 
 int precision_copy(Stages *stages, const Stages *tried, VinferError *error)
 {
-    bool same = stages->count == tried->count;
-    for (int i = 0; same && i < stages->count; i++)
-        same = have_same_steps(&stages->plans[i], &tried->plans[i]);
-    for (int i = 0; same && i < stages->count; i++)
-        for (int s = 0; s < stages->plans[i].step_count; s++)
-            TRY(copy_choice(&(Layer){&stages->plans[i], &stages->plans[i].steps[s], NULL},
-                            &tried->plans[i].steps[s], error));
+    for (const StagePlan *plan = stages->plans; plan < stages->plans + stages->count; plan++) {
+        for (RowStep *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+            const RowStep *twin = conv_has_choice(plan, step) ? find_twin(tried, plan, step) : NULL;
+            if (twin)
+                TRY(copy_choice(&(SearchedStep){plan, step, NULL}, twin, error));
+            else
+                step->rough =
+                    can_be_rough(step) && is_rough_throughout(tried, step->activation->function);
+        }
+    }
     return VINFER_OK;
 }
 
 bool precision_uses_int16(const Stages *stages)
 {
     for (const StagePlan *plan = stages->plans; plan < stages->plans + stages->count; plan++)
-        for (const Step *step = plan->steps; step < plan->steps + plan->step_count; step++)
+        for (const RowStep *step = plan->steps; step < plan->steps + plan->step_count; step++)
             if (step->matrices && step->matrices->form != FORM_F32)
                 return true;
     return false;

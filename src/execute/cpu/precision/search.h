@@ -13,8 +13,9 @@ bool precision_can_lower(const Stages *stages, const Ports *ports, int depth);
 /* The arguments are those of trial_create. */
 int precision_lower(Stages *stages, const Ports *ports, int depth, VinferError *error);
 
-/* Makes the choices that were made for the same network at another size, if it has the same steps
- * there. */
+/* Makes the choices that were made for the same network at another size, which must have the same
+ * layers. */
+bool precision_can_copy(const Stages *stages, const Stages *tried);
 int precision_copy(Stages *stages, const Stages *tried, VinferError *error);
 
 bool precision_uses_int16(const Stages *stages);

@@ -157,7 +157,7 @@ int trial_run(PrecisionTrial *trial, VinferError *error)
 static void choose_corner(PrecisionTrial *trial, const StagePlan *plan)
 {
     const int last = plan->step_count - 1;
-    const Step *input = plan->steps, *output = plan_output(plan);
+    const RowStep *input = plan->steps, *output = plan_output(plan);
     const int64_t wanted =
         (int64_t)PATTERN_COUNT * PATTERN_WIDTH * output->columns.size / input->columns.size;
     Span columns = plan->slices[last].made;

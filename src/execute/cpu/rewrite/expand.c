@@ -200,12 +200,12 @@ int expand_max_pool(Builder *builder, int input, const Node *node)
 
 /* Along one axis, what each phase of a resize takes from the samples around its own. */
 #define TAP_ORIGIN 2
-typedef struct Taps {
+typedef struct PhaseTaps {
     double weights[MAX_BLOCK][MAX_BLOCK + 2 * TAP_ORIGIN + 1];
     int first, last; /* the range that any phase uses */
-} Taps;
+} PhaseTaps;
 
-static void find_taps(const Resize *resize, Taps *taps)
+static void find_taps(const Resize *resize, PhaseTaps *taps)
 {
     taps->first = taps->last = 0;
     for (int phase = 0; phase < (int)resize->x.up; phase++) {
@@ -222,7 +222,7 @@ static void find_taps(const Resize *resize, Taps *taps)
 }
 
 /* Gives up * up channels for each of the input's. */
-static int build_phases(Builder *builder, int input, const Node *node, const Taps *taps)
+static int build_phases(Builder *builder, int input, const Node *node, const PhaseTaps *taps)
 {
     TRY(input);
     const Resize *resize = &node->resize;
@@ -265,7 +265,7 @@ int expand_resize(Builder *builder, int input, const Node *node)
 {
     const Resize *resize = &node->resize;
     const int up = (int)resize->x.up;
-    Taps taps = {0};
+    PhaseTaps taps = {0};
     find_taps(resize, &taps);
     if (resize->x.down == 1 && taps.first == taps.last)
         return build_depth_to_space(builder, build_repeated_channels(builder, input, up * up), up);

@@ -8,7 +8,7 @@
 typedef struct RowWork {
     const RowStream *stream;
     const Kernels *kernels;
-    const Step *step;
+    const RowStep *step;
     const Slice *slice;
     int bundles, y;
     float *const *rows;
@@ -16,7 +16,7 @@ typedef struct RowWork {
 
 /* One of its inputs. */
 typedef struct Operand {
-    const Step *step;
+    const RowStep *step;
     float *const *rows;
     int shift; /* the column of this input at which the step's column 0 starts */
 } Operand;
@@ -35,22 +35,22 @@ static float *operand_row(const RowWork *work, const Operand *input, int y)
     return y < 0 ? work->stream->zeros : input->rows[y];
 }
 
-static Source operand_phase(const Operand *input, const float *row, int column)
+static ChannelsIn operand_phase(const Operand *input, const float *row, int column)
 {
-    return (Source){row + column_offset(input->step, input->shift + column),
-                    input->step->channel_stride};
+    return (ChannelsIn){row + column_offset(input->step, input->shift + column),
+                        input->step->channel_stride};
 }
 
-static Target own_phase(const RowWork *work, float *row, int phase)
+static ChannelsOut own_phase(const RowWork *work, float *row, int phase)
 {
-    return (Target){row + phase * work->step->phase_stride, work->step->channel_stride};
+    return (ChannelsOut){row + phase * work->step->phase_stride, work->step->channel_stride};
 }
 
-static void activate_in_place(const RowWork *work, Target target, int bundles)
+static void activate_in_place(const RowWork *work, ChannelsOut target, int bundles)
 {
-    const Step *step = work->step;
-    work->kernels->activate(target, (Source){target.data, target.stride}, step->channels, bundles,
-                            step->activation, step->rough);
+    const RowStep *step = work->step;
+    work->kernels->activate(target, (ChannelsIn){target.data, target.stride}, step->channels,
+                            bundles, step->activation, step->rough);
 }
 
 static void multiply(const RowWork *work, Product product)
@@ -63,7 +63,7 @@ static void multiply(const RowWork *work, Product product)
 /* ---- Convolution ---- */
 
 /* The step's activation from channel `first` on, if the kernels can apply it themselves. */
-static Finish finish_of(const Step *step, int first)
+static Finish finish_of(const RowStep *step, int first)
 {
     Finish finish = {.function = FUNCTION_NONE, .packing = step->packing};
     if (activation_is_plain(step->activation, FUNCTION_TANH) && step->rough)
@@ -80,14 +80,14 @@ static Finish finish_of(const Step *step, int first)
     return finish;
 }
 
-static bool activates_afterwards(const Step *step)
+static bool activates_afterwards(const RowStep *step)
 {
     return step->activation && finish_of(step, 0).function == FUNCTION_NONE;
 }
 
 static void point_at_taps(const RowWork *work, const Operand *input, int group, int phase)
 {
-    const Step *step = work->step;
+    const RowStep *step = work->step;
     const Conv *conv = &step->node->conv;
     const int depth = step->matrices->depth, area = conv->kernel_height * conv->kernel_width;
     const ptrdiff_t stride = input->step->channel_stride;
@@ -111,10 +111,10 @@ static void point_at_taps(const RowWork *work, const Operand *input, int group, 
 
 static void convolve_directly(const RowWork *work)
 {
-    const Step *step = work->step;
+    const RowStep *step = work->step;
     const Operand input = operand(work, 0);
     for (int phase = 0; phase < PHASES; phase++) {
-        const Target target = own_phase(work, work->rows[work->y], phase);
+        const ChannelsOut target = own_phase(work, work->rows[work->y], phase);
         for (int group = 0; group < step->group_count; group++) {
             const Matrices *matrices = &step->matrices[group];
             point_at_taps(work, &input, group, phase);
@@ -151,7 +151,7 @@ static void convolve_block(const RowWork *work, const TileWindow *from, const Ti
 
 static void convolve_tiles(const RowWork *work)
 {
-    const Step *step = work->step;
+    const RowStep *step = work->step;
     const Operand input = operand(work, 0);
 
     TileWindow from = {.stride = input.step->channel_stride}, to = {.stride = step->channel_stride};
@@ -180,9 +180,9 @@ static void convolve_tiles(const RowWork *work)
             convolve_block(work, &from, &to, group, bundles);
         }
         for (int pixel = 0; activates_afterwards(step) && pixel < TILE * TILE; pixel++)
-            activate_in_place(work,
-                              (Target){to.rows[pixel / TILE] + to.columns[pixel % TILE], to.stride},
-                              bundles);
+            activate_in_place(
+                work, (ChannelsOut){to.rows[pixel / TILE] + to.columns[pixel % TILE], to.stride},
+                bundles);
         done += bundles;
     }
 }
@@ -193,7 +193,7 @@ static const Activation identity = {.function = FUNCTION_NONE};
 
 static void apply(const RowWork *work, const Activation *activation)
 {
-    const Step *step = work->step;
+    const RowStep *step = work->step;
     const Operand input = operand(work, 0);
     const float *row = operand_row(work, &input, work->y - step->rows.before);
     for (int phase = 0; phase < PHASES; phase++)
@@ -210,7 +210,7 @@ static void activate(const RowWork *work)
 static StoredPicture stored(const RowWork *work, int index)
 {
     const StagePlan *plan = work->stream->plan;
-    const Place *place = &plan->places[index];
+    const Storage *place = &plan->storage[index];
     const Node *owner = &plan->graph->nodes[place->owner], *node = &plan->graph->nodes[index];
     float *start = owner->op == OP_CONSTANT ? owner->values : work->stream->frames;
     return (StoredPicture){start + place->offset, place->row_stride, node->channels, node->height,
@@ -248,11 +248,11 @@ static void select_channels(const RowWork *work)
 
         const Operand input = operand(work, source->input);
         for (int phase = 0; phase < PHASES; phase++) {
-            const Target to = own_phase(work, work->rows[work->y], phase);
-            const Source from = operand_phase(&input, input.rows[work->y], phase);
+            const ChannelsOut to = own_phase(work, work->rows[work->y], phase);
+            const ChannelsIn from = operand_phase(&input, input.rows[work->y], phase);
             work->kernels->activate(
-                (Target){to.data + first * to.stride, to.stride},
-                (Source){from.data + source->channel * from.stride, pace * from.stride}, count,
+                (ChannelsOut){to.data + first * to.stride, to.stride},
+                (ChannelsIn){from.data + source->channel * from.stride, pace * from.stride}, count,
                 work->bundles, &identity, false);
         }
     }
@@ -261,7 +261,7 @@ static void select_channels(const RowWork *work)
 /* ---- Steps that go through the natural order ---- */
 
 /* Room for one channel, with whole bundles at any offset. */
-static int natural_stride(const Step *step, const Slice *slice)
+static int natural_stride(const RowStep *step, const Slice *slice)
 {
     return (bundles_of(slice->made) + step->columns.up + 1) * BUNDLE_COLUMNS * step->columns.down;
 }
@@ -275,7 +275,7 @@ static void gather(const RowWork *work, float *to, const Operand *input, const f
     for (int first = 0; first < PHASES * block; first += PHASES) {
         const float *from[PHASES];
         for (int s = 0; s < PHASES; s++) {
-            const Source source = operand_phase(input, row, (first + s) / block);
+            const ChannelsIn source = operand_phase(input, row, (first + s) / block);
             from[s] = source.data + (channel + (first + s) % block) * source.stride;
         }
         work->kernels->interleave(to + first, PHASES * block, from, bundles);
@@ -288,7 +288,7 @@ static void scatter(const RowWork *work, const float *from, int channel, int blo
     for (int first = 0; first < PHASES * block; first += PHASES) {
         float *to[PHASES];
         for (int s = 0; s < PHASES; s++) {
-            const Target target = own_phase(work, work->rows[work->y], (first + s) / block);
+            const ChannelsOut target = own_phase(work, work->rows[work->y], (first + s) / block);
             to[s] = target.data + (channel + (first + s) % block) * target.stride;
         }
         work->kernels->deinterleave(to, from + first, PHASES * block, work->bundles);
@@ -333,7 +333,7 @@ static void load(const RowWork *work)
     const StagePlan *plan = work->stream->plan;
     const int index = (int)(work->step->node - plan->graph->nodes);
     const StoredPicture picture = stored(work, index);
-    if (plan->graph->nodes[plan->places[index].owner].op == OP_CONSTANT)
+    if (plan->graph->nodes[plan->storage[index].owner].op == OP_CONSTANT)
         sample(work); /* its values have no room for whole bundles after their end */
     else
         scatter_channels(work, stored_row(&picture, 0, work->y) + work->slice->made.begin,
@@ -388,7 +388,7 @@ static void space_to_depth(const RowWork *work)
 
 static void fill_columns(const RowWork *work, Span columns, bool folded)
 {
-    const Step *step = work->step;
+    const RowStep *step = work->step;
     const int origin = work->slice->made.begin, channels = stored_channels(step);
     const ptrdiff_t stride = step->channel_stride;
     const Span rows = {max_int(work->y, 0), min_int(work->y + step->rows.group, step->rows.size)};
@@ -450,7 +450,7 @@ static void raise_to(size_t *size, size_t least)
 
 void compute_needs(const StagePlan *plan, const Slice *slices, int index, ScratchSizes *sizes)
 {
-    const Step *step = &plan->steps[index];
+    const RowStep *step = &plan->steps[index];
     if (step_convolves(step)) {
         const Conv *conv = &step->node->conv;
         const size_t inputs = plan->steps[step->inputs[0]].channels / conv->groups;

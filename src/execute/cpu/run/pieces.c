@@ -11,13 +11,14 @@ static Span band_rows(const Bands *bands, const StagePlan *plan, Span indices)
                   min_int(indices.end * bands->height, plan_output(plan)->rows.size)};
 }
 
-/* In output rows: the work for these rows, less that share of the work for all of them. */
+/* A piece must first make the rows above and below it that its own depend on. Gives the cost of
+ * that, counted in output rows. */
 static int extra_rows(const StagePlan *plan, Span rows, Span *made)
 {
     plan_rows(plan, rows, made);
     double part = 0, whole = 0;
     for (int s = 0; s < plan->step_count; s++) {
-        const Step *step = &plan->steps[s];
+        const RowStep *step = &plan->steps[s];
         const double row_cost = step_cost(plan, step) * step->columns.size;
         part += row_cost * span_length(made[s]);
         whole += row_cost * step->rows.size;

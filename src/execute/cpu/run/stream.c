@@ -30,7 +30,7 @@ static bool take_fixed_parts(RowStream *stream, int strip_count)
     ScratchSizes sizes = {0};
     int lead = 0, row_size = 0;
     for (int s = 0; s < plan->step_count; s++) {
-        const Step *step = &plan->steps[s];
+        const RowStep *step = &plan->steps[s];
         if (!(stream->live[s].rows = take_table(stream, step->rows.size, sizeof(float *))))
             return false;
         lead = max_int(lead, step->lead);
@@ -50,12 +50,12 @@ static bool take_fixed_parts(RowStream *stream, int strip_count)
            stream->quantised;
 }
 
-static int lead_of(const RowStream *stream, const Step *step)
+static int lead_of(const RowStream *stream, const RowStep *step)
 {
     return stream->is_dry ? 0 : step->lead;
 }
 
-static float *take_row(RowStream *stream, const Step *step)
+static float *take_row(RowStream *stream, const RowStep *step)
 {
     void **spare = &stream->spare_rows[step->row_class];
     float *buffer = *spare;
@@ -68,7 +68,7 @@ static float *take_row(RowStream *stream, const Step *step)
 
 static void release_rows_before(RowStream *stream, int index, int y)
 {
-    const Step *step = &stream->plan->steps[index];
+    const RowStep *step = &stream->plan->steps[index];
     LiveRows *own = &stream->live[index];
     void **spare = &stream->spare_rows[step->row_class];
     for (y = min_int(y, step->rows.size); own->first < y; own->first++) {
@@ -83,7 +83,7 @@ static void release_rows_before(RowStream *stream, int index, int y)
 
 static void release_unwanted_rows(RowStream *stream, int index)
 {
-    const Step *step = &stream->plan->steps[index];
+    const RowStep *step = &stream->plan->steps[index];
     int wanted = stream->live[index].next;
     for (int r = 0; r < step->reader_count; r++) {
         const int reader = step->readers[r];
@@ -98,7 +98,7 @@ static void release_unwanted_rows(RowStream *stream, int index)
 /* Recurses no deeper than MAX_STEPS. False when memory runs out. */
 static bool make_rows_before(RowStream *stream, int index, int end)
 {
-    const Step *steps = stream->plan->steps, *step = &steps[index];
+    const RowStep *steps = stream->plan->steps, *step = &steps[index];
     LiveRows *own = &stream->live[index];
     while (own->next < end) {
         const Span group = {own->next, own->next + step->rows.group};

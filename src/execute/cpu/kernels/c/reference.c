@@ -260,7 +260,7 @@ static float apply(const Activation *activation, int channel, float x)
     return x;
 }
 
-static void activate(Target to, Source from, int channels, int bundles,
+static void activate(ChannelsOut to, ChannelsIn from, int channels, int bundles,
                      const Activation *activation, bool rough)
 {
     (void)rough;
@@ -288,7 +288,8 @@ static float operate(Binary binary, float left, float right)
     return NAN;
 }
 
-static void combine(Target to, Source left, Source right, int channels, int bundles, Binary binary)
+static void combine(ChannelsOut to, ChannelsIn left, ChannelsIn right, int channels, int bundles,
+                    Binary binary)
 {
     for (int c = 0; c < channels; c++)
         for (int i = 0; i < bundles * BUNDLE; i++)

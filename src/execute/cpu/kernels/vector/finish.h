@@ -1,4 +1,5 @@
-/* What a Finish asks of a convolution's results. */
+/* What happens to a convolution's results before they leave the registers: the activation that a
+ * Finish names, and packing into int16. The products and Winograd's last transform share it. */
 #pragma once
 
 #include "execute/cpu/kernels/vector/pointwise.h"

@@ -1,4 +1,5 @@
-/* The matrix products, where nearly all the time goes. */
+/* The matrix products, where most of the time goes. A block of lanes is multiplied by a panel of
+ * outputs at a time, with all of their sums in registers. */
 #pragma once
 
 #include "execute/cpu/kernels/vector/finish.h"
@@ -22,7 +23,7 @@ typedef struct Block {
 
     /* These move on with each panel. */
     int output;
-    Target to;
+    ChannelsOut to;
     const float *weights, *bias, *units;
     const WeightPair *pairs;
 } Block;
@@ -45,7 +46,7 @@ INLINE void store_finished(Block *block, Vec sums[PANEL][MAX_BLOCK], int outputs
 }
 
 /* For the last, narrow panel, which does not earn a copy of each activation for each width. */
-__attribute__((noinline)) static void finish_stored(Target to, ptrdiff_t apart, int first,
+__attribute__((noinline)) static void finish_stored(ChannelsOut to, ptrdiff_t apart, int first,
                                                     int outputs, int vectors, Finish finish)
 {
     for (int n = 0; n < outputs; n++) {
@@ -61,9 +62,9 @@ __attribute__((noinline)) static void finish_stored(Target to, ptrdiff_t apart, 
 }
 
 INLINE void store_panel(Block *block, Vec sums[PANEL][MAX_BLOCK], int outputs, int vectors,
-                        Form form)
+                        WeightForm form)
 {
-    const Target to = block->to;
+    const ChannelsOut to = block->to;
     if (outputs == PANEL && form != FORM_PACKED) {
         FOR_FINISH(block->finish, store_finished, block, sums, outputs, vectors);
     } else {
@@ -154,7 +155,7 @@ INLINE void add_products(Block *block, Pairs sums[PANEL][MAX_BLOCK], const Pairs
     block->pairs += outputs;
 }
 
-INLINE void panel_pairs(Block *block, int outputs, int vectors, Form form)
+INLINE void panel_pairs(Block *block, int outputs, int vectors, WeightForm form)
 {
     Pairs sums[PANEL][MAX_BLOCK], inputs[MAX_BLOCK];
     UNROLLED_FOR (int n = 0; n < outputs; n++)
@@ -197,7 +198,7 @@ INLINE void panel_pairs(Block *block, int outputs, int vectors, Form form)
 
 #endif
 
-INLINE void multiply_panel(Block *block, int outputs, int vectors, Form form)
+INLINE void multiply_panel(Block *block, int outputs, int vectors, WeightForm form)
 {
     if (form == FORM_F32)
         panel_f32(block, outputs, vectors);
@@ -207,7 +208,7 @@ INLINE void multiply_panel(Block *block, int outputs, int vectors, Form form)
 #endif
 }
 
-INLINE void multiply_block(const Product *whole, ptrdiff_t at, int vectors, Form form)
+INLINE void multiply_block(const Product *whole, ptrdiff_t at, int vectors, WeightForm form)
 {
     const Product product = *whole;
     const Matrices matrices = *product.matrices;
@@ -224,7 +225,7 @@ INLINE void multiply_block(const Product *whole, ptrdiff_t at, int vectors, Form
     };
     for (int m = 0; m < matrices.count; m++) {
         block.at = at + m * BUNDLE;
-        block.to = (Target){product.to.data + block.at, product.to.stride};
+        block.to = (ChannelsOut){product.to.data + block.at, product.to.stride};
         block.output = 0;
 #ifdef HAS_INT16
         if (form == FORM_INT16)
@@ -241,7 +242,7 @@ INLINE void multiply_block(const Product *whole, ptrdiff_t at, int vectors, Form
     }
 }
 
-INLINE void multiply(const Product *product, Form form)
+INLINE void multiply(const Product *product, WeightForm form)
 {
     for (int done = 0, total = product->bundles * BUNDLE_VECTORS; done < total;) {
         const int left = total - done;

@@ -102,7 +102,7 @@ INLINE Vec apply(Vec x, Function function, bool rough, Vec slope, float low, flo
     return x;
 }
 
-INLINE void apply_all(Target to, Source from, int channels, int bundles,
+INLINE void apply_all(ChannelsOut to, ChannelsIn from, int channels, int bundles,
                       const Activation *activation, Function function, bool rough)
 {
     const bool sloped = function == FUNCTION_PRELU || function == FUNCTION_ELU;
@@ -114,7 +114,7 @@ INLINE void apply_all(Target to, Source from, int channels, int bundles,
     }
 }
 
-static void scale_all(Target to, Source from, int channels, int bundles,
+static void scale_all(ChannelsOut to, ChannelsIn from, int channels, int bundles,
                       const Activation *activation)
 {
     for (int c = 0; c < channels; c++, to.data += to.stride, from.data += from.stride) {
@@ -125,13 +125,13 @@ static void scale_all(Target to, Source from, int channels, int bundles,
     }
 }
 
-static void activate(Target to, Source from, int channels, int bundles,
+static void activate(ChannelsOut to, ChannelsIn from, int channels, int bundles,
                      const Activation *activation, bool rough)
 {
     const Function function = activation->function;
     if (activation->scale || activation->bias) {
         scale_all(to, from, channels, bundles, activation);
-        from = (Source){to.data, to.stride};
+        from = (ChannelsIn){to.data, to.stride};
     }
     if (function == FUNCTION_NONE && from.data == to.data)
         return;
@@ -163,8 +163,8 @@ INLINE Vec operate(Binary binary, Vec left, Vec right)
     return left;
 }
 
-INLINE void combine_all(Target to, Source left, Source right, int channels, int bundles,
-                        Binary binary)
+INLINE void combine_all(ChannelsOut to, ChannelsIn left, ChannelsIn right, int channels,
+                        int bundles, Binary binary)
 {
     for (int c = 0; c < channels; c++)
         for (int i = 0; i < bundles * BUNDLE; i += WIDTH)
@@ -173,7 +173,8 @@ INLINE void combine_all(Target to, Source left, Source right, int channels, int 
                           load(right.data + c * right.stride + i)));
 }
 
-static void combine(Target to, Source left, Source right, int channels, int bundles, Binary binary)
+static void combine(ChannelsOut to, ChannelsIn left, ChannelsIn right, int channels, int bundles,
+                    Binary binary)
 {
     UNROLLED_FOR (Binary each = BINARY_ADD; each <= BINARY_MAX; each++)
         if (binary == each)
