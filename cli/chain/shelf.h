@@ -33,8 +33,8 @@ typedef struct Borrower {
 } Borrower;
 
 /* Takes `*filter`, which has its options and is not open, and leaves there an open one just like
- * it, at the start of a stream. If `*loan` is set, give it back even after a failure. */
-int shelf_borrow(Shelf *shelf, const Borrower *borrower, VinferFilter **filter, Loan **loan);
+ * it, at the start of a stream. If `*taken` is set, give it back even after a failure. */
+int shelf_borrow(Shelf *shelf, const Borrower *borrower, VinferFilter **filter, Loan **taken);
 
 /* Sets both to NULL. Does nothing if `*loan` is NULL. */
 void shelf_give_back(Loan **loan, VinferFilter **filter);

@@ -124,8 +124,9 @@ static float sample_at(const Page *page, const uint8_t *row, size_t index)
     const uint32_t value = bits_at(row, index, page->bits);
     if (is_float(page))
         return page->bits == 16 ? from_half(value) : av_int2float(value);
-    const uint32_t sign = page->number_kind == SAMPLEFORMAT_INT ? 1u << (page->bits - 1) : 0;
-    return (float)(value ^ sign) / (float)(UINT32_MAX >> (32 - page->bits));
+    const int top_bit = (page->bits - 1) & 31;
+    const uint32_t sign = page->number_kind == SAMPLEFORMAT_INT ? 1u << top_bit : 0;
+    return (float)(value ^ sign) / (float)(UINT32_MAX >> (31 - top_bit));
 }
 
 static void store_pixel(const Page *page, const AVPixFmtDescriptor *layout, ptrdiff_t x,
