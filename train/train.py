@@ -14,7 +14,7 @@ from torch import Tensor
 from batches import Batches, LumaBatches, WindowBatches
 from export import read_onnx, write_onnx
 from network import Network
-from recipes import RECIPES, Recipe
+from recipes import BLENDS, RECIPES, Recipe
 from soap import Soap
 
 _BATCH = 8
@@ -104,6 +104,15 @@ def train(name: str, pools: Path, folder: Path, steps: int, seed: int) -> None:
             torch.save((network, optimiser, rng), checkpoint)
 
 
+def blend(name: str, folder: Path) -> None:
+    network, other = (
+        torch.load(folder / f"{stage}.checkpoint", weights_only=False)[0] for stage in BLENDS[name]
+    )
+    for own, others in zip(network.parameters(), other.parameters(), strict=True):
+        own.data.lerp_(others.data, 0.5)
+    write_onnx(network, name, folder / f"{name}.onnx")
+
+
 def keep_freed_memory() -> None:
     """Otherwise glibc hands each step's tensors back to the kernel, to be zeroed again."""
     trim_threshold, mmap_threshold = -1, -3
@@ -113,10 +122,11 @@ def keep_freed_memory() -> None:
 
 
 def main() -> None:
+    names = [*RECIPES, *BLENDS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pools", type=Path, help="the folder that make_pool.py wrote")
     parser.add_argument("folder", type=Path, help="where the .onnx files and checkpoints go")
-    parser.add_argument("models", nargs="*", choices=RECIPES, help="default: all of them")
+    parser.add_argument("models", nargs="*", choices=names, help="default: all of them")
     parser.add_argument("--steps", type=int, help="default: as for the shipped model")
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
@@ -125,8 +135,11 @@ def main() -> None:
     torch.set_flush_denormal(True)
     keep_freed_memory()
     args.folder.mkdir(parents=True, exist_ok=True)
-    for name in args.models or RECIPES:
-        train(name, args.pools, args.folder, args.steps or RECIPES[name].steps, args.seed)
+    for name in args.models or names:
+        if name in BLENDS:
+            blend(name, args.folder)
+        else:
+            train(name, args.pools, args.folder, args.steps or RECIPES[name].steps, args.seed)
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ def measure(bench: Bench) -> Table:
         half, full = clips.resized(bench, "640x360", 45, 23), clips.resized(bench, "1280x720", 45)
         video = score.video_pairs(half, full)
         stills_name, stills = "generated stills", [halved(picture) for _, picture in video]
-    for name in "standard", "fast":
+    for name in "best", "standard", "fast":
         chains[f"built-in `{name}`"] = f"sr=model={name}"
 
     table = Table(

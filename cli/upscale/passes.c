@@ -1,6 +1,8 @@
 #include "upscale/passes.h"
 
 #include <libavutil/avstring.h>
+#include <string.h>
+#include <sys/stat.h>
 
 #include "media/picture_plan.h"
 #include "message.h"
@@ -49,6 +51,12 @@ static int add_pass(Passes *passes, int restores, int factor, Chain *chain)
     return chain_add_tap(chain, measure_pass, pass);
 }
 
+static int is_file(const char *name)
+{
+    struct stat file;
+    return !stat(name, &file) && !S_ISDIR(file.st_mode);
+}
+
 /* Whether the model is a built-in one, which comes in several factors, and none was asked for. */
 static int chooses_factor(const Passes *passes)
 {
@@ -56,8 +64,10 @@ static int chooses_factor(const Passes *passes)
         if (av_strstart(passes->options.items[i], "scale_factor=", NULL) ||
             av_strstart(passes->options.items[i], "model=", NULL))
             return 0;
-    return !passes->job->finishes_old_folder &&
-           (!passes->model || av_match_name(passes->model, "standard,fast"));
+    const char *model = passes->model ? passes->model : "standard";
+    const int is_built_in = !strcmp(model, "standard") || !strcmp(model, "fast") ||
+                            (!strcmp(model, "best") && !is_file(model));
+    return is_built_in && !passes->job->finishes_old_folder;
 }
 
 /* For a picture that is `shortfall` times too small; 0 for the filter's own. */
@@ -67,7 +77,8 @@ static int choose_factor(const Passes *passes, int restores, double shortfall)
         return 0;
     if (restores)
         return shortfall > WORTH_A_PASS ? 2 : 0;
-    return 0;
+    /* Three times costs little more than twice, and a quarter of what a second pass would. */
+    return shortfall > 2 * WORTH_A_PASS && shortfall <= 3 * WORTH_A_PASS ? 3 : 0;
 }
 
 static double shortfall_of(const Passes *passes, const AVFrame *frame)

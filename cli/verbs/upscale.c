@@ -7,7 +7,7 @@ int verb_upscale(int argc, char **argv)
     const VerbOption options[] = {
         {"scale", "N", "How many times larger: 2 (the default), 3, 4, 1.5, ...",
          .value = &request.scale},
-        {"model", "FILE", "standard (the default), fast, or a model file",
+        {"model", "FILE", "standard (the default), fast, best, or a model file",
          .value = &request.passes.model},
         {"fields", NULL, "Make a frame of every field of interlaced video",
          .flag = &request.job.keeps_fields},

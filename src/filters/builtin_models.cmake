@@ -12,8 +12,11 @@ macro(embed filter name factor file)
     "{\"${filter}\", \"${name}\", ${factor}, {(uint8_t *)${array}, sizeof ${array}}},\n")
 endmacro()
 
-foreach(name standard fast)
+foreach(name standard fast best)
   embed(sr ${name} 2 ${name})
+endforeach()
+foreach(name standard fast)
+  embed(sr ${name} 3 ${name}-x3)
   embed(sr ${name}-v1 2 ${name}-v1) # for the resume folders that were begun with it
 endforeach()
 embed(restore restore 1 restore)

@@ -44,7 +44,7 @@ def against_exact(folder, chain, frames):
 
 
 @pytest.mark.parametrize("isa", VECTOR_ISAS)
-@pytest.mark.parametrize("name", ["standard", "fast"])
+@pytest.mark.parametrize("name", ["standard", "fast", "best"])
 def test_flat_frames_stay_flat_and_harsh_ones_near_exact(name, isa, tmp_path):
     chain = f"sr=model={name}:isa={isa}"
     levels = np.arange(256, dtype=np.uint8)
@@ -54,7 +54,7 @@ def test_flat_frames_stay_flat_and_harsh_ones_near_exact(name, isa, tmp_path):
     assert min(decibels(*pair) for pair in against_exact(tmp_path, chain, harsh_frames(1))) >= 50
 
 
-@pytest.mark.parametrize("name", ["standard", "fast"])
+@pytest.mark.parametrize("name", ["standard", "fast", "best"])
 def test_better_than_lanczos(name, tmp_path):
     full = source("testsrc=s=640x480:d=0.04,scale=320:240,format=gray").reshape(240, 320)
     half = Image.fromarray(full).resize((160, 120), Image.BICUBIC)
@@ -63,8 +63,23 @@ def test_better_than_lanczos(name, tmp_path):
     assert score(tmp_path, name, np.asarray(half), full) > baseline + 1
 
 
+@pytest.mark.parametrize("name", ["standard", "best"])
+@pytest.mark.parametrize("factor", [2, 3])
+def test_noise_is_not_sharpened(name, factor, tmp_path):
+    full = source("mandelbrot=s=384x384,trim=end_frame=1,scale=192:192,format=gray").reshape(
+        192, 192
+    )
+    small = np.asarray(Image.fromarray(full).reduce(factor))
+    noisy = np.uint8((small + np.random.default_rng(1).normal(0.5, 7, small.shape)).clip(0, 255))
+    lanczos = np.asarray(Image.fromarray(noisy).resize(full.shape, Image.LANCZOS))
+    made = filter_pictures(tmp_path, f"sr=model={name}:scale_factor={factor}", noisy[None]).data
+    assert decibels(made.reshape(full.shape), full) > decibels(lanczos, full)
+
+
 @needs_data
-@pytest.mark.parametrize(("name", "set5", "video"), [("standard", 37, 37.4), ("fast", 36.3, 37.2)])
+@pytest.mark.parametrize(
+    ("name", "set5", "video"), [("standard", 37, 37.4), ("fast", 36.3, 37.2), ("best", 37.2, 37.4)]
+)
 def test_scores(name, set5, video, tmp_path):
     halves, fulls = (
         [np.asarray(Image.open(path)) for path in sorted((DATA / "quality").glob(f"*-{size}.png"))]

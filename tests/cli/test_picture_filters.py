@@ -30,8 +30,9 @@ def test_built_in_models(tmp_path, chain, name):
 @pytest.mark.parametrize("options", ["reuse=1", "tile=32", "dnn_backend=onnx"])
 @pytest.mark.parametrize("factor", [3, 4])
 def test_built_in_model_runs_twice_for_a_larger_factor(tmp_path, factor, options):
+    """Unless it has a model of that factor, as this one has not."""
     frames = noise(2, 70, 20) // 4 + 96
-    sr = "sr=model=fast:precision=exact"
+    sr = "sr=model=fast-v1:precision=exact"
     result = filter_pictures(tmp_path, f"{sr}:scale_factor={factor}:{options}", frames)
     chain = f"{sr},{sr},scale={70 * factor}:{20 * factor}:flags=bicubic+accurate_rnd"
     expected = filter_pictures(tmp_path, chain, frames).data

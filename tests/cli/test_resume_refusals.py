@@ -74,7 +74,7 @@ def test_refusals_leave_nothing(words, status, reason):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        (["--scale", "3"], "it was upscale --scale 2, and is now upscale --scale 3"),
+        (["--scale", "4"], "it was upscale --scale 2, and is now upscale --scale 4"),
         (["--model", "standard"], "the model of sr (filter 1) has changed"),
         (["--option", "precision=exact"], "option precision of sr (filter 1) has changed"),
         (["-level", "3"], "-level has changed"),

@@ -25,7 +25,9 @@ def upscale(source, target, *options):
     ("options", "size", "aspect", "passes"),
     [
         ("", (100, 60), "1:1", 1),
-        ("--scale 3 --model fast", (150, 90), "1:1", 2),
+        ("--scale 3 --model fast", (150, 90), "1:1", 1),
+        ("--size 150x90 --model best", (150, 90), "1:1", 1),
+        ("--scale 6 --model fast", (300, 180), "1:1", 2),
         ("--scale=4 --model=fast", (200, 120), "1:1", 2),
         ("--scale 1.5", (76, 46), "1:1", 1),
         ("--scale 9/4", (112, 68), "1:1", 1),
@@ -44,6 +46,13 @@ def test_a_model_of_any_factor(tmp_path, clip, factor, scale, passes):
     model = Net(scale=factor).save(tmp_path)
     assert upscale(clip, tmp_path / "out.mkv", "--model", model, "--scale", scale) == passes
     assert video(tmp_path / "out.mkv")["width"] == 50 * scale
+
+
+def test_a_file_wins_over_a_new_name(tmp_path, clip):
+    Net(scale=1).save(tmp_path).rename(tmp_path / "best")
+    for name, model in (("file.mkv", "./best"), ("name.mkv", "best")):
+        vinfer("upscale", clip, name, "--model", model, "--scale", 3, "-c:v", "ffv1", cwd=tmp_path)
+    assert np.array_equal(*(samples(tmp_path / name, "gray") for name in ("file.mkv", "name.mkv")))
 
 
 def test_it_is_the_sr_filter_and_the_users_encoder_options_win(tmp_path, clip):
