@@ -119,7 +119,8 @@ static inline int ov_fail(int status, VinferError *error)
 static inline int ov_fail_in_run(int otherwise, VinferError *error)
 {
     ov_describe_failure(error);
-    return status_of_failed_run(error->message, otherwise);
+    const int status = status_of_failed_run(error->message, otherwise);
+    return status < 0 ? status : otherwise; /* plainly a failure, for the analyser */
 }
 
 /* Between OpenVINO's element types and vinfer's. */

@@ -184,3 +184,14 @@ def pooling(n, x):
     window = {"kernel": [3, 2], "strides": [2, 2], "pads_begin": [1, 1], "pads_end": [1, 0]}
     mean = n("AvgPool", x, **window, **{"exclude-pad": n.pick("true", "false")})
     return n("Multiply", n("MaxPool", x, **window), n("ReduceMean", mean, [1], keep_dims="true"))
+
+
+@block
+def whole_frames(n, x):
+    statistics = {"eps": 0.1, "eps_mode": "INSIDE_SQRT", "normalize_variance": "true"}
+    x = n("Multiply", x, n("Sigmoid", n("ReduceMean", x, [2, 3], keep_dims="true")))
+    normal = [n("MVN", x, axes, opset=6, **statistics) for axes in ([2, 3], [1])]
+    x = n("Multiply", n("Add", *normal), n("SoftMax", x, axis=1))
+    grid = n("Transpose", n("Tanh", n.conv(x, outputs=2, gain=0.3)), [0, 2, 3, 1])
+    edges = {"align_corners": "true", "mode": "bilinear", "padding_mode": "border"}
+    return n("GridSample", x, grid, opset=9, **edges)

@@ -25,9 +25,8 @@ static bool is_better_as_phases(const Node *node, int inputs)
 }
 
 /* First along each row, which threads can share, and then down the one column that is left. */
-static int reduce_both_axes(Builder *builder, int input, Statistic statistic)
+static int reduce_both_axes(Builder *builder, int input, int channels, Statistic statistic)
 {
-    const int channels = builder->nodes[input].channels;
     const int all = build_reduce(builder, build_reduce(builder, input, statistic, false, true),
                                  statistic, true, false);
     if (statistic != STATISTIC_MOMENTS)
@@ -43,9 +42,10 @@ static int reduce_both_axes(Builder *builder, int input, Statistic statistic)
     return build_select(builder, sources, 2 * channels);
 }
 
-static int expand(Builder *builder, const Node *node, const int *inputs, int largest_resize)
+static int expand(Builder *builder, const Graph *graph, const Node *node, const int *inputs,
+                  int largest_resize)
 {
-    const Node from = node->input_count ? builder->nodes[inputs[0]] : (Node){0};
+    const Node from = node->input_count ? graph->nodes[node->inputs[0]] : (Node){0};
     if (node->op == OP_CONV && is_better_as_phases(node, from.channels))
         return expand_dilated_conv(builder, inputs[0], node);
     if (node->op == OP_CONV)
@@ -57,7 +57,7 @@ static int expand(Builder *builder, const Node *node, const int *inputs, int lar
     if (node->op == OP_RESIZE && resize_is_whole(&node->resize, largest_resize))
         return expand_resize(builder, inputs[0], node);
     if (node->op == OP_REDUCE && node->height < from.height && node->width < from.width)
-        return reduce_both_axes(builder, inputs[0], node->statistic);
+        return reduce_both_axes(builder, inputs[0], from.channels, node->statistic);
     return rebuild_node(builder, node, inputs);
 }
 
@@ -73,7 +73,7 @@ static int rewrite(Builder *builder, const Graph *graph, Graph **result)
         const Node *node = &graph->nodes[n];
         for (int i = 0; i < node->input_count; i++)
             inputs[i] = built[node->inputs[i]];
-        TRY(built[n] = expand(builder, node, inputs, largest_resize));
+        TRY(built[n] = expand(builder, graph, node, inputs, largest_resize));
     }
     GraphOutput outputs[MAX_GRAPH_OUTPUTS];
     for (int i = 0; i < graph->output_count; i++)
