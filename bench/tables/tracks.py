@@ -5,13 +5,13 @@ import statistics
 
 import numpy as np
 
-from bench.harness import RIVALS, ROOT, VINFER, Bench, escape, output_of
+from bench.harness import RIVALS, ROOT, VINFER, Bench, Words, escape, output_of
 from bench.table import Table
 from tests import scenes
 from tests.models import save_onnx
 
 POSITION = 92
-SIZE = np.array([1, 960, 540, 960, 540])  # from a row in fractions to one in pixels
+SIZE = np.array([1, 480, 270, 480, 270])  # from a row in fractions to one in pixels
 
 # People, and the share of the visible ones that the detector misses.
 SCENES = {"sparse": (5, 0.05), "busy": (15, 0.1), "dense": (30, 0.1), "many misses": (15, 0.3)}
@@ -25,9 +25,9 @@ def score(bench: Bench, seed: int, people: int, misses: float, confidence: float
         bench.folder / "in.rgb",
     )
     clip.write_bytes(scenes.numbered(scenes.texture(seed, len(script))).tobytes())
-    source = ["-f", "rawvideo", "-pixel_format", "rgb24", "-video_size", "64x64", "-i", clip]
+    source: Words = ["-f", "rawvideo", "-pixel_format", "rgb24", "-video_size", "64x64", "-i", clip]
     chain = f"scale={SIZE[1]}:{SIZE[2]}:flags=neighbor,dnn_detect=model={escape(model)}:track=1"
-    chain += f":precision=exact:confidence={confidence}"
+    chain += f":dnn_backend=onnx:confidence={confidence}"
     lines = output_of(
         [VINFER, *source, "-vf", chain, "-detections", "-", "-f", "null", "/dev/null"]
     )
