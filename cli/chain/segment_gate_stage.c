@@ -38,7 +38,7 @@ static int pass_in_step(SegmentGateStage *gate, AVFrame *frame)
 
 static int is_exact(const Stage *gate)
 {
-    for (const Stage *stage = gate->next; stage; stage = stage->next)
+    for (const Stage *stage = gate->next; stage->next; stage = stage->next)
         if (!stage->keeps_frames)
             return 0;
     return 1;
@@ -75,7 +75,7 @@ static int segment_gate_restart(Stage *stage)
 /* After a gap, the stages up to the first exact gate hold only frames that nobody wants. */
 static int pass_held(SegmentGateStage *gate)
 {
-    for (Stage *stage = gate->stage.next; gate->has_gap && stage; stage = stage->next) {
+    for (Stage *stage = gate->stage.next; gate->has_gap && stage->next; stage = stage->next) {
         if (stage->class->restart == segment_gate_restart && is_exact(stage))
             break;
         if (stage->class->restart)

@@ -21,8 +21,8 @@ typedef struct Decisions {
 int decisions_init(Decisions *decisions, const char *folder);
 void decisions_free(Decisions *decisions);
 
-/* Takes a decision of this run, and refuses one that differs from the finished segments'. */
-int decisions_note(void *decisions, const char *subject, const char *text);
+/* For Course.decide: `opaque` is the Decisions. Refuses what differs from finished segments. */
+int decisions_note(void *opaque, const char *subject, const char *text);
 
 int decisions_store(Decisions *decisions, RecordWriter *writer);
 

@@ -93,9 +93,12 @@ static enum AVPixelFormat without_alpha(enum AVPixelFormat format)
 {
     const uint64_t awkward = AV_PIX_FMT_FLAG_ALPHA | AV_PIX_FMT_FLAG_BE | AV_PIX_FMT_FLAG_HWACCEL |
                              AV_PIX_FMT_FLAG_BAYER;
+    const int depth = av_pix_fmt_desc_get(format)->comp[0].depth;
     enum AVPixelFormat best = AV_PIX_FMT_YUV420P;
+    /* FFmpeg 5.1 counts a deeper or oddly packed format as no worse, so those are left out. */
     for (const AVPixFmtDescriptor *other = NULL; (other = av_pix_fmt_desc_next(other));)
-        if (!(other->flags & awkward))
+        if (!(other->flags & awkward) && other->comp[0].depth == depth && !other->comp[0].shift &&
+            !other->comp[1].shift)
             best = av_find_best_pix_fmt_of_2(best, av_pix_fmt_desc_get_id(other), format, 0, NULL);
     return best;
 }

@@ -22,7 +22,7 @@ typedef struct FilterOptions {
 } FilterOptions;
 
 /* A VerbOption.take, whose `opaque` is the FilterOptions. */
-int filter_options_take(void *options, const char *value);
+int filter_options_take(void *opaque, const char *value);
 
 /* Sets them on the chain's last entry: all, or only those among `keys`, joined by commas. */
 int filter_options_set(const FilterOptions *options, const char *keys, Chain *chain);

@@ -74,7 +74,8 @@ def test_a_new_link_is_no_change():
 def test_a_picture_changes_during_a_run(change):
     make("%02d.png", *pattern(30))
     status, said = run_with_a_change(change, "-i", "%02d.png", *OPTIONS, "out.mkv")
-    assert status == 1 and "has changed during this run" in said
+    # Some versions of FFmpeg fail first, at the picture that is missing.
+    assert status == 1 and ("has changed during this run" in said or "30.png" in said)
     assert 2 not in finished("out.mkv")
 
 
