@@ -14,9 +14,9 @@ endmacro()
 
 foreach(name standard fast best)
   embed(sr ${name} 2 ${name})
+  embed(sr ${name} 3 ${name}-x3)
 endforeach()
 foreach(name standard fast)
-  embed(sr ${name} 3 ${name}-x3)
   embed(sr ${name}-v1 2 ${name}-v1) # for the resume folders that were begun with it
 endforeach()
 embed(restore restore 1 restore)
