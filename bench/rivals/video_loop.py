@@ -54,7 +54,7 @@ def interpolate(model: onnxruntime.InferenceSession, frames: Iterator[Array]) ->
     for pair in pairwise(frames):
         height, width = pair[0].shape[2:]
         padding = (0, 0), (0, 0), (0, -height % 32), (0, -width % 32)
-        inputs = [*(np.pad(frame / 255, padding) for frame in pair), np.float32([0.5])]
+        inputs = [*(np.pad(frame / 255, padding) for frame in pair), np.array([0.5], np.float32)]
         made = model.run(None, dict(zip(names, inputs, strict=True)))[0]
         yield made[..., :height, :width] * 255
 

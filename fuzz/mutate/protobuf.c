@@ -1,31 +1,20 @@
 /* Changes one field of a protobuf message, and corrects the lengths around it. There is no schema:
  * whatever parses as a message is taken for one. */
 #include "mutation.h"
+#include "wire.h"
 
 enum { MAX_FIELDS = 8192, MAX_DEPTH = 8, MAX_VARINT = 10, TRIES = 64 };
-enum { WIRE_VARINT = 0, WIRE_64_BITS = 1, WIRE_BYTES = 2, WIRE_32_BITS = 5 };
 
 typedef struct Field {
     size_t start, key_end;
     Span value; /* after the length, if it has one */
-    int wire, parent;
+    WireType wire;
+    int parent;
     uint64_t path; /* a hash of its key and those of its parents */
 } Field;
 
 static Field fields[MAX_FIELDS];
 static int field_count;
-
-static bool read_varint(const Mutation *mutation, size_t *at, size_t end, uint64_t *number)
-{
-    *number = 0;
-    for (int shift = 0; shift < 64 && *at < end; shift += 7) {
-        const uint8_t byte = mutation->data[(*at)++];
-        *number |= (uint64_t)(byte & 127) << shift;
-        if (byte < 128)
-            return true;
-    }
-    return false;
-}
 
 static bool write_varint(Mutation *mutation, Span span, uint64_t number)
 {
@@ -40,34 +29,25 @@ static bool write_varint(Mutation *mutation, Span span, uint64_t number)
 /* False unless the whole span is a message. */
 static bool list_fields(const Mutation *mutation, Span span, int parent, int depth)
 {
-    const size_t end = span.start + span.size;
-    for (size_t at = span.start; at < end && field_count < MAX_FIELDS;) {
-        Field field = {.start = at, .parent = parent};
-        uint64_t key, size;
-        if (!read_varint(mutation, &at, end, &key) || key < 8)
-            return false;
-        field.key_end = at;
-        field.wire = (int)(key & 7);
-        field.path = (parent < 0 ? 0 : fields[parent].path) * 1021 + key;
-        if (field.wire == WIRE_32_BITS || field.wire == WIRE_64_BITS)
-            size = field.wire == WIRE_32_BITS ? 4 : 8;
-        else if (field.wire > WIRE_BYTES || !read_varint(mutation, &at, end, &size))
-            return false;
-        if (field.wire == WIRE_VARINT) {
-            size = at - field.key_end;
-            at = field.key_end;
-        }
-        if (size > end - at)
-            return false;
-        field.value = (Span){at, size};
-        at += size;
+    bool damaged = false;
+    Wire message = {mutation->data + span.start, span.size, &damaged};
+    WireField read;
+    for (size_t at = span.start; field_count < MAX_FIELDS && wire_next(&message, &read);) {
+        Field field = {.start = at, .key_end = at, .wire = read.type, .parent = parent};
+        while (mutation->data[field.key_end++] & 128)
+            continue;
+        field.path = (parent < 0 ? 0 : fields[parent].path) * 1021 +
+                     ((uint64_t)read.number << 3 | read.type);
+        at = span.start + span.size - message.size;
+        const size_t size = read.type == WIRE_BYTES ? read.bytes.size : at - field.key_end;
+        field.value = (Span){at - size, size};
         const int index = field_count++;
         fields[index] = field;
         if (field.wire == WIRE_BYTES && depth < MAX_DEPTH &&
             !list_fields(mutation, field.value, index, depth + 1))
             field_count = index + 1;
     }
-    return true;
+    return !damaged;
 }
 
 static Span whole(const Field *field)
