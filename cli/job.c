@@ -6,9 +6,9 @@
 #include "message.h"
 #include "segments/long_job.h"
 
-static Step preset;
+static JobStep preset;
 
-void job_preset_step(Step step)
+void job_preset_step(JobStep step)
 {
     preset = step;
 }

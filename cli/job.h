@@ -49,12 +49,12 @@ typedef struct Observer {
 enum { MAX_OBSERVERS = 4 };
 
 /* How much of a job in segments to do. */
-typedef enum StepKind { STEP_ALL, STEP_PLAN, STEP_SEGMENT, STEP_JOIN } StepKind;
+typedef enum JobStepKind { STEP_ALL, STEP_PLAN, STEP_SEGMENT, STEP_JOIN } JobStepKind;
 
-typedef struct Step {
-    StepKind kind;
+typedef struct JobStep {
+    JobStepKind kind;
     int segment;
-} Step;
+} JobStep;
 
 struct Job;
 
@@ -95,7 +95,7 @@ typedef struct Job {
 
     int resume;             /* work in segments, where observers have only a `frame` call */
     int64_t segment_length; /* or 0 */
-    Step step;
+    JobStep step;
     int finishes_old_folder; /* one of version 1: see chain/release_defaults.h */
 
     struct PicturePlan *pictures; /* while the job runs */
@@ -115,7 +115,7 @@ typedef struct Job {
 } Job;
 
 /* The jobs that are made from now on are this step of a job in segments. */
-void job_preset_step(Step step);
+void job_preset_step(JobStep step);
 
 void job_init(Job *job);
 void job_free(Job *job);

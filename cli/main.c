@@ -33,7 +33,7 @@ int run_command(int argc, char **argv)
     }
     if (is_option(argv[1]))
         return run_ffmpeg_form(argc, argv);
-    Nearest nearest = {.wanted = argv[1]};
+    NearestWord nearest = {.wanted = argv[1]};
     for (const Verb *verb = verbs; verb->name; verb++) {
         if (!strcmp(verb->name, argv[1])) {
             const int status = verb->run(argc - 1, argv + 1);

@@ -6,7 +6,7 @@
 
 #include "edit_distance.h"
 
-void nearest_offer(Nearest *nearest, const char *name)
+void nearest_offer(NearestWord *nearest, const char *name)
 {
     const size_t wanted_length = strlen(nearest->wanted), length = strlen(name);
     if (wanted_length > MAX_EDITED_LENGTH || length > MAX_EDITED_LENGTH)
@@ -19,7 +19,7 @@ void nearest_offer(Nearest *nearest, const char *name)
     }
 }
 
-const char *nearest_hint(Nearest *nearest, const char *prefix, const char *otherwise)
+const char *nearest_hint(NearestWord *nearest, const char *prefix, const char *otherwise)
 {
     if (!nearest->best)
         return otherwise;
@@ -27,7 +27,7 @@ const char *nearest_hint(Nearest *nearest, const char *prefix, const char *other
     return nearest->hint;
 }
 
-int class_has_option(const AVClass *class, Nearest *nearest)
+int class_has_option(const AVClass *class, NearestWord *nearest)
 {
     for (const AVOption *option = NULL; (option = av_opt_next((void *)&class, option));) {
         if (option->type == AV_OPT_TYPE_CONST)

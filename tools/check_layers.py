@@ -1,4 +1,5 @@
-"""Checks that each folder includes only from the folders that docs/architecture.md allows."""
+"""Checks that each folder includes only from the folders that docs/architecture.md allows, and that
+no two types share a name."""
 
 import re
 import sys
@@ -6,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+TYPE_DEFINITION = r"^(?:typedef )?(?:struct|enum|union) ([A-Z]\w+) \{"
 
 # What each folder of src/ may include besides itself. The longest match applies.
 MAY_USE = {
@@ -56,8 +58,21 @@ def user_faults() -> Iterator[tuple[Path, str]]:
                 yield path, name
 
 
+def shared_names() -> dict[str, list[Path]]:
+    """Each module is a program of its own, with the same names for the same parts."""
+    places: dict[str, list[Path]] = {}
+    for folder in "cli", "common", "include", "src":
+        for path in sorted((ROOT / folder).rglob("*.[ch]")):
+            for name in re.findall(TYPE_DEFINITION, path.read_text(), re.MULTILINE):
+                places.setdefault(name, []).append(path.relative_to(ROOT))
+    return {name: paths for name, paths in places.items() if len(set(paths)) > 1}
+
+
 if __name__ == "__main__":
     faults = [*library_faults(), *user_faults()]
     for path, name in faults:
         print(f"{path.relative_to(ROOT)}: may not include {name}; see docs/architecture.md")
-    sys.exit(bool(faults))
+    shared = shared_names()
+    for name, paths in shared.items():
+        print(f"{name} is defined in {' and '.join(map(str, paths))}; rename all but one")
+    sys.exit(bool(faults or shared))

@@ -140,7 +140,7 @@ static int take_pixel_format(av_unused const Option *option, const Given *given)
     given->file->pixel_format = av_get_pix_fmt(given->value);
     if (given->file->pixel_format != AV_PIX_FMT_NONE)
         return STATUS_OK;
-    Nearest nearest = {.wanted = given->value};
+    NearestWord nearest = {.wanted = given->value};
     for (const AVPixFmtDescriptor *format = NULL; (format = av_pix_fmt_desc_next(format));)
         nearest_offer(&nearest, format->name);
     return USAGE("%s: there is no pixel format '%s'%s", given->word, given->value,
@@ -290,7 +290,7 @@ void arguments_print_help(void)
     }
 }
 
-static int refuse_unknown(const Given *given, Nearest *nearest)
+static int refuse_unknown(const Given *given, NearestWord *nearest)
 {
     static const char input_side[] = "re,readrate,stream_loop,itsoffset,sseof,hwaccel,vn";
     static const char output_side[] = "pass,passlogfile,bsf,attach,disposition,force_key_frames,fs";
@@ -316,7 +316,7 @@ int arguments_take_option(Job *job, Words *words)
 
     const Option of_ffmpeg = {name, "VALUE", NULL, SETTING(NULL)};
     const Option *option = NULL;
-    Nearest nearest = {.wanted = name};
+    NearestWord nearest = {.wanted = name};
     for (int i = 0; i < COUNT(options) && !option; i++) {
         nearest_offer(&nearest, options[i].name);
         if (!strcmp(options[i].name, name))

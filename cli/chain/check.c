@@ -11,7 +11,7 @@ int check_filter_name(const char *name)
 {
     if (avfilter_get_by_name(name))
         return STATUS_OK;
-    Nearest nearest = {.wanted = name};
+    NearestWord nearest = {.wanted = name};
     const VinferFilterInfo *info;
     for (int i = 0; (info = vinfer_filter_info(i)); i++)
         nearest_offer(&nearest, info->name);
@@ -28,7 +28,7 @@ static int check_option(const AVFilter *filter, const char *key)
     for (int i = 0; i < COUNT(common); i++)
         if (!strcmp(key, common[i]))
             return STATUS_OK;
-    Nearest nearest = {.wanted = key};
+    NearestWord nearest = {.wanted = key};
     /* With no near name, it may be a filter that reads its own arguments: FFmpeg will tell. */
     if (class_has_option(filter->priv_class, &nearest) || !nearest.best)
         return STATUS_OK;

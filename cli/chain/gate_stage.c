@@ -3,7 +3,7 @@
 
 typedef struct GateStage {
     Stage stage;
-    Window window;
+    TimeWindow window;
     int64_t frames_left;
 } GateStage;
 
@@ -18,7 +18,7 @@ static int gate_send(Stage *stage, AVFrame *frame)
     return --gate->frames_left ? STATUS_OK : stage_finish(stage);
 }
 
-int gate_stage_create(Stage **stage, const StageContext *context, Window window, int64_t count)
+int gate_stage_create(Stage **stage, const StageContext *context, TimeWindow window, int64_t count)
 {
     static const StageClass class = {.send = gate_send};
     GateStage *gate = stage_new(&class, context, sizeof *gate);

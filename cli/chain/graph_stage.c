@@ -21,7 +21,7 @@ typedef struct Cadence {
 
 typedef struct GraphStage {
     Stage stage;
-    Graph graph;
+    FilterGraph graph;
     AVFrame *frame;
     char *text; /* its filters, unless it has `choose` */
     GraphChoice choose;

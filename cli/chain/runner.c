@@ -166,7 +166,7 @@ static int add_output_options(Link *link, const StageContext *context, Job *job)
     return status;
 }
 
-static int insert_gate(Link link, const StageContext *context, Window window, int64_t count)
+static int insert_gate(Link link, const StageContext *context, TimeWindow window, int64_t count)
 {
     Stage *gate;
     TRY(gate_stage_create(&gate, context, window, count));
@@ -177,7 +177,7 @@ static int insert_gate(Link link, const StageContext *context, Window window, in
 
 /* Before the first stage, each model and the sink. After a tracker only the last, since the frames
  * of its lead must reach the writer. */
-static int insert_segment_gates(Runner *runner)
+static int insert_segment_gates(ChainRunner *runner)
 {
     Course *course = runner->context.course;
     int is_even = course->cuts->is_even;
@@ -212,7 +212,7 @@ static int add_deinterlacer(Link *link, const StageContext *context, const Job *
     return STATUS_OK;
 }
 
-int runner_create(Runner *runner, Job *job, ChainSink sink)
+int runner_create(ChainRunner *runner, Job *job, ChainSink sink)
 {
     const StageContext *context = &runner->context;
     Link link = &runner->first;
@@ -238,7 +238,7 @@ int runner_create(Runner *runner, Job *job, ChainSink sink)
     return STATUS_OK;
 }
 
-int runner_open(Runner *runner, Window window)
+int runner_open(ChainRunner *runner, TimeWindow window)
 {
     TRY(open_stages(runner->first, NULL));
     /* The output's limits apply as early as they can, so that no model runs for nothing. Only an
@@ -253,7 +253,7 @@ int runner_open(Runner *runner, Window window)
     return insert_gate(&runner->first, &runner->context, window, INT64_MAX);
 }
 
-int runner_send(Runner *runner, AVFrame *frame, AVRational rate)
+int runner_send(ChainRunner *runner, AVFrame *frame, AVRational rate)
 {
     if (!runner->started && is_yuv(frame->format))
         runner->context.matrix = frame->colorspace;
@@ -261,7 +261,7 @@ int runner_send(Runner *runner, AVFrame *frame, AVRational rate)
     return stage_send(runner->first, frame, rate);
 }
 
-int runner_poll(Runner *runner)
+int runner_poll(ChainRunner *runner)
 {
     for (Stage *stage = runner->first; stage; stage = stage->next)
         if (!stage->done && stage->class->poll)
@@ -269,12 +269,12 @@ int runner_poll(Runner *runner)
     return STATUS_OK;
 }
 
-int runner_finish(Runner *runner)
+int runner_finish(ChainRunner *runner)
 {
     return stage_finish(runner->first);
 }
 
-int runner_is_done(const Runner *runner)
+int runner_is_done(const ChainRunner *runner)
 {
     for (const Stage *stage = runner->first; stage; stage = stage->next)
         if (stage->done)
@@ -282,7 +282,7 @@ int runner_is_done(const Runner *runner)
     return 0;
 }
 
-void runner_close(Runner *runner)
+void runner_close(ChainRunner *runner)
 {
     while (runner->first) {
         Stage *stage = runner->first;

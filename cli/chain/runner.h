@@ -7,29 +7,29 @@
 typedef int (*ChainSink)(void *opaque, AVFrame *frame, AVRational rate, int *enough);
 
 /* Zero it and fill in `context` first. */
-typedef struct Runner {
+typedef struct ChainRunner {
     StageContext context;
     Stage *first;
-    Stage **chain; /* where the job's own filters begin */
-    Window kept;   /* the output's limits */
+    Stage **chain;   /* where the job's own filters begin */
+    TimeWindow kept; /* the output's limits */
     int64_t max_frames;
     int started;
-} Runner;
+} ChainRunner;
 
 /* Checks every filter's options, and reads no model. The sink gets context.opaque. */
-int runner_create(Runner *runner, Job *job, ChainSink sink);
+int runner_create(ChainRunner *runner, Job *job, ChainSink sink);
 
 /* Loads the models. Frames outside `window` will be dropped before the chain. */
-int runner_open(Runner *runner, Window window);
+int runner_open(ChainRunner *runner, TimeWindow window);
 
-int runner_send(Runner *runner, AVFrame *frame, AVRational rate);
+int runner_send(ChainRunner *runner, AVFrame *frame, AVRational rate);
 
 /* Passes on the frames that have become ready since context.ready was called. */
-int runner_poll(Runner *runner);
+int runner_poll(ChainRunner *runner);
 
-int runner_finish(Runner *runner);
+int runner_finish(ChainRunner *runner);
 
 /* Whether the chain wants no more frames. */
-int runner_is_done(const Runner *runner);
+int runner_is_done(const ChainRunner *runner);
 
-void runner_close(Runner *runner);
+void runner_close(ChainRunner *runner);

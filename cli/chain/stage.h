@@ -97,7 +97,7 @@ const char *choose_deinterlacer(AVFrame *frame, const char *running);
 const char *choose_field_frames(AVFrame *frame, const char *running);
 
 /* Lets through the frames in a window, up to a count, and then ends the stream. */
-int gate_stage_create(Stage **stage, const StageContext *context, Window window, int64_t count);
+int gate_stage_create(Stage **stage, const StageContext *context, TimeWindow window, int64_t count);
 
 /* Lets through what the wanted segments need. The last gate is the one before the sink. */
 int segment_gate_stage_create(Stage **stage, const StageContext *context, int is_last);

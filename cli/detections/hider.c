@@ -14,14 +14,14 @@
 enum { SPEED_STEPS = 4 };
 
 /* Along x and y, in fractions of the frame, whose size may change. */
-typedef struct Place {
+typedef struct HiddenPlace {
     double low[2], high[2];
-} Place;
+} HiddenPlace;
 
 typedef struct Sighting {
     int64_t frame;
     double time;
-    Place place;
+    HiddenPlace place;
 } Sighting;
 
 /* A track's sightings in the frames that are held, and the last few before those. */
@@ -54,11 +54,12 @@ static double time_of(const AVFrame *frame)
     return (double)frame->pts * av_q2d(frame->time_base);
 }
 
-static Place place_of(const VinferObject *object, const AVFrame *frame)
+static HiddenPlace place_of(const VinferObject *object, const AVFrame *frame)
 {
     const double x = object->x, y = object->y;
-    return (Place){{x / frame->width, y / frame->height},
-                   {(x + object->width) / frame->width, (y + object->height) / frame->height}};
+    return (HiddenPlace){
+        {x / frame->width, y / frame->height},
+        {(x + object->width) / frame->width, (y + object->height) / frame->height}};
 }
 
 static int read_detections(VinferDetections **detections, const AVFrame *frame)
@@ -141,9 +142,9 @@ static double progress(const Sighting *from, const Sighting *to, int64_t frame, 
                : by_count;
 }
 
-static Place between(const Sighting *from, const Sighting *to, double share)
+static HiddenPlace between(const Sighting *from, const Sighting *to, double share)
 {
-    Place place = from->place;
+    HiddenPlace place = from->place;
     for (int axis = 0; axis < 2; axis++) {
         place.low[axis] += (to->place.low[axis] - place.low[axis]) * share;
         place.high[axis] += (to->place.high[axis] - place.high[axis]) * share;
@@ -153,10 +154,10 @@ static Place between(const Sighting *from, const Sighting *to, double share)
 
 /* Beyond the `end` of a trail, the object may have stood still or have kept moving, so the place
  * covers both. A movement as small as a detector's jitter does not count. */
-static Place beyond(const Sighting *end, const Sighting *inner, int64_t frame, double time)
+static HiddenPlace beyond(const Sighting *end, const Sighting *inner, int64_t frame, double time)
 {
     const double jitter = 0.05;
-    Place place = end->place;
+    HiddenPlace place = end->place;
     for (int axis = 0; axis < 2 && inner->frame != end->frame; axis++) {
         const double moved = (inner->place.low[axis] - place.low[axis] + inner->place.high[axis] -
                               place.high[axis]) /
@@ -171,7 +172,7 @@ static Place beyond(const Sighting *end, const Sighting *inner, int64_t frame, d
 }
 
 /* 0 if the frame needs no guess for this track: it has the box itself, or is too far from it. */
-static int guess_place(const Hider *hider, const Trail *trail, double time, Place *place)
+static int guess_place(const Hider *hider, const Trail *trail, double time, HiddenPlace *place)
 {
     const int64_t frame = hider->taken;
     const Sighting *first = trail->sightings, *last = first + trail->count - 1;
@@ -211,7 +212,7 @@ static void forget_the_past(Hider *hider)
 /* ---- Hiding ---- */
 
 /* Whole chroma samples: all that the box touches, and those that lie fully in its margin. */
-static void widen(const Place *place, int axis, double margin, int size, int unit, int *start,
+static void widen(const HiddenPlace *place, int axis, double margin, int size, int unit, int *start,
                   int *length)
 {
     const double rounding = 1e-6;
@@ -223,9 +224,9 @@ static void widen(const Place *place, int axis, double margin, int size, int uni
     *length = (int)av_clipd(end * unit, 0, size) - *start;
 }
 
-static int hide_place(const Hider *hider, AVFrame *frame, Place place)
+static int hide_place(const Hider *hider, AVFrame *frame, HiddenPlace place)
 {
-    Canvas canvas;
+    DrawSurface canvas;
     TRY(canvas_open(&canvas, frame));
     const double margin = hider->rules.margin;
     Area area;
@@ -257,7 +258,7 @@ static int hide_boxes(const Hider *hider, AVFrame *frame, VinferDetections *dete
 static int hide_all(const Hider *hider, AVFrame *frame)
 {
     for (int i = 0; i < hider->trail_count; i++) {
-        Place place;
+        HiddenPlace place;
         if (guess_place(hider, &hider->trails[i], time_of(frame), &place))
             TRY(hide_place(hider, frame, place));
     }

@@ -21,10 +21,10 @@ typedef struct Style {
     int text_height, line_width;
 } Style;
 
-typedef struct Caption {
+typedef struct BoxCaption {
     char lines[MAX_LINES][4 * MAX_LABEL_CHARACTERS + 48];
     int count;
-} Caption;
+} BoxCaption;
 
 /* Sizes are even, so that edges fall between chroma samples. */
 static Style style_for(const AVFrame *frame)
@@ -40,7 +40,7 @@ static uint32_t colour_of(const VinferObject *object)
                    COUNT(palette)];
 }
 
-static void draw_outline(const Canvas *canvas, const VinferObject *object, Style style)
+static void draw_outline(const DrawSurface *canvas, const VinferObject *object, Style style)
 {
     const Paint paint = canvas_paint(canvas, colour_of(object));
     const int left = object->x & ~1, top = object->y & ~1;
@@ -63,7 +63,7 @@ static size_t prefix_size(const char *text, int count)
     return size;
 }
 
-static void add_line(Caption *caption, BoxDrawing *drawing, VinferAttribute what, int64_t track,
+static void add_line(BoxCaption *caption, BoxDrawing *drawing, VinferAttribute what, int64_t track,
                      int columns)
 {
     char tail[40] = "";
@@ -92,12 +92,12 @@ static void add_line(Caption *caption, BoxDrawing *drawing, VinferAttribute what
 
 /* Above the box if there is room, else below, else inside it, and never past an edge of the frame.
  */
-static int draw_caption(const Canvas *canvas, BoxDrawing *drawing, const VinferObject *object,
+static int draw_caption(const DrawSurface *canvas, BoxDrawing *drawing, const VinferObject *object,
                         Style style)
 {
     const int frame_width = canvas->frame->width, line_height = style.text_height;
     const int columns = frame_width / text_width(" ", line_height) - 1;
-    Caption caption = {.count = 0};
+    BoxCaption caption = {.count = 0};
     add_line(&caption, drawing, (VinferAttribute){object->label, object->class_id, object->score},
              object->track, columns);
     for (int i = 0; i < object->attribute_count; i++) {
@@ -137,7 +137,7 @@ static int gets_caption(const VinferObject *object, const VinferShapes *shapes, 
 static int draw_all(BoxDrawing *drawing, AVFrame *frame, const VinferDetections *detections)
 {
     const Style style = style_for(frame);
-    Canvas canvas;
+    DrawSurface canvas;
     TRY(canvas_open(&canvas, frame));
     const VinferShapes *shapes = vinfer_detections_shapes(detections);
     for (int i = detections->count - 1; i >= 0; i--) {

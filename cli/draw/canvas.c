@@ -8,7 +8,7 @@
 
 #include "message.h"
 
-static int has(const Canvas *canvas, uint64_t flag)
+static int has(const DrawSurface *canvas, uint64_t flag)
 {
     return (canvas->format->flags & flag) != 0;
 }
@@ -22,9 +22,9 @@ int canvas_takes(enum AVPixelFormat id)
            (!(format->flags & AV_PIX_FMT_FLAG_FLOAT) || format->comp[0].depth == 32);
 }
 
-int canvas_open(Canvas *canvas, AVFrame *frame)
+int canvas_open(DrawSurface *canvas, AVFrame *frame)
 {
-    *canvas = (Canvas){frame, av_pix_fmt_desc_get(frame->format)};
+    *canvas = (DrawSurface){frame, av_pix_fmt_desc_get(frame->format)};
     if (!canvas_takes(frame->format))
         return FAIL("cannot draw on the pixel format %s", av_get_pix_fmt_name(frame->format));
     return av_frame_make_writable(frame) < 0 ? OUT_OF_MEMORY() : STATUS_OK;
@@ -32,14 +32,14 @@ int canvas_open(Canvas *canvas, AVFrame *frame)
 
 /* ---- Colours ---- */
 
-float canvas_highest(const Canvas *canvas, int component)
+float canvas_highest(const DrawSurface *canvas, int component)
 {
     return has(canvas, AV_PIX_FMT_FLAG_FLOAT)
                ? 1
                : (float)(ldexp(1, canvas->format->comp[component].depth) - 1);
 }
 
-static void set_luma_chroma(Paint *paint, const Canvas *canvas, const float rgb[3])
+static void set_luma_chroma(Paint *paint, const DrawSurface *canvas, const float rgb[3])
 {
     const AVFrame *frame = canvas->frame;
     const int gray = canvas->format->nb_components < 3;
@@ -62,7 +62,7 @@ static void set_luma_chroma(Paint *paint, const Canvas *canvas, const float rgb[
     }
 }
 
-Paint canvas_paint(const Canvas *canvas, uint32_t rgb)
+Paint canvas_paint(const DrawSurface *canvas, uint32_t rgb)
 {
     Paint paint = {{0}};
     /* Full white would dazzle in HDR: this is about the level of its reference white. */
@@ -101,34 +101,35 @@ static void store(uint8_t *at, int bytes, int big_endian, uint32_t word)
 
 /* Where a component's samples are in a row. libavutil's line writer only sets bits, so it cannot
  * paint over a picture. */
-typedef struct Samples {
+typedef struct DrawnSamples {
     uint8_t *first;
     int step, bytes, big_endian, shift, is_float;
     uint32_t mask;
-} Samples;
+} DrawnSamples;
 
-static Samples find_samples(const Canvas *canvas, int component, int x, int y)
+static DrawnSamples find_samples(const DrawSurface *canvas, int component, int x, int y)
 {
     const AVComponentDescriptor *field = &canvas->format->comp[component];
     const int bits = field->shift + field->depth, bytes = bits <= 8 ? 1 : bits <= 16 ? 2 : 4;
     const int big_endian = has(canvas, AV_PIX_FMT_FLAG_BE);
     uint8_t *row =
         canvas->frame->data[field->plane] + (ptrdiff_t)y * canvas->frame->linesize[field->plane];
-    return (Samples){row + (ptrdiff_t)x * field->step + field->offset + (bytes == 1 && big_endian),
-                     field->step,
-                     bytes,
-                     big_endian,
-                     field->shift,
-                     has(canvas, AV_PIX_FMT_FLAG_FLOAT),
-                     UINT32_MAX >> (32 - field->depth)};
+    return (DrawnSamples){row + (ptrdiff_t)x * field->step + field->offset +
+                              (bytes == 1 && big_endian),
+                          field->step,
+                          bytes,
+                          big_endian,
+                          field->shift,
+                          has(canvas, AV_PIX_FMT_FLAG_FLOAT),
+                          UINT32_MAX >> (32 - field->depth)};
 }
 
-static int are_bytes(const Samples *samples)
+static int are_bytes(const DrawnSamples *samples)
 {
     return samples->bytes == 1 && samples->mask == 255;
 }
 
-static float read_sample(const Samples *samples, ptrdiff_t i)
+static float read_sample(const DrawnSamples *samples, ptrdiff_t i)
 {
     const uint8_t *at = samples->first + i * samples->step;
     if (are_bytes(samples))
@@ -138,7 +139,7 @@ static float read_sample(const Samples *samples, ptrdiff_t i)
     return samples->is_float ? av_int2float(bits) : (float)bits;
 }
 
-static void write_sample(const Samples *samples, ptrdiff_t i, double value)
+static void write_sample(const DrawnSamples *samples, ptrdiff_t i, double value)
 {
     uint8_t *at = samples->first + i * samples->step;
     if (are_bytes(samples)) {
@@ -152,26 +153,27 @@ static void write_sample(const Samples *samples, ptrdiff_t i, double value)
     store(at, samples->bytes, samples->big_endian, others | bits << samples->shift);
 }
 
-void canvas_read(const Canvas *canvas, int component, int x, int y, int count, float *values)
+void canvas_read(const DrawSurface *canvas, int component, int x, int y, int count, float *values)
 {
-    const Samples samples = find_samples(canvas, component, x, y);
+    const DrawnSamples samples = find_samples(canvas, component, x, y);
     for (int i = 0; i < count; i++)
         values[i] = read_sample(&samples, i);
 }
 
-void canvas_write(const Canvas *canvas, int component, int x, int y, int count, const float *values)
+void canvas_write(const DrawSurface *canvas, int component, int x, int y, int count,
+                  const float *values)
 {
-    const Samples samples = find_samples(canvas, component, x, y);
+    const DrawnSamples samples = find_samples(canvas, component, x, y);
     for (int i = 0; i < count; i++)
         write_sample(&samples, i, values[i]);
 }
 
-static int is_chroma(const Canvas *canvas, int component)
+static int is_chroma(const DrawSurface *canvas, int component)
 {
     return canvas->format->nb_components >= 3 && (component == 1 || component == 2);
 }
 
-Area canvas_samples(const Canvas *canvas, int component, Area pixels)
+Area canvas_samples(const DrawSurface *canvas, int component, Area pixels)
 {
     const int across = is_chroma(canvas, component) ? canvas->format->log2_chroma_w : 0;
     const int down = is_chroma(canvas, component) ? canvas->format->log2_chroma_h : 0;
@@ -180,7 +182,7 @@ Area canvas_samples(const Canvas *canvas, int component, Area pixels)
                   AV_CEIL_RSHIFT(pixels.y + pixels.height, down) - y};
 }
 
-static void blend_sample(const Samples *samples, int x, float value, float cover)
+static void blend_sample(const DrawnSamples *samples, int x, float value, float cover)
 {
     const double old = read_sample(samples, x);
     write_sample(samples, x, cover < 1 ? old + (value - old) * cover : value);
@@ -201,7 +203,7 @@ static float cover_of(Bounds sample, Bounds inside, Area area, const uint8_t *ma
     return (float)sum / (float)(255 * (sample.right - sample.left) * (sample.bottom - sample.top));
 }
 
-void canvas_blend(const Canvas *canvas, Area area, const uint8_t *mask, Paint paint)
+void canvas_blend(const DrawSurface *canvas, Area area, const uint8_t *mask, Paint paint)
 {
     const int width = canvas->frame->width, height = canvas->frame->height;
     const Bounds inside = {FFMAX(area.x, 0), FFMAX(area.y, 0),
@@ -212,7 +214,7 @@ void canvas_blend(const Canvas *canvas, Area area, const uint8_t *mask, Paint pa
         const int across = chroma ? 1 << canvas->format->log2_chroma_w : 1;
         const int down = chroma ? 1 << canvas->format->log2_chroma_h : 1;
         for (int y = inside.top / down; y * down < inside.bottom; y++) {
-            const Samples row = find_samples(canvas, c, 0, y);
+            const DrawnSamples row = find_samples(canvas, c, 0, y);
             for (int x = inside.left / across; x * across < inside.right; x++) {
                 const Bounds sample = {x * across, y * down, FFMIN((x + 1) * across, width),
                                        FFMIN((y + 1) * down, height)};
@@ -224,7 +226,7 @@ void canvas_blend(const Canvas *canvas, Area area, const uint8_t *mask, Paint pa
     }
 }
 
-void canvas_fill(const Canvas *canvas, Area area, Paint paint)
+void canvas_fill(const DrawSurface *canvas, Area area, Paint paint)
 {
     canvas_blend(canvas, area, NULL, paint);
 }

@@ -4,10 +4,10 @@
 #include <libavutil/frame.h>
 #include <libavutil/pixdesc.h>
 
-typedef struct Canvas {
+typedef struct DrawSurface {
     AVFrame *frame;
     const AVPixFmtDescriptor *format;
-} Canvas;
+} DrawSurface;
 
 /* A colour as the canvas stores it: a value for each component. */
 typedef struct Paint {
@@ -22,24 +22,24 @@ typedef struct Area {
 int canvas_takes(enum AVPixelFormat id);
 
 /* Makes the frame writable. */
-int canvas_open(Canvas *canvas, AVFrame *frame);
+int canvas_open(DrawSurface *canvas, AVFrame *frame);
 
 /* `rgb` is 0xRRGGBB. The paint is opaque. */
-Paint canvas_paint(const Canvas *canvas, uint32_t rgb);
+Paint canvas_paint(const DrawSurface *canvas, uint32_t rgb);
 
 /* These clip to the frame. `mask` has a byte for each pixel of the area, row by row, and 255 is
  * full cover. */
-void canvas_fill(const Canvas *canvas, Area area, Paint paint);
-void canvas_blend(const Canvas *canvas, Area area, const uint8_t *mask, Paint paint);
+void canvas_fill(const DrawSurface *canvas, Area area, Paint paint);
+void canvas_blend(const DrawSurface *canvas, Area area, const uint8_t *mask, Paint paint);
 
 /* ---- One component's samples, as numbers from 0 to canvas_highest ---- */
 
-float canvas_highest(const Canvas *canvas, int component);
+float canvas_highest(const DrawSurface *canvas, int component);
 
 /* The samples that an area of pixels touches. */
-Area canvas_samples(const Canvas *canvas, int component, Area pixels);
+Area canvas_samples(const DrawSurface *canvas, int component, Area pixels);
 
 /* `count` samples of a row, all inside the frame. */
-void canvas_read(const Canvas *canvas, int component, int x, int y, int count, float *values);
-void canvas_write(const Canvas *canvas, int component, int x, int y, int count,
+void canvas_read(const DrawSurface *canvas, int component, int x, int y, int count, float *values);
+void canvas_write(const DrawSurface *canvas, int component, int x, int y, int count,
                   const float *values);

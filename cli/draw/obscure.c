@@ -16,7 +16,7 @@ typedef struct Mosaic {
 } Mosaic;
 
 /* `samples` is the area, counted in the component's samples; `line` has room for a row of it. */
-static void take_averages(Mosaic *mosaic, const Canvas *canvas, int component, Area samples,
+static void take_averages(Mosaic *mosaic, const DrawSurface *canvas, int component, Area samples,
                           float *line)
 {
     double sums[MOST_CELLS][MOST_CELLS] = {{0}}, counts[MOST_CELLS][MOST_CELLS] = {{0}};
@@ -50,7 +50,7 @@ static float interpolate(const float *values, int cells, int position, int lengt
 }
 
 /* `lines` has room for a row of the area, and one more for each row of cells. */
-static void repaint(const Mosaic *mosaic, const Canvas *canvas, int component, Area samples,
+static void repaint(const Mosaic *mosaic, const DrawSurface *canvas, int component, Area samples,
                     float *lines)
 {
     const ptrdiff_t width = samples.width;
@@ -71,7 +71,7 @@ static void repaint(const Mosaic *mosaic, const Canvas *canvas, int component, A
     }
 }
 
-int obscure(const Canvas *canvas, Area area)
+int obscure(const DrawSurface *canvas, Area area)
 {
     float *lines = av_malloc_array(area.width, (1 + MOST_CELLS) * sizeof *lines);
     if (!lines)

@@ -8,4 +8,4 @@
 #include "draw/canvas.h"
 
 /* `area` lies in the frame. Every sample that it touches is replaced, alpha included. */
-int obscure(const Canvas *canvas, Area area);
+int obscure(const DrawSurface *canvas, Area area);

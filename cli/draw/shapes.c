@@ -106,7 +106,7 @@ static void stroke_keypoints(const Stencil *stencil, const VinferShape *shape, f
             stroke(stencil, points[i], points[i], 2.5f * radius);
 }
 
-int draw_shapes(const Canvas *canvas, const VinferShapes *shapes, int line_width, Paint paint)
+int draw_shapes(const DrawSurface *canvas, const VinferShapes *shapes, int line_width, Paint paint)
 {
     const float radius = (float)line_width / 2;
     for (int i = 0; i < shapes->count; i++) {

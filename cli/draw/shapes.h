@@ -5,4 +5,4 @@
 
 #include "draw/canvas.h"
 
-int draw_shapes(const Canvas *canvas, const VinferShapes *shapes, int line_width, Paint paint);
+int draw_shapes(const DrawSurface *canvas, const VinferShapes *shapes, int line_width, Paint paint);

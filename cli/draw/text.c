@@ -76,7 +76,7 @@ static void render(uint8_t *mask, const Glyph *glyph, int width, int height)
     }
 }
 
-int text_draw(const Canvas *canvas, const char *text, int x, int y, int height, Paint paint)
+int text_draw(const DrawSurface *canvas, const char *text, int x, int y, int height, Paint paint)
 {
     const int width = advance(height);
     uint8_t *mask = av_malloc_array(width, height);
@@ -101,7 +101,7 @@ int label_width(const char *text, int height)
     return text_width(text, height) + 2 * margin(height);
 }
 
-int label_draw(const Canvas *canvas, const char *text, int x, int y, int height, uint32_t rgb)
+int label_draw(const DrawSurface *canvas, const char *text, int x, int y, int height, uint32_t rgb)
 {
     const int is_light = 3 * (rgb >> 16 & 255) + 6 * (rgb >> 8 & 255) + (rgb & 255) > 1280;
     canvas_fill(canvas, (Area){x, y, label_width(text, height), height}, canvas_paint(canvas, rgb));

@@ -10,8 +10,8 @@ int text_width(const char *text, int height);
 int text_is_drawable(const char *text);
 
 /* (x, y) is the top left corner. */
-int text_draw(const Canvas *canvas, const char *text, int x, int y, int height, Paint paint);
+int text_draw(const DrawSurface *canvas, const char *text, int x, int y, int height, Paint paint);
 
 /* The text on a plate of colour `rgb`, in black or white, whichever is easier to read. */
 int label_width(const char *text, int height);
-int label_draw(const Canvas *canvas, const char *text, int x, int y, int height, uint32_t rgb);
+int label_draw(const DrawSurface *canvas, const char *text, int x, int y, int height, uint32_t rgb);

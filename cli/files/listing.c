@@ -27,15 +27,15 @@ static int add_file(Listing *listing, const char *path, const struct stat *facts
     return OUT_OF_MEMORY();
 }
 
-typedef struct Walk {
+typedef struct FolderWalk {
     Listing *listing;
     int descends;
     struct stat avoided; /* zeroed if there is none */
-} Walk;
+} FolderWalk;
 
-static int walk_folder(Walk *walk, const char *folder);
+static int walk_folder(FolderWalk *walk, const char *folder);
 
-static int walk_entry(Walk *walk, const char *path)
+static int walk_entry(FolderWalk *walk, const char *path)
 {
     struct stat facts = {0}, link;
     /* A link that leads nowhere is listed, so that it is reported like any unreadable file. */
@@ -56,7 +56,7 @@ static int is_visible(const struct dirent *entry)
     return entry->d_name[0] != '.';
 }
 
-static int walk_folder(Walk *walk, const char *folder)
+static int walk_folder(FolderWalk *walk, const char *folder)
 {
     struct dirent **entries;
     const int count = scandir(folder, &entries, is_visible, versionsort);
@@ -76,7 +76,7 @@ static int walk_folder(Walk *walk, const char *folder)
 
 int list_folder(Listing *listing, const char *folder, int descends, const char *avoided)
 {
-    Walk walk = {listing, descends, {0}};
+    FolderWalk walk = {listing, descends, {0}};
     if (avoided)
         stat(avoided, &walk.avoided);
     return walk_folder(&walk, folder);

@@ -27,7 +27,7 @@ typedef struct Conformer {
     int threads;
     int blends_alpha; /* onto white, if the form has none; else it is just dropped */
     int has_blended;
-    Graph graph;
+    FilterGraph graph;
 } Conformer;
 
 /* Converts in place. */

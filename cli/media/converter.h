@@ -27,7 +27,7 @@ typedef struct Converter {
     AVPacket *packet;
     /* For audio. */
     AVFrame *frame;
-    Graph graph;
+    FilterGraph graph;
     const char *filters;
     int64_t next_input, next_output; /* in samples */
 } Converter;

@@ -25,7 +25,7 @@ int encoder_find(const char *name, enum AVMediaType type, const AVCodec **codec)
         *codec = avcodec_find_encoder(kind->id);
     if (*codec && (*codec)->type == type)
         return STATUS_OK;
-    Nearest nearest = {.wanted = name};
+    NearestWord nearest = {.wanted = name};
     void *cursor = NULL;
     for (const AVCodec *other; (other = av_codec_iterate(&cursor));)
         if (av_codec_is_encoder(other) && other->type == type)
@@ -220,7 +220,7 @@ static PictureForm form_for(Encoder *encoder, const AVFrame *first)
 static void set_picture(Encoder *encoder, const AVFrame *first)
 {
     AVCodecContext *codec = encoder->codec;
-    const Source source = encoder->source;
+    const VideoSource source = encoder->source;
     const int must_tag =
         codec->colorspace != AVCOL_SPC_UNSPECIFIED || encoder->job->pictures->library;
     const PictureForm form = form_for(encoder, first);
@@ -288,7 +288,7 @@ static int open_codec(Encoder *encoder, const AVFrame *first)
     return STATUS_OK;
 }
 
-int encoder_open(Encoder *encoder, const AVFrame *first, AVRational rate, Source source)
+int encoder_open(Encoder *encoder, const AVFrame *first, AVRational rate, VideoSource source)
 {
     PictureWriter *writer = &encoder->pictures.writer;
     encoder->source = source;

@@ -18,11 +18,11 @@ typedef struct Told {
 } Told;
 
 /* What the frames no longer tell about the input. */
-typedef struct Source {
+typedef struct VideoSource {
     enum AVColorSpace matrix; /* 0 if it was RGB */
     int matrix_was_guessed; /* then it stays out of the tags, while players would guess the same */
     int is_live;
-} Source;
+} VideoSource;
 
 /* Zeroed, it is closed. */
 typedef struct Encoder {
@@ -31,7 +31,7 @@ typedef struct Encoder {
     const AVOutputFormat *container; /* what container_inside gives */
     int wants_global_header;
     PictureEncoder pictures; /* all packets leave through it */
-    Source source;
+    VideoSource source;
     AVFrame *first; /* describes the frames that the codec was opened for */
     AVPacket *packet;
     Conformer conformer;
@@ -50,7 +50,7 @@ typedef struct Encoder {
 int encoder_create(Encoder *encoder, Job *job, const AVOutputFormat *container, int threads,
                    PacketSink sink, void *opaque);
 
-int encoder_open(Encoder *encoder, const AVFrame *first, AVRational rate, Source source);
+int encoder_open(Encoder *encoder, const AVFrame *first, AVRational rate, VideoSource source);
 
 /* Fills in an output stream, for the muxer. */
 int encoder_describe(const Encoder *encoder, const AVFrame *first, AVStream *stream);

@@ -10,7 +10,7 @@ typedef struct Ends {
     AVFilterInOut *inputs, *outputs;
 } Ends;
 
-static int parse(Graph *graph, const GraphSettings *settings, Ends *ends)
+static int parse(FilterGraph *graph, const GraphSettings *settings, Ends *ends)
 {
     AVFilterGraph *filters = graph->filters = avfilter_graph_alloc();
     if (!filters)
@@ -45,7 +45,7 @@ static void free_ends(Ends *ends)
 
 int graph_check(const char *text)
 {
-    Graph graph = {0};
+    FilterGraph graph = {0};
     Ends ends = {0};
     const int status = parse(&graph, &(GraphSettings){.text = text, .threads = 1}, &ends);
     free_ends(&ends);
@@ -53,7 +53,7 @@ int graph_check(const char *text)
     return status;
 }
 
-static int add_source(Graph *graph, AVRational rate, const AVFrame *frame)
+static int add_source(FilterGraph *graph, AVRational rate, const AVFrame *frame)
 {
     const AVFilter *filter = avfilter_get_by_name(frame->width ? "buffer" : "abuffer");
     graph->source = avfilter_graph_alloc_filter(graph->filters, filter, "input");
@@ -75,7 +75,7 @@ static int add_source(Graph *graph, AVRational rate, const AVFrame *frame)
 }
 
 /* Adds a filter after the open end `last`, and makes that the end. */
-static int extend(Graph *graph, AVFilterInOut *last, const char *name, const char *arguments)
+static int extend(FilterGraph *graph, AVFilterInOut *last, const char *name, const char *arguments)
 {
     AVFilterContext *next;
     int result = avfilter_graph_create_filter(&next, avfilter_get_by_name(name), name, arguments,
@@ -87,7 +87,7 @@ static int extend(Graph *graph, AVFilterInOut *last, const char *name, const cha
     return result;
 }
 
-static int connect_ends(Graph *graph, const GraphSettings *settings, const AVFrame *frame,
+static int connect_ends(FilterGraph *graph, const GraphSettings *settings, const AVFrame *frame,
                         Ends *ends)
 {
     int result = add_source(graph, settings->rate, frame);
@@ -112,7 +112,7 @@ static int connect_ends(Graph *graph, const GraphSettings *settings, const AVFra
                 frame->height, av_get_pix_fmt_name(frame->format), av_err2str(result));
 }
 
-static int remember_input(Graph *graph, const AVFrame *frame)
+static int remember_input(FilterGraph *graph, const AVFrame *frame)
 {
     AVFrame *input = graph->input = av_frame_alloc();
     if (!input || av_frame_copy_props(input, frame) < 0 ||
@@ -125,7 +125,7 @@ static int remember_input(Graph *graph, const AVFrame *frame)
     return STATUS_OK;
 }
 
-int graph_open(Graph *graph, const GraphSettings *settings, const AVFrame *frame)
+int graph_open(FilterGraph *graph, const GraphSettings *settings, const AVFrame *frame)
 {
     Ends ends = {0};
     graph_close(graph);
@@ -140,7 +140,7 @@ int graph_open(Graph *graph, const GraphSettings *settings, const AVFrame *frame
     return status;
 }
 
-int graph_fits(const Graph *graph, const AVFrame *frame)
+int graph_fits(const FilterGraph *graph, const AVFrame *frame)
 {
     const AVFrame *input = graph->input;
     if (!input || input->format != frame->format || av_cmp_q(input->time_base, frame->time_base))
@@ -152,9 +152,9 @@ int graph_fits(const Graph *graph, const AVFrame *frame)
            input->colorspace == frame->colorspace && input->color_range == frame->color_range;
 }
 
-void graph_close(Graph *graph)
+void graph_close(FilterGraph *graph)
 {
     avfilter_graph_free(&graph->filters);
     av_frame_free(&graph->input);
-    *graph = (Graph){0};
+    *graph = (FilterGraph){0};
 }

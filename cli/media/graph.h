@@ -12,19 +12,19 @@ typedef struct GraphSettings {
 } GraphSettings;
 
 /* Zeroed, it is closed. */
-typedef struct Graph {
+typedef struct FilterGraph {
     AVFilterGraph *filters;
     AVFilterContext *source, *sink;
     AVFrame *input; /* describes the frames that it was built for */
-} Graph;
+} FilterGraph;
 
 /* Builds the filters without joining them to a stream, to find mistakes early. */
 int graph_check(const char *text);
 
 /* `frame` describes the input, time base included; it need hold no data. */
-int graph_open(Graph *graph, const GraphSettings *settings, const AVFrame *frame);
+int graph_open(FilterGraph *graph, const GraphSettings *settings, const AVFrame *frame);
 
 /* Whether the graph is open, and was built for frames like this one. */
-int graph_fits(const Graph *graph, const AVFrame *frame);
+int graph_fits(const FilterGraph *graph, const AVFrame *frame);
 
-void graph_close(Graph *graph);
+void graph_close(FilterGraph *graph);

@@ -276,7 +276,7 @@ static int open_streams(Input *input, Job *job)
 static int64_t length_in_use(const Job *job)
 {
     enum { LOWEST_RATE = 10 };
-    const Window read = window_of(&job->input), kept = window_of(&job->output);
+    const TimeWindow read = window_of(&job->input), kept = window_of(&job->output);
     const int64_t frames_end =
         av_sat_add64(FFMAX(kept.start, 0),
                      av_rescale(FFMIN(job->max_frames, INT_MAX), AV_TIME_BASE, LOWEST_RATE));

@@ -20,7 +20,7 @@ typedef struct Input {
     const char *name;
     int64_t origin;       /* the file's timestamp that is 0 on the timeline */
     int64_t kept_offset;  /* to add to the timeline, for an output that keeps the file's times */
-    Window window;        /* the part of the timeline that was asked for */
+    TimeWindow window;    /* the part of the timeline that was asked for */
     int is_still;         /* one picture, not a video or a sequence */
     int is_live;          /* not a file: reading may wait */
     int rate_was_applied; /* the demuxer took -r */

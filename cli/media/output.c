@@ -14,7 +14,7 @@ static int64_t packet_time(const AVPacket *packet)
 }
 
 /* Whether a packet belongs in the window. A subtitle that is partly there is shortened. */
-static int clip_packet(AVPacket *packet, enum AVMediaType type, Window window)
+static int clip_packet(AVPacket *packet, enum AVMediaType type, TimeWindow window)
 {
     const int64_t start = time_to_ticks(window.start, packet->time_base);
     const int64_t end = time_to_ticks(window.end, packet->time_base);
@@ -30,7 +30,8 @@ static int clip_packet(AVPacket *packet, enum AVMediaType type, Window window)
 static int write_other(Output *output, AVPacket *packet)
 {
     const AVStream *stream = output->muxer.file->streams[packet->stream_index];
-    if (!clip_packet(packet, stream->codecpar->codec_type, (Window){INT64_MIN, output->window.end}))
+    if (!clip_packet(packet, stream->codecpar->codec_type,
+                     (TimeWindow){INT64_MIN, output->window.end}))
         return STATUS_OK;
     output->bytes_ahead += packet->size + (int)sizeof *packet;
     TRY(muxer_write(&output->muxer, packet));
@@ -87,9 +88,9 @@ static int sets_timestamps(const Chain *chain)
 static void set_timeline(Output *output, const Job *job)
 {
     output->slowdown = job->slowdown;
-    const Window kept = window_of(&job->output);
-    const Window read = window_scaled(output->input->window, job->slowdown, 1);
-    output->window = (Window){FFMAX(kept.start, read.start), FFMIN(kept.end, read.end)};
+    const TimeWindow kept = window_of(&job->output);
+    const TimeWindow read = window_scaled(output->input->window, job->slowdown, 1);
+    output->window = (TimeWindow){FFMAX(kept.start, read.start), FFMIN(kept.end, read.end)};
     output->start = job->copy_timestamps ? AV_NOPTS_VALUE : FFMAX(output->window.start, 0);
     if (kept.start > 0)
         output->muxer.offset = -kept.start;
@@ -257,7 +258,7 @@ static int route_to(Track *track, const AVPacket *source)
 
     pthread_mutex_lock(&output->lock);
     track->read_until = packet_time(packet);
-    const Window window = output->window;
+    const TimeWindow window = output->window;
     pthread_mutex_unlock(&output->lock);
 
     int status = STATUS_OK;

@@ -30,11 +30,11 @@ typedef struct Output {
     AVStream *video;
     Track *tracks; /* NULL until `lock` exists */
     int track_count;
-    Window window;  /* what is kept of the input's timeline */
-    int slowdown;   /* every time here is this many times the input's */
-    int64_t start;  /* the time there at which the file starts; AV_NOPTS_VALUE under -copyts */
-    Drift drift;    /* of the video */
-    int may_be_cut; /* the other streams may have to end where the video does */
+    TimeWindow window; /* what is kept of the input's timeline */
+    int slowdown;      /* every time here is this many times the input's */
+    int64_t start;     /* the time there at which the file starts; AV_NOPTS_VALUE under -copyts */
+    Drift drift;       /* of the video */
+    int may_be_cut;    /* the other streams may have to end where the video does */
 
     pthread_mutex_t lock; /* for the muxer and all below */
     Backlog waiting;

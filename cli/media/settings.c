@@ -24,7 +24,7 @@ int settings_add(Settings *settings, const char *name, const char *streams, cons
     return STATUS_OK;
 }
 
-int settings_exists(Nearest *nearest)
+int settings_exists(NearestWord *nearest)
 {
     return class_has_option(avcodec_get_class(), nearest) ||
            class_has_option(avformat_get_class(), nearest);

@@ -14,7 +14,7 @@ typedef struct StreamPlace {
 int settings_add(Settings *settings, const char *name, const char *streams, const char *value);
 
 /* Whether any codec or format has the option nearest->wanted. Offers it the others. */
-int settings_exists(Nearest *nearest);
+int settings_exists(NearestWord *nearest);
 
 int stream_matches(const char *specifier, const StreamPlace *place);
 

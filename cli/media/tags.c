@@ -51,7 +51,7 @@ static int set_given_tags(AVDictionary **tags, Settings *settings, const StreamP
 }
 
 static int copy_chapter(AVFormatContext *to, const AVChapter *from, int64_t origin, int slowdown,
-                        Window window, int64_t offset)
+                        TimeWindow window, int64_t offset)
 {
     const AVRational base = from->time_base;
     const int64_t shift = time_to_ticks(origin, base), moved = time_to_ticks(offset, base);
@@ -76,7 +76,8 @@ static int copy_chapter(AVFormatContext *to, const AVChapter *from, int64_t orig
     return copy_tags(&chapter->metadata, from->metadata, 0);
 }
 
-int copy_file_tags(AVFormatContext *to, const Input *from, Job *job, Window window, int64_t offset)
+int copy_file_tags(AVFormatContext *to, const Input *from, Job *job, TimeWindow window,
+                   int64_t offset)
 {
     for (unsigned i = 0; !job->drop_chapters && i < from->file->nb_chapters; i++)
         TRY(copy_chapter(to, from->file->chapters[i], from->origin, job->slowdown, window, offset));

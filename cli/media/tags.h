@@ -5,7 +5,8 @@
 #include "media/settings.h"
 
 /* The file's own tags, and its chapters, which move by `offset` as the packets do. */
-int copy_file_tags(AVFormatContext *to, const Input *from, Job *job, Window window, int64_t offset);
+int copy_file_tags(AVFormatContext *to, const Input *from, Job *job, TimeWindow window,
+                   int64_t offset);
 
 /* How often an animation plays, unless the user has said. */
 void copy_loop_count(AVFormatContext *to, const Input *from, Job *job);

@@ -7,15 +7,15 @@
 #include "job.h"
 
 /* Holds `start` and not `end`; INT64_MIN and INT64_MAX leave a side open. */
-typedef struct Window {
+typedef struct TimeWindow {
     int64_t start, end;
-} Window;
+} TimeWindow;
 
 /* What a file's -ss, -t and -to select. */
-static inline Window window_of(const JobFile *file)
+static inline TimeWindow window_of(const JobFile *file)
 {
     const int has_start = file->start != AV_NOPTS_VALUE;
-    Window window = {has_start ? file->start : INT64_MIN, INT64_MAX};
+    TimeWindow window = {has_start ? file->start : INT64_MIN, INT64_MAX};
     if (file->duration != AV_NOPTS_VALUE)
         window.end = (has_start ? file->start : 0) + file->duration;
     else if (file->end != AV_NOPTS_VALUE)
@@ -29,14 +29,14 @@ static inline int64_t time_scaled(int64_t time, int numerator, int denominator)
     return av_rescale_rnd(time, numerator, denominator, AV_ROUND_UP | AV_ROUND_PASS_MINMAX);
 }
 
-static inline Window window_scaled(Window window, int numerator, int denominator)
+static inline TimeWindow window_scaled(TimeWindow window, int numerator, int denominator)
 {
-    return (Window){time_scaled(window.start, numerator, denominator),
-                    time_scaled(window.end, numerator, denominator)};
+    return (TimeWindow){time_scaled(window.start, numerator, denominator),
+                        time_scaled(window.end, numerator, denominator)};
 }
 
 /* What the output's -ss, -t and -to select, on the input's timeline. */
-static inline Window kept_of_input(const Job *job)
+static inline TimeWindow kept_of_input(const Job *job)
 {
     return window_scaled(window_of(&job->output), 1, job->slowdown);
 }

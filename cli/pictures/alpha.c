@@ -18,25 +18,25 @@ typedef struct Cell {
     float sum, weight; /* once it is filled, `sum` is its colour */
 } Cell;
 
-typedef struct Level {
+typedef struct FillLevel {
     Cell *cells;
     int width, height;
-} Level;
+} FillLevel;
 
-static Level level_above(int width, int height)
+static FillLevel level_above(int width, int height)
 {
-    Level level = {NULL, (width + 1) / 2, (height + 1) / 2};
+    FillLevel level = {NULL, (width + 1) / 2, (height + 1) / 2};
     level.cells = av_calloc((size_t)level.width * level.height, sizeof *level.cells);
     return level;
 }
 
-static Cell *cell_at(const Level *level, int x, int y)
+static Cell *cell_at(const FillLevel *level, int x, int y)
 {
     return &level->cells[(size_t)y * level->width + x];
 }
 
 /* A filled level's colour, at a place in the picture that is twice as large. */
-static float colour_under(const Level *level, int x, int y)
+static float colour_under(const FillLevel *level, int x, int y)
 {
     const int other_x = av_clip(x / 2 + (x % 2 ? 1 : -1), 0, level->width - 1);
     const int other_y = av_clip(y / 2 + (y % 2 ? 1 : -1), 0, level->height - 1);
@@ -46,13 +46,13 @@ static float colour_under(const Level *level, int x, int y)
 }
 
 /* `plain` is the colour where nothing at all is visible. */
-static int fill_level(const Level *level, float plain)
+static int fill_level(const FillLevel *level, float plain)
 {
     if (level->width == 1 && level->height == 1) {
         level->cells->sum = level->cells->weight ? level->cells->sum / level->cells->weight : plain;
         return STATUS_OK;
     }
-    const Level above = level_above(level->width, level->height);
+    const FillLevel above = level_above(level->width, level->height);
     if (!above.cells)
         return OUT_OF_MEMORY();
     for (int y = 0; y < level->height; y++) {
@@ -75,7 +75,7 @@ static int fill_level(const Level *level, float plain)
 static int fill_channel(av_unused const AVFrame *frame, av_unused int index, ChannelRows *rows)
 {
     const Channel *colour = &rows->colour;
-    const Level above = level_above(colour->width, colour->height);
+    const FillLevel above = level_above(colour->width, colour->height);
     if (!above.cells)
         return OUT_OF_MEMORY();
     for (int y = 0; y < colour->height; y++) {

@@ -19,11 +19,11 @@ typedef struct Sample {
     float sum, weight;
 } Sample;
 
-typedef struct Grid {
+typedef struct TileGrid {
     Sample *cells;
     int width, height;
     int across, down; /* samples of the channel in a cell */
-} Grid;
+} TileGrid;
 
 static void mix_row(const ChannelRows *rows, int y, const float *behind)
 {
@@ -46,7 +46,7 @@ static int fill_with_paint(av_unused const AVFrame *frame, int index, ChannelRow
     return STATUS_OK;
 }
 
-static void gather(const Grid *grid, ChannelRows *rows)
+static void gather(const TileGrid *grid, ChannelRows *rows)
 {
     const int width = rows->colour.width;
     for (int y = 0; y < rows->colour.height; y++) {
@@ -77,7 +77,7 @@ static void smooth_line(Sample *cell, int count, ptrdiff_t step)
 }
 
 /* Leaves each cell's mean in its `sum`. */
-static void smooth(const Grid *grid)
+static void smooth(const TileGrid *grid)
 {
     for (int pass = 0; pass < SMOOTHINGS; pass++) {
         for (int y = 0; y < grid->height; y++)
@@ -90,7 +90,7 @@ static void smooth(const Grid *grid)
 }
 
 /* One row of the channel, by linear interpolation between the cells' centres. */
-static void enlarge_row(const Grid *grid, int y, float *row, int width)
+static void enlarge_row(const TileGrid *grid, int y, float *row, int width)
 {
     const float place =
         av_clipf(((float)y + 0.5f) / (float)grid->down - 0.5f, 0, (float)grid->height - 1);
@@ -113,8 +113,8 @@ static int fill_with_blur(const AVFrame *frame, av_unused int index, ChannelRows
 {
     const Channel *colour = &rows->colour;
     const int side = 2 * FFMAX((FFMAX(frame->width, frame->height) / GRID_CELLS + 1) / 2, 1);
-    Grid grid = {.across = FFMAX(side >> colour->shift_x, 1),
-                 .down = FFMAX(side >> colour->shift_y, 1)};
+    TileGrid grid = {.across = FFMAX(side >> colour->shift_x, 1),
+                     .down = FFMAX(side >> colour->shift_y, 1)};
     grid.width = (colour->width + grid.across - 1) / grid.across;
     grid.height = (colour->height + grid.down - 1) / grid.down;
     if (!(grid.cells = av_calloc((size_t)grid.width * grid.height, sizeof *grid.cells)))
@@ -132,7 +132,7 @@ static int fill_with_blur(const AVFrame *frame, av_unused int index, ChannelRows
 
 int background_put_behind(const Background *background, AVFrame *frame)
 {
-    const Canvas canvas = {frame, av_pix_fmt_desc_get(frame->format)};
+    const DrawSurface canvas = {frame, av_pix_fmt_desc_get(frame->format)};
     const Paint paint = canvas_paint(&canvas, background->rgb);
     int was_needed;
     return for_each_colour(frame, 1, background->is_blur ? fill_with_blur : fill_with_paint, &paint,

@@ -26,10 +26,10 @@ enum {
     LONGEST_SEGMENT = 65533,
 };
 
-typedef struct Segment {
+typedef struct JpegSegment {
     int marker;
     Bytes content;
-} Segment;
+} JpegSegment;
 
 static int jpeg_matches(Bytes file)
 {
@@ -41,7 +41,7 @@ static Bytes after_start(Bytes file)
     return (Bytes){file.data + 2, file.size - 2};
 }
 
-static int next_segment(Bytes *rest, Segment *segment)
+static int next_segment(Bytes *rest, JpegSegment *segment)
 {
     while (rest->size >= 2 && (rest->data[0] != 0xff || rest->data[1] == 0xff)) /* filler */
         *rest = (Bytes){rest->data + 1, rest->size - 1};
@@ -50,14 +50,14 @@ static int next_segment(Bytes *rest, Segment *segment)
     const size_t length = AV_RB16(rest->data + 2);
     if (length < 2 || length + 2 > rest->size)
         return 0;
-    *segment = (Segment){rest->data[1], {rest->data + 4, length - 2}};
+    *segment = (JpegSegment){rest->data[1], {rest->data + 4, length - 2}};
     *rest = (Bytes){rest->data + 2 + length, rest->size - 2 - length};
     return 1;
 }
 
 static void jpeg_survey(Bytes file, PictureFacts *facts)
 {
-    Segment segment;
+    JpegSegment segment;
     for (Bytes rest = after_start(file); next_segment(&rest, &segment);) {
         /* Of 0xc0 to 0xcf, these three hold tables, and the others start a frame. */
         if (segment.marker >> 4 == 0xc && !strchr("\xc4\xc8\xcc", segment.marker) &&
@@ -91,7 +91,7 @@ static int read_picture_index(Bytes index, Bytes file, AVDictionary **notes)
     return STATUS_OK;
 }
 
-static int read_segment(Segment segment, Bytes file, AVDictionary **notes)
+static int read_segment(JpegSegment segment, Bytes file, AVDictionary **notes)
 {
     Bytes *content = &segment.content;
     const int marker = segment.marker;
@@ -122,7 +122,7 @@ static int read_segment(Segment segment, Bytes file, AVDictionary **notes)
 
 static int jpeg_read_notes(Bytes file, AVDictionary **notes)
 {
-    Segment segment;
+    JpegSegment segment;
     for (Bytes rest = after_start(file); next_segment(&rest, &segment);)
         TRY(read_segment(segment, file, notes));
     return STATUS_OK;
@@ -195,7 +195,7 @@ static int jpeg_write(PictureWriter *writer, const Caption *caption, AVPacket *p
 
     /* JFIF's segment must be first, and EXIF's next. The encoder's own segments follow, except
      * those that the notes replace. */
-    Segment segment;
+    JpegSegment segment;
     Bytes rest = after_start(file);
     for (Bytes ahead = rest; next_segment(&ahead, &segment) && segment.marker == APP0; rest = ahead)
         if (!caption->density)

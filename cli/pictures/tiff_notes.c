@@ -60,15 +60,15 @@ static AVRational to_fraction(double value, int size)
 }
 
 /* One value, in the form that libtiff's calls use for a field. */
-typedef union Value {
+typedef union TiffValue {
     uint8_t byte;
     uint16_t word;
     uint32_t number;
     float single;
     double real;
-} Value;
+} TiffValue;
 
-static void store_in_entry(const ExifEntry *entry, size_t index, Value value, int size,
+static void store_in_entry(const ExifEntry *entry, size_t index, TiffValue value, int size,
                            ExifByteOrder order)
 {
     uint8_t *to = entry->data + index * exif_format_get_size(entry->format);
@@ -86,7 +86,8 @@ static void store_in_entry(const ExifEntry *entry, size_t index, Value value, in
 }
 
 /* Gives the number of values, and where they are: in `single`, if libtiff hands over a copy. */
-static uint32_t get_values(TIFF *file, const TIFFField *field, Value *single, const void **values)
+static uint32_t get_values(TIFF *file, const TIFFField *field, TiffValue *single,
+                           const void **values)
 {
     const uint32_t tag = TIFFFieldTag(field);
     uint32_t count = 0;
@@ -113,7 +114,7 @@ static int directory_to_exif(TIFF *file, ExifData *tags, ExifIfd directory)
     for (int i = 0; i < TIFFGetTagListCount(file); i++) {
         const uint32_t tag = TIFFGetTagListEntry(file, i);
         const TIFFField *field = movable_field(file, directory, tag);
-        Value single;
+        TiffValue single;
         const void *values;
         const uint32_t count = field ? get_values(file, field, &single, &values) : 0;
         if (!count || count > MOST_VALUES || !values)
@@ -124,7 +125,7 @@ static int directory_to_exif(TIFF *file, ExifData *tags, ExifIfd directory)
                                      ? exif_add(tags, directory, (int)tag, format, count)
                                      : NULL;
         for (size_t j = 0; entry && j < count; j++) {
-            Value value = {0};
+            TiffValue value = {0};
             memcpy(&value, (const uint8_t *)values + j * size, size);
             store_in_entry(entry, j, value, size, exif_data_get_byte_order(tags));
         }
@@ -178,15 +179,16 @@ static double number_in_entry(const ExifEntry *entry, size_t index, ExifByteOrde
     return size >= 4 ? exif_get_long(at, order) : size == 2 ? exif_get_short(at, order) : *at;
 }
 
-static Value to_value(double number, const TIFFField *field)
+static TiffValue to_value(double number, const TIFFField *field)
 {
     const int size = TIFFFieldSetGetSize(field);
     if (is_fraction(TIFFFieldDataType(field)))
-        return size == sizeof(float) ? (Value){.single = (float)number} : (Value){.real = number};
+        return size == sizeof(float) ? (TiffValue){.single = (float)number}
+                                     : (TiffValue){.real = number};
     const uint32_t whole = (uint32_t)(int64_t)number;
-    return size == 4   ? (Value){.number = whole}
-           : size == 2 ? (Value){.word = (uint16_t)whole}
-                       : (Value){.byte = (uint8_t)whole};
+    return size == 4   ? (TiffValue){.number = whole}
+           : size == 2 ? (TiffValue){.word = (uint16_t)whole}
+                       : (TiffValue){.byte = (uint8_t)whole};
 }
 
 /* A tag whose values are not what its field takes is left out. */
@@ -200,7 +202,7 @@ static void entry_to_field(TIFF *file, const TIFFField *field, const ExifEntry *
     if (!values)
         return;
     for (size_t i = 0; i < count; i++) {
-        const Value value = to_value(number_in_entry(entry, i, order), field);
+        const TiffValue value = to_value(number_in_entry(entry, i, order), field);
         memcpy(values + i * size, &value, size);
     }
     const int wanted = TIFFFieldWriteCount(field);

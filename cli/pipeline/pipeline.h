@@ -32,7 +32,7 @@ struct Pipeline {
     Input input;
     Selection selection;
     Decoder decoder;
-    Runner runner;
+    ChainRunner runner;
     Encoder encoder; /* these two only if the job has an output */
     Output output;
 

@@ -21,7 +21,7 @@ static int open_outputs(Pipeline *pipeline)
     if (job->summary)
         TRY(destination_open(&pipeline->summary_file, job->summary));
 
-    const Window kept = window_of(&job->output);
+    const TimeWindow kept = window_of(&job->output);
     int64_t end = time_scaled(input_end_time(input), job->slowdown, 1);
     if (kept.end != INT64_MAX)
         end = end == AV_NOPTS_VALUE ? kept.end : FFMIN(end, kept.end);

@@ -77,7 +77,7 @@ int take_filtered(void *opaque, AVFrame *frame, AVRational rate, int *enough)
 
 int filter_frames(Pipeline *pipeline, AVFrame *frame, av_unused AVPacket *packet)
 {
-    Runner *runner = &pipeline->runner;
+    ChainRunner *runner = &pipeline->runner;
     TRY(runner_open(runner, pipeline->input.window));
     while (!runner_is_done(runner)) {
         const QueueEvent event = queue_pop(&pipeline->decoded, frame);
@@ -93,8 +93,8 @@ int filter_frames(Pipeline *pipeline, AVFrame *frame, av_unused AVPacket *packet
 
 static int start_output(Pipeline *pipeline, const AVFrame *first, AVRational rate)
 {
-    const Source source = {pipeline->runner.context.matrix, pipeline->decoder.matrix_was_guessed,
-                           pipeline->input.is_live};
+    const VideoSource source = {pipeline->runner.context.matrix,
+                                pipeline->decoder.matrix_was_guessed, pipeline->input.is_live};
     TRY(encoder_open(&pipeline->encoder, first, rate, source));
     TRY(encoder_describe(&pipeline->encoder, first, pipeline->output.video));
     return output_start(&pipeline->output);

@@ -14,8 +14,8 @@ typedef struct Scan {
     Input *input;
     Decoder *decoder;
     AVRational time_base;
-    Window window; /* what is kept, in the time base */
-    Times packets; /* in the order stored */
+    TimeWindow window; /* what is kept, in the time base */
+    Times packets;     /* in the order stored */
     Times key_times, key_sizes;
     int64_t latest;
     int is_regular; /* each packet has its frame's timestamp, wherever reading starts */
@@ -152,7 +152,7 @@ int plan_cuts(LongJob *self)
     Input *input = &self->pipeline.input;
     Decoder *decoder = &self->pipeline.decoder;
     Cuts *cuts = &self->manifest.cuts;
-    const Window kept = kept_of_input(self->job);
+    const TimeWindow kept = kept_of_input(self->job);
     cuts->time_base = decoder->retimes ? av_inv_q(decoder->rate) : decoder->stream->time_base;
     cuts->last_is_counted = self->job->max_frames != INT64_MAX;
     Scan scan = {

@@ -4,7 +4,7 @@
 #include "segments/landing.h"
 #include "segments/long_job.h"
 
-typedef struct Reader {
+typedef struct SegmentReader {
     LongJob *self;
     Pipeline *pipeline;
     const Cuts *cuts;
@@ -19,14 +19,14 @@ typedef struct Reader {
     int segment;  /* of the last frame */
     int has_sent; /* any frame */
     int target;   /* the last wanted segment that a seek was considered for, or -1 */
-} Reader;
+} SegmentReader;
 
-static int is_stopped(const Reader *reader)
+static int is_stopped(const SegmentReader *reader)
 {
     return reader->pipeline->input.stop || signals_caught();
 }
 
-static void send_frame(Reader *reader, AVFrame *frame)
+static void send_frame(SegmentReader *reader, AVFrame *frame)
 {
     Pipeline *pipeline = reader->pipeline;
     if (!reader->has_sent)
@@ -41,7 +41,7 @@ static void send_frame(Reader *reader, AVFrame *frame)
 /* A FrameSink. */
 static int take_frame(void *opaque, AVFrame *frame)
 {
-    Reader *reader = opaque;
+    SegmentReader *reader = opaque;
     if (reader->landing.state == LANDING_AWAITED)
         reader->pipeline->input.damage = reader->damage;
     if (landing_see_frame(&reader->landing, frame) && frame->pts >= reader->first_needed) {
@@ -54,7 +54,7 @@ static int take_frame(void *opaque, AVFrame *frame)
 }
 
 /* Leaves the packet empty if the input ends. */
-static int read_video(Reader *reader)
+static int read_video(SegmentReader *reader)
 {
     Input *input = &reader->pipeline->input;
     do {
@@ -65,7 +65,7 @@ static int read_video(Reader *reader)
     return STATUS_OK;
 }
 
-static int decode(Reader *reader)
+static int decode(SegmentReader *reader)
 {
     Pipeline *pipeline = reader->pipeline;
     if (is_stopped(reader)) /* the frames that a flush gives could have gaps */
@@ -81,7 +81,7 @@ static int decode(Reader *reader)
     return STATUS_OK;
 }
 
-static int go_to_start(Reader *reader)
+static int go_to_start(SegmentReader *reader)
 {
     Pipeline *pipeline = reader->pipeline;
     reader->landing.state = LANDING_NONE;
@@ -94,7 +94,7 @@ static int go_to_start(Reader *reader)
 }
 
 /* Reads on, without decoding, until the segment's key frame is in the packet or was passed. */
-static int read_to_key(Reader *reader, const Segment *segment, int *is_found)
+static int read_to_key(SegmentReader *reader, const Segment *segment, int *is_found)
 {
     const AVPacket *packet = reader->packet;
     do {
@@ -106,7 +106,7 @@ static int read_to_key(Reader *reader, const Segment *segment, int *is_found)
 }
 
 /* Without an index, a seek can land anywhere near its target. */
-static int find_key(Reader *reader, const Segment *segment, int *is_found)
+static int find_key(SegmentReader *reader, const Segment *segment, int *is_found)
 {
     static const int early_seconds[] = {0, 2, 30};
     Pipeline *pipeline = reader->pipeline;
@@ -126,7 +126,7 @@ static int find_key(Reader *reader, const Segment *segment, int *is_found)
     return read_to_key(reader, segment, is_found);
 }
 
-static int land_on_key(Reader *reader, const Segment *segment)
+static int land_on_key(SegmentReader *reader, const Segment *segment)
 {
     int is_found;
     TRY(find_key(reader, segment, &is_found));
@@ -143,7 +143,7 @@ static int land_on_key(Reader *reader, const Segment *segment)
 }
 
 /* Tries the segment's key frame, then ever earlier ones, then the start. */
-static int go_to(Reader *reader, int index)
+static int go_to(SegmentReader *reader, int index)
 {
     const Segment *segments = reader->cuts->segments;
     reader->landing.state = LANDING_NONE;
@@ -162,7 +162,7 @@ static int go_to(Reader *reader, int index)
     return go_to_start(reader);
 }
 
-static int skip_to(Reader *reader, int index)
+static int skip_to(SegmentReader *reader, int index)
 {
     const Segment *segment = &reader->cuts->segments[index];
     reader->first_needed = reader->latest = segment->key_size ? segment->key_time : INT64_MIN;
@@ -171,7 +171,7 @@ static int skip_to(Reader *reader, int index)
 }
 
 /* The last segment whose key frame leaves the chain its lead before `target`, or -1. */
-static int find_departure(const Reader *reader, int target)
+static int find_departure(const SegmentReader *reader, int target)
 {
     const Cuts *cuts = reader->cuts;
     const Segment *segments = cuts->segments;
@@ -190,7 +190,7 @@ static int find_departure(const Reader *reader, int target)
     return index >= 0 && segments[index].key_size ? index : -1;
 }
 
-static int skip_towards(Reader *reader, int target)
+static int skip_towards(SegmentReader *reader, int target)
 {
     const int index = find_departure(reader, target);
     reader->target = target;
@@ -203,7 +203,7 @@ static int skip_towards(Reader *reader, int target)
 
 /* Under an output's -ss, the frames before the job's first go through the chain too. Those can be
  * skipped only if its filters need no more than a few of them. */
-static int go_to_first_frame(Reader *reader)
+static int go_to_first_frame(SegmentReader *reader)
 {
     Pipeline *pipeline = reader->pipeline;
     if (kept_of_input(reader->self->job).start <= pipeline->input.window.start)
@@ -216,7 +216,7 @@ static int go_to_first_frame(Reader *reader)
 }
 
 /* Sets *is_done once the last wanted frame has come through. */
-static int take_step(Reader *reader, int *is_done)
+static int take_step(SegmentReader *reader, int *is_done)
 {
     const Course *course = reader->pipeline->course;
     const int target = course->has_begun ? course->target : reader->target;
@@ -232,7 +232,7 @@ static int take_step(Reader *reader, int *is_done)
     return decode(reader);
 }
 
-static int read_wanted(Reader *reader)
+static int read_wanted(SegmentReader *reader)
 {
     Pipeline *pipeline = reader->pipeline;
     pipeline->video_is_wanted = 1;
@@ -251,7 +251,7 @@ static int read_wanted(Reader *reader)
 
 int read_segments(Pipeline *pipeline, av_unused AVFrame *frame, AVPacket *packet)
 {
-    Reader reader = {
+    SegmentReader reader = {
         .self = (LongJob *)pipeline,
         .pipeline = pipeline,
         .cuts = pipeline->course->cuts,

@@ -31,7 +31,7 @@ static int open_encoder(Writer *writer, Muxer *trial)
 {
     LongJob *self = writer->self;
     const Pipeline *pipeline = &self->pipeline;
-    const Source source = {pipeline->runner.context.matrix, self->matrix_was_guessed, 0};
+    const VideoSource source = {pipeline->runner.context.matrix, self->matrix_was_guessed, 0};
     const Told told = writer->encoder.told;
     TRY(encoder_create(&writer->encoder, self->job, pipeline->output.muxer.file->oformat,
                        pipeline->runner.context.threads, take_packet, writer));

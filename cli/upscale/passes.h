@@ -18,7 +18,7 @@ typedef struct Pass {
 
 /* Zero it, and fill in the first group. */
 struct Passes {
-    Target target;
+    SizeTarget target;
     int restores;          /* the first pass is restore, not sr */
     const char *model;     /* NULL for the default */
     const char *amount;    /* or NULL */

@@ -65,7 +65,7 @@ static int draw(AVFrame *sheet, AVFrame *const sides[2], const char *const label
     sheet->height = HEADER + crop.height;
     if (av_frame_get_buffer(sheet, 0) < 0)
         return OUT_OF_MEMORY();
-    Canvas canvas;
+    DrawSurface canvas;
     TRY(canvas_open(&canvas, sheet));
     canvas_fill(&canvas, (Area){0, 0, sheet->width, sheet->height},
                 canvas_paint(&canvas, 0x202020));

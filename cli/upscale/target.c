@@ -25,7 +25,7 @@ static const struct {
 
 /* ---- Reading the options ---- */
 
-static int parse_scale(Target *target, const char *text)
+static int parse_scale(SizeTarget *target, const char *text)
 {
     AVRational scale;
     message_mute(1);
@@ -39,7 +39,7 @@ static int parse_scale(Target *target, const char *text)
 }
 
 /* -2x1080 or 1920x-2; FFmpeg's scale filter has a colon for the x. */
-static int parse_one_side(Target *target, const char *text)
+static int parse_one_side(SizeTarget *target, const char *text)
 {
     char *end;
     const long width = strtol(text, &end, 10);
@@ -49,16 +49,17 @@ static int parse_one_side(Target *target, const char *text)
         return USAGE("--size: in '%s', one side must be -2 and the other an even number up to %d, "
                      "as in -2x1080",
                      text, MAX_SIDE);
-    *target = (Target){TARGET_FIT, .width = (int)FFMAX(width, 0), .height = (int)FFMAX(height, 0)};
+    *target =
+        (SizeTarget){TARGET_FIT, .width = (int)FFMAX(width, 0), .height = (int)FFMAX(height, 0)};
     return STATUS_OK;
 }
 
-static int parse_any_size(Target *target, const char *text, int knows_names)
+static int parse_any_size(SizeTarget *target, const char *text, int knows_names)
 {
     for (int i = 0; knows_names && i < COUNT(named_sizes); i++)
         if (av_match_name(text, named_sizes[i].names)) {
-            *target = (Target){TARGET_FIT, .width = named_sizes[i].width,
-                               .height = named_sizes[i].height, .turns = 1};
+            *target = (SizeTarget){TARGET_FIT, .width = named_sizes[i].width,
+                                   .height = named_sizes[i].height, .turns = 1};
             return STATUS_OK;
         }
     if (strstr(text, "-2"))
@@ -76,9 +77,9 @@ static int even(double size)
     return (int)FFMIN(FFMAX(round(size / 2), 1) * 2, INT_MAX - 1);
 }
 
-int target_parse(Target *target, const char *size, const char *scale, int pads, int knows_names)
+int target_parse(SizeTarget *target, const char *size, const char *scale, int pads, int knows_names)
 {
-    *target = (Target){0};
+    *target = (SizeTarget){0};
     if (size && scale)
         return USAGE("--scale and --size both set the size; give one of them");
     if (pads && !size)
@@ -90,13 +91,14 @@ int target_parse(Target *target, const char *size, const char *scale, int pads, 
         return STATUS_OK;
     if (target->width % 2 || target->height % 2)
         return USAGE("--pad needs a frame with even sides, and --size is %s", size);
-    *target = (Target){TARGET_FIT, .pads = 1,
-                       .width = target->width ? target->width : even(target->height * 16. / 9),
-                       .height = target->height ? target->height : even(target->width * 9. / 16)};
+    *target =
+        (SizeTarget){TARGET_FIT, .pads = 1,
+                     .width = target->width ? target->width : even(target->height * 16. / 9),
+                     .height = target->height ? target->height : even(target->width * 9. / 16)};
     return STATUS_OK;
 }
 
-void target_print(const Target *target, char *text, size_t size)
+void target_print(const SizeTarget *target, char *text, size_t size)
 {
     if (target->kind == TARGET_SCALE)
         snprintf(text, size, "--scale %.9g", target->scale);
@@ -122,7 +124,7 @@ static int scaled(int size, double scale, int chroma_shift)
 }
 
 /* The picture keeps its shape on screen, unless only rounding has changed it. */
-static AVRational exact_aspect(const Target *target, const AVFrame *source)
+static AVRational exact_aspect(const SizeTarget *target, const AVFrame *source)
 {
     const AVRational square = {1, 1}, given = source->sample_aspect_ratio;
     const AVRational stretch = av_div_q(av_make_q(source->width, source->height),
@@ -138,7 +140,7 @@ static double room(int side)
     return side ? side : INT_MAX;
 }
 
-static void fit(const Target *target, const AVFrame *source, Goal *goal)
+static void fit(const SizeTarget *target, const AVFrame *source, Goal *goal)
 {
     const AVRational pixel = source->sample_aspect_ratio;
     const double shape = (pixel.num > 0 ? av_q2d(pixel) : 1) * source->width / source->height;
@@ -167,7 +169,7 @@ static enum AVColorSpace ordinary_matrix(const AVFrame *source)
     return is_known ? source->colorspace : 0;
 }
 
-int target_goal(const Target *target, const AVFrame *source, Goal *goal)
+int target_goal(const SizeTarget *target, const AVFrame *source, Goal *goal)
 {
     const AVPixFmtDescriptor *layout = av_pix_fmt_desc_get(source->format);
     const AVRational given = source->sample_aspect_ratio;
@@ -191,7 +193,7 @@ int target_goal(const Target *target, const AVFrame *source, Goal *goal)
 /* ---- The filters ---- */
 
 /* What `scaled` and `fit` compute, as expressions for the scale filter. */
-static void print_own_size(AVBPrint *text, const Target *target, const Goal *goal,
+static void print_own_size(AVBPrint *text, const SizeTarget *target, const Goal *goal,
                            const AVFrame *frame)
 {
     if (target->kind == TARGET_SCALE) {
@@ -240,7 +242,7 @@ static void print_bt709(AVBPrint *text, enum AVColorSpace matrix, const AVFrame 
                range);
 }
 
-int target_add_filters(const Target *target, const Goal *goal, const AVFrame *frame,
+int target_add_filters(const SizeTarget *target, const Goal *goal, const AVFrame *frame,
                        int follows_sizes, Chain *chain)
 {
     const int has_size = frame->width == goal->width && frame->height == goal->height;

@@ -14,14 +14,14 @@
 enum { MAX_OPTIONS = 64, MAX_HELD_FRAMES = 300 };
 
 /* The detector, or one classifier. */
-typedef struct Stage {
+typedef struct DetectStage {
     const char *model, *labels;
     const char *options[MAX_OPTIONS]; /* KEY=VALUE */
     int option_count;
-} Stage;
+} DetectStage;
 
 typedef struct Request {
-    Stage detector, classifiers[VINFER_MAX_ATTRIBUTES];
+    DetectStage detector, classifiers[VINFER_MAX_ATTRIBUTES];
     int classifier_count;
     const char *confidence, *every, *classes, *margin, *hold;
     int track, draws, blurs;
@@ -47,7 +47,7 @@ static int take_blur(void *request, const char *name)
     return take_output(request, &((Request *)request)->blurs, name);
 }
 
-static int add_option(Stage *stage, const char *flag, const char *option)
+static int add_option(DetectStage *stage, const char *flag, const char *option)
 {
     if (!strchr(option, '=') || *option == '=')
         return USAGE("%s takes KEY=VALUE, not '%s'; `vinfer -h filter=%s` lists the keys", flag,
@@ -64,7 +64,7 @@ static int take_option(void *request, const char *option)
 }
 
 /* What comes before the first --classify belongs to that one. */
-static Stage *last_classifier(Request *request)
+static DetectStage *last_classifier(Request *request)
 {
     return &request->classifiers[FFMAX(request->classifier_count - 1, 0)];
 }
@@ -81,7 +81,7 @@ static int take_classifier(void *opaque, const char *model)
 
 static int take_classifier_labels(void *request, const char *labels)
 {
-    Stage *classifier = last_classifier(request);
+    DetectStage *classifier = last_classifier(request);
     if (classifier->labels)
         return USAGE("one classifier has two label files; write each --classify-labels after its "
                      "own --classify");
@@ -99,14 +99,14 @@ static int set_if_given(Chain *chain, const char *key, const char *value)
     return value ? chain_set(chain, key, value) : STATUS_OK;
 }
 
-static int add_stage(Chain *chain, const char *filter, const Stage *stage)
+static int add_stage(Chain *chain, const char *filter, const DetectStage *stage)
 {
     TRY(chain_add(chain, filter));
     TRY(chain_set(chain, "model", stage->model));
     return set_if_given(chain, "labels", stage->labels);
 }
 
-static int set_options(Chain *chain, const Stage *stage)
+static int set_options(Chain *chain, const DetectStage *stage)
 {
     for (int i = 0; i < stage->option_count; i++) {
         const char *option = stage->options[i], *equals = strchr(option, '=');
@@ -140,7 +140,8 @@ static int add_detector(Chain *chain, const Request *request, int holds)
 }
 
 /* What the detector's option will be: the last --option for it, or else `value`. */
-static const char *final_value(const Stage *detector, const char *key_and_equals, const char *value)
+static const char *final_value(const DetectStage *detector, const char *key_and_equals,
+                               const char *value)
 {
     for (int i = 0; i < detector->option_count; i++)
         av_strstart(detector->options[i], key_and_equals, &value);
@@ -149,7 +150,7 @@ static const char *final_value(const Stage *detector, const char *key_and_equals
 
 static int read_rules(HidingRules *rules, const Request *request)
 {
-    const Stage *detector = &request->detector;
+    const DetectStage *detector = &request->detector;
     const char *confidence = final_value(detector, "confidence=", request->confidence);
     const char *every = final_value(detector, "every=", request->every);
     double least;
@@ -170,7 +171,7 @@ static int read_rules(HidingRules *rules, const Request *request)
     return STATUS_OK;
 }
 
-static int add_classifier(Chain *chain, const Stage *classifier)
+static int add_classifier(Chain *chain, const DetectStage *classifier)
 {
     TRY(add_stage(chain, "dnn_classify", classifier));
     return set_options(chain, classifier);
@@ -178,7 +179,7 @@ static int add_classifier(Chain *chain, const Stage *classifier)
 
 static int check_request(const Request *request)
 {
-    const Stage *detector = &request->detector, *first = request->classifiers;
+    const DetectStage *detector = &request->detector, *first = request->classifiers;
     if (!request->classifier_count && (first->labels || first->option_count))
         return USAGE("--classify-%s needs --classify FILE", first->labels ? "labels" : "option");
     if (!detector->model && (!request->classifier_count || detector->labels || request->track ||

@@ -21,14 +21,14 @@ enum { MAX_BYTES_AT_ONCE = 12 << 20, MAX_WORKERS = MAX_WAITERS - 1 };
 
 typedef struct FolderRun FolderRun;
 
-typedef struct Worker {
+typedef struct FolderWorker {
     FolderRun *run;
     pthread_t thread;
     FolderItem item;
     const ListedFile *file; /* that it is at, or NULL; guarded by the run's lock */
     char *output;           /* that file's, or NULL */
     int was_skipped;
-} Worker;
+} FolderWorker;
 
 struct FolderRun {
     const Job *job; /* as the command line gives it, with the folders' names */
@@ -38,7 +38,7 @@ struct FolderRun {
     Listing listing;
     Shelf shelf;
     Summary summary;
-    Worker workers[MAX_WORKERS];
+    FolderWorker workers[MAX_WORKERS];
 
     pthread_mutex_t lock; /* for all below */
     pthread_cond_t file_ended;
@@ -51,11 +51,11 @@ struct FolderRun {
     int stale, usage_status;
 };
 
-static _Thread_local Worker *this_worker;
+static _Thread_local FolderWorker *this_worker;
 
 int folder_direct(Job *job)
 {
-    Worker *worker = this_worker;
+    FolderWorker *worker = this_worker;
     if (!worker)
         return 0;
     job->in_folder = &worker->item;
@@ -95,7 +95,7 @@ static int writes_reports(const Job *job)
  */
 static int admit(void *opaque, Job *job, int *is_wanted)
 {
-    Worker *worker = opaque;
+    FolderWorker *worker = opaque;
     FolderRun *run = worker->run;
     struct stat made;
     const int exists = worker->output && stat(worker->output, &made) == 0 && S_ISREG(made.st_mode);
@@ -132,12 +132,12 @@ static void stop_working(FolderRun *run)
 /* FolderItem.leave. The main thread ends the process, once every file has been cleared away. */
 static void leave(void *worker)
 {
-    stop_working(((Worker *)worker)->run);
+    stop_working(((FolderWorker *)worker)->run);
     for (;;)
         pause();
 }
 
-static int run_file(Worker *worker)
+static int run_file(FolderWorker *worker)
 {
     FolderRun *run = worker->run;
     const char *path = worker->file->path;
@@ -166,7 +166,7 @@ static int64_t load_of(const ListedFile *file)
 }
 
 /* Waits until the next file may start, and gives it to the worker; or gives it NULL at the end. */
-static const ListedFile *take_file(Worker *worker)
+static const ListedFile *take_file(FolderWorker *worker)
 {
     FolderRun *run = worker->run;
     pthread_mutex_lock(&run->lock);
@@ -187,7 +187,7 @@ static const ListedFile *take_file(Worker *worker)
     return worker->file;
 }
 
-static void end_file(Worker *worker, int status)
+static void end_file(FolderWorker *worker, int status)
 {
     FolderRun *run = worker->run;
     FileCounts *counts = &run->summary.files;
@@ -210,7 +210,7 @@ static void end_file(Worker *worker, int status)
 
 static void *work(void *opaque)
 {
-    Worker *worker = this_worker = opaque;
+    FolderWorker *worker = this_worker = opaque;
     while (take_file(worker))
         end_file(worker, run_file(worker));
     stop_working(worker->run);
@@ -222,7 +222,7 @@ static int measure(FolderRun *run)
 {
     pthread_mutex_lock(&run->lock);
     double bytes = (double)run->bytes_done;
-    for (const Worker *worker = run->workers; worker < run->workers + MAX_WORKERS; worker++)
+    for (const FolderWorker *worker = run->workers; worker < run->workers + MAX_WORKERS; worker++)
         if (worker->file)
             bytes += (double)worker->file->bytes * worker->item.share;
     run->summary.files.share = bytes / (double)FFMAX(run->bytes, 1);
@@ -238,7 +238,7 @@ static int run_workers(FolderRun *run, Progress *progress)
     const int wanted = FFMIN3(cores + (cores > 1), run->listing.count, MAX_WORKERS);
     int started = 0;
     pthread_mutex_lock(&run->lock);
-    for (Worker *worker = run->workers; started < wanted; worker++, started++) {
+    for (FolderWorker *worker = run->workers; started < wanted; worker++, started++) {
         worker->run = run;
         if (pthread_create(&worker->thread, NULL, work, worker) != 0)
             break;

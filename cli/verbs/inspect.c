@@ -7,21 +7,21 @@
 #include "trial/signature.h"
 #include "verbs/verbs.h"
 
-typedef struct Findings {
+typedef struct ModelReport {
     Trial trial;
     VinferInspection *model;
     Outcome outcomes[MAX_BACKENDS];
     const Outcome *working; /* the first that worked, or NULL */
     json_t *signature;      /* as that one found it, or NULL */
     AVBPrint command;
-} Findings;
+} ModelReport;
 
-static int was_tried(const Findings *findings, int backend)
+static int was_tried(const ModelReport *findings, int backend)
 {
     return vinfer_backend_reads(vinfer_backend_name(backend), findings->model->format);
 }
 
-static int find_signature(Findings *findings)
+static int find_signature(ModelReport *findings)
 {
     if (!findings->working)
         return STATUS_OK;
@@ -72,7 +72,7 @@ static void print_operators(const VinferInspection *model)
     putchar('\n');
 }
 
-static int print_findings(const Findings *findings)
+static int print_findings(const ModelReport *findings)
 {
     const VinferInspection *model = findings->model;
     printf("%-10s %s\n", "format", model->format);
@@ -127,7 +127,7 @@ static json_t *real_or_null(double value)
     return value > 0 ? json_real(value) : json_null();
 }
 
-static json_t *findings_json(const Findings *findings)
+static json_t *findings_json(const ModelReport *findings)
 {
     const VinferInspection *model = findings->model;
     json_t *operators = json_array(), *backends = json_array(), *refusals = json_array();
@@ -156,7 +156,7 @@ static json_t *findings_json(const Findings *findings)
         findings->signature);
 }
 
-static int report(Findings *findings, int as_json)
+static int report(ModelReport *findings, int as_json)
 {
     trial_survey(findings->outcomes, &findings->trial, findings->model);
     for (int i = 0; i < MAX_BACKENDS && vinfer_backend_name(i); i++) {
@@ -174,7 +174,7 @@ static int report(Findings *findings, int as_json)
 
 int verb_inspect(int argc, char **argv)
 {
-    static Findings findings = {.trial = {.width = 64, .height = 64}};
+    static ModelReport findings = {.trial = {.width = 64, .height = 64}};
     int as_json = 0;
     const VerbSyntax syntax = {
         .usage = "MODEL [--json]",

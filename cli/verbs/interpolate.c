@@ -10,13 +10,13 @@
 
 enum { MAX_FACTOR = 64 };
 
-typedef struct Interpolation {
+typedef struct InterpolateRequest {
     const char *model, *factor, *fps, *slow;
     FilterOptions options;
     char *sound_filters; /* owned */
-} Interpolation;
+} InterpolateRequest;
 
-static int parse(Job *job, Interpolation *request, int argc, char **argv)
+static int parse(Job *job, InterpolateRequest *request, int argc, char **argv)
 {
     const VerbOption options[] = {
         {"model", "FILE", "A model that makes a frame between two, such as RIFE",
@@ -48,7 +48,7 @@ static int parse(Job *job, Interpolation *request, int argc, char **argv)
     return verb_parse(&syntax, argc, argv);
 }
 
-static int check_request(const Interpolation *request, int64_t *factor)
+static int check_request(const InterpolateRequest *request, int64_t *factor)
 {
     if (!request->model)
         return USAGE(
@@ -72,7 +72,7 @@ static int check_request(const Interpolation *request, int64_t *factor)
 
 /* Keeps the pitch. atempo counts from its first sample, so gaps are filled first and that sample is
  * moved. It can at most halve the tempo. */
-static int describe_slow_sound(Interpolation *request, int slowdown, const char *users_filters)
+static int describe_slow_sound(InterpolateRequest *request, int slowdown, const char *users_filters)
 {
     AVBPrint text;
     av_bprint_init(&text, 0, AV_BPRINT_SIZE_UNLIMITED);
@@ -93,7 +93,7 @@ static int add_sound_setting(Settings *settings, const char *name, const char *v
     return STATUS_OK;
 }
 
-static int slow_sound_down(Job *job, Interpolation *request)
+static int slow_sound_down(Job *job, InterpolateRequest *request)
 {
     Settings *settings = &job->output.settings;
     const StreamPlace first = {AVMEDIA_TYPE_AUDIO, 1, 0};
@@ -117,7 +117,7 @@ static int slow_sound_down(Job *job, Interpolation *request)
                : STATUS_OK;
 }
 
-static int run(Job *job, Interpolation *request, int argc, char **argv)
+static int run(Job *job, InterpolateRequest *request, int argc, char **argv)
 {
     int64_t factor = 0;
     TRY(parse(job, request, argc, argv));
@@ -142,7 +142,7 @@ static int run(Job *job, Interpolation *request, int argc, char **argv)
 int verb_interpolate(int argc, char **argv)
 {
     Job job;
-    Interpolation request = {0};
+    InterpolateRequest request = {0};
     job_init(&job);
     const int status = run(&job, &request, argc, argv);
     job_free(&job);

@@ -24,7 +24,7 @@ static int take_word(Words *words, const char *word)
     return words->next < words->end && !strcmp(*words->next, word) && next_word(words);
 }
 
-static int run_step(StepKind kind, const VerbSyntax *syntax, int argc, char **argv)
+static int run_step(JobStepKind kind, const VerbSyntax *syntax, int argc, char **argv)
 {
     Words words = words_of(argc, argv);
     if (argc > 1 && is_help(argv[1])) {
@@ -43,7 +43,7 @@ static int run_step(StepKind kind, const VerbSyntax *syntax, int argc, char **ar
         return USAGE("the form is: vinfer %s %s, where COMMAND is restore, interpolate, matte, "
                      "upscale, detect or the FFmpeg form, with its arguments",
                      argv[0], syntax->usage);
-    job_preset_step((Step){kind, (int)segment});
+    job_preset_step((JobStep){kind, (int)segment});
     return run_command((int)(words.end - words.next) + 1, words.next - 1);
 }
 

@@ -50,7 +50,7 @@ static int take_long_option(const VerbSyntax *syntax, Words *words, const char *
     char name[64];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
 
-    Nearest nearest = {.wanted = name};
+    NearestWord nearest = {.wanted = name};
     for (const VerbOption *option = syntax->options; option && option->name; option++) {
         nearest_offer(&nearest, option->name);
         if (strcmp(option->name, name) != 0)

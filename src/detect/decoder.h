@@ -33,7 +33,7 @@ typedef struct InputStyle {
     float mean[3], scale[3]; /* a scale of 0 means 1 */
 } InputStyle;
 
-typedef struct Decoder {
+typedef struct BoxDecoder {
     const InputStyle *input;
     SuppressionRule suppression;
     bool needs_anchors;
@@ -49,9 +49,9 @@ typedef struct Decoder {
                   VinferError *error);
     int (*trace)(const Head *head, const Candidates *found, const Box *box, ShapeList *shapes,
                  VinferError *error);
-} Decoder;
+} BoxDecoder;
 
-extern const Decoder ssd_table_decoder, ssd_pair_decoder, ssd_tensorflow_decoder, yolo_decoder,
+extern const BoxDecoder ssd_table_decoder, ssd_pair_decoder, ssd_tensorflow_decoder, yolo_decoder,
     yolov3_decoder, yolov4_decoder, yolov5_decoder, yolov8_decoder, yolov8_transposed_decoder,
     end2end_decoder, end2end_flat_decoder, yolox_decoder, yolox_decoded_decoder, yunet_decoder,
     detr_decoder, rfdetr_decoder, rtdetr_logits_decoder, rtdetr_pixels_decoder,

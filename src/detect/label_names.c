@@ -11,12 +11,12 @@
 #include "base/error.h"
 #include "detect/labels.h"
 
-typedef struct Reader {
+typedef struct NameReader {
     const char *at, *end;
     char *to; /* where the next string goes */
-} Reader;
+} NameReader;
 
-static bool accept(Reader *reader, char wanted)
+static bool accept(NameReader *reader, char wanted)
 {
     reader->at += strspn(reader->at, " \t\r\n");
     if (*reader->at != wanted)
@@ -37,7 +37,7 @@ static bool read_hex(const char **at, size_t digits, uint32_t *code)
 }
 
 /* What follows a backslash. */
-static bool read_escape(Reader *reader, uint32_t *code)
+static bool read_escape(NameReader *reader, uint32_t *code)
 {
     static const char letters[] = "\\'\"/nrtbf", meanings[] = "\\'\"/\n\r\t\b\f";
     const char letter = *reader->at;
@@ -64,7 +64,7 @@ static bool read_escape(Reader *reader, uint32_t *code)
     return true;
 }
 
-static uint32_t read_character(Reader *reader)
+static uint32_t read_character(NameReader *reader)
 {
     utf8proc_int32_t code;
     const ptrdiff_t length =
@@ -73,7 +73,7 @@ static uint32_t read_character(Reader *reader)
     return length > 0 ? (uint32_t)code : 0xfffd;
 }
 
-static void write_character(Reader *reader, uint32_t code)
+static void write_character(NameReader *reader, uint32_t code)
 {
     const bool valid = code && utf8proc_codepoint_valid((utf8proc_int32_t)code);
     reader->to +=
@@ -81,7 +81,7 @@ static void write_character(Reader *reader, uint32_t code)
 }
 
 /* A quoted string, or a whole number as text. NULL for anything else. */
-static const char *read_value(Reader *reader)
+static const char *read_value(NameReader *reader)
 {
     const char *start = reader->to;
     if (accept(reader, '\'') || accept(reader, '"')) {
@@ -105,7 +105,7 @@ static const char *read_value(Reader *reader)
     return start;
 }
 
-static bool read_key(Reader *reader, int *class_id)
+static bool read_key(NameReader *reader, int *class_id)
 {
     const char *key = read_value(reader);
     if (!key || !*key || key[strspn(key, "0123456789")] || !accept(reader, ':'))
@@ -114,7 +114,7 @@ static bool read_key(Reader *reader, int *class_id)
     return true;
 }
 
-static int read_items(Labels *labels, Reader *reader, VinferError *error)
+static int read_items(Labels *labels, NameReader *reader, VinferError *error)
 {
     const bool keyed = accept(reader, '{');
     const char close = keyed ? '}' : accept(reader, '[') ? ']' : accept(reader, '(') ? ')' : 0;
@@ -142,7 +142,7 @@ int labels_parse_names(Labels *labels, const char *literal, VinferError *error)
     /* A stray byte becomes the three of U+FFFD; nothing grows more. */
     if (!(labels->text = av_malloc(3 * size + 1)))
         return OUT_OF_MEMORY(error);
-    Reader reader = {literal, literal + size, labels->text};
+    NameReader reader = {literal, literal + size, labels->text};
     const int status = read_items(labels, &reader, error);
     if (status < 0)
         labels_free(labels);

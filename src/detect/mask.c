@@ -109,16 +109,16 @@ static bool fill_lattice(Lattice *lattice, const Mask *mask)
     return true;
 }
 
-typedef struct Node {
+typedef struct OutlineNode {
     int x, y;
-} Node;
+} OutlineNode;
 
-static ptrdiff_t index_of(const Lattice *lattice, Node node)
+static ptrdiff_t index_of(const Lattice *lattice, OutlineNode node)
 {
     return (ptrdiff_t)node.y * lattice->x.count + node.x;
 }
 
-static bool is_inside(const Lattice *lattice, Node node)
+static bool is_inside(const Lattice *lattice, OutlineNode node)
 {
     return lattice->sums[index_of(lattice, node)] > 0;
 }
@@ -129,7 +129,7 @@ static float cross_product(VinferPoint origin, VinferPoint a, VinferPoint b)
 }
 
 /* Leaves out a point that lies on a straight stretch, as along the box's edge. */
-static void add_crossing(Lattice *lattice, Node in, Node out)
+static void add_crossing(Lattice *lattice, OutlineNode in, OutlineNode out)
 {
     const float high = lattice->sums[index_of(lattice, in)];
     const float share = high / (high - lattice->sums[index_of(lattice, out)]);
@@ -143,16 +143,16 @@ static void add_crossing(Lattice *lattice, Node in, Node out)
 
 /* Walks clockwise on screen, between a node of the mask on its right and one outside it on its
  * left. Parts that touch at a corner are one part. */
-static void walk(Lattice *lattice, Node start)
+static void walk(Lattice *lattice, OutlineNode start)
 {
-    Node out = start, in = {start.x + 1, start.y};
+    OutlineNode out = start, in = {start.x + 1, start.y};
     lattice->point_count = 0;
     do {
         add_crossing(lattice, in, out);
         if (in.x > out.x)
             lattice->crossed[index_of(lattice, out)] = true;
         const int dx = in.y - out.y, dy = out.x - in.x;
-        const Node left = {out.x + dx, out.y + dy}, right = {in.x + dx, in.y + dy};
+        const OutlineNode left = {out.x + dx, out.y + dy}, right = {in.x + dx, in.y + dy};
         if (is_inside(lattice, left)) {
             in = left;
         } else if (is_inside(lattice, right)) {
@@ -176,9 +176,10 @@ static float enclosed_area(const VinferPoint *points, int count)
 static bool add_outlines(Lattice *lattice, ShapeList *shapes)
 {
     const float speck = 1; /* in pixels of the input */
-    for (Node node = {0, 1}; node.y < lattice->y.count - 1; node.y++) {
+    for (OutlineNode node = {0, 1}; node.y < lattice->y.count - 1; node.y++) {
         for (node.x = 0; node.x < lattice->x.count - 1; node.x++) {
-            if (is_inside(lattice, node) || !is_inside(lattice, (Node){node.x + 1, node.y}) ||
+            if (is_inside(lattice, node) ||
+                !is_inside(lattice, (OutlineNode){node.x + 1, node.y}) ||
                 lattice->crossed[index_of(lattice, node)])
                 continue;
             walk(lattice, node);

@@ -25,8 +25,8 @@ const VinferNamedValue model_type_names[] = {
 enum { MOST_FORMS = 6 };
 
 typedef struct ModelType {
-    const char *expects;                  /* the outputs, for messages */
-    const Decoder *forms[MOST_FORMS + 1]; /* of those that fit equally, the first is taken */
+    const char *expects;                     /* the outputs, for messages */
+    const BoxDecoder *forms[MOST_FORMS + 1]; /* of those that fit equally, the first is taken */
 } ModelType;
 
 static const char GRIDS[] = "[1,anchors*(5+classes),H,W] or [1,H,W,anchors*(5+classes)]";
@@ -62,7 +62,7 @@ bool model_type_needs_anchors(int type)
 
 /* ---- Whether boxes make sense ---- */
 
-static int decode(const Decoder *decoder, const Head *head, const Candidates *found,
+static int decode(const BoxDecoder *decoder, const Head *head, const Candidates *found,
                   float threshold, BoxList *boxes, VinferError *error)
 {
     return (decoder->decode ? decoder->decode : candidates_decode)(head, found, threshold, boxes,
@@ -136,7 +136,7 @@ typedef struct Inquiry {
 static int try_values(const Inquiry *inquiry, Verdict *verdict, VinferError *why,
                       VinferError *error)
 {
-    const Decoder *decoder = verdict->reading.decoder;
+    const BoxDecoder *decoder = verdict->reading.decoder;
     Head head = inquiry->head;
     head.is_trial = true;
     TRY(inquiry->trial->run(inquiry->trial->opaque, decoder->input, &head, error));
@@ -164,7 +164,7 @@ static int rank(const Verdict *verdict)
 static int try_type(Inquiry *inquiry, int type, Fit by_shape, VinferError *error)
 {
     Verdict *best = &inquiry->verdicts[type];
-    for (const Decoder *const *form = types[type].forms; *form; form++) {
+    for (const BoxDecoder *const *form = types[type].forms; *form; form++) {
         VinferError why;
         why.message[0] = 0;
         Candidates found = {0};
@@ -316,7 +316,7 @@ static bool frame_makes_sense(const Reading *reading, const Head *head, const Bo
 int reading_decode(const Reading *reading, const Head *head, float threshold, Candidates *found,
                    BoxList *boxes, VinferError *error)
 {
-    const Decoder *decoder = reading->decoder;
+    const BoxDecoder *decoder = reading->decoder;
     VinferError why;
     why.message[0] = 0;
     *found = (Candidates){0};
@@ -333,7 +333,7 @@ int reading_decode(const Reading *reading, const Head *head, float threshold, Ca
 int reading_trace(const Reading *reading, const Head *head, const Candidates *found, Box *box,
                   ShapeList *shapes, VinferError *error)
 {
-    const Decoder *decoder = reading->decoder;
+    const BoxDecoder *decoder = reading->decoder;
     const int first = shapes->count;
     TRY((decoder->trace ? decoder->trace : candidates_trace)(head, found, box, shapes, error));
     shapes_attach(shapes, first, box);

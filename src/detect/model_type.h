@@ -22,7 +22,7 @@ typedef struct BlankTrial {
 
 typedef struct Reading {
     int type;
-    const Decoder *decoder;
+    const BoxDecoder *decoder;
     int class_count;   /* 0 if the outputs do not tell */
     bool is_named;     /* by the user, who is believed where the values are only odd */
     bool showed_boxes; /* in the trial, which so proved their scale */

@@ -24,13 +24,13 @@ typedef struct Motion {
 
 enum { CENTRE_X, CENTRE_Y, WIDTH, HEIGHT, COORDINATES };
 
-typedef struct Track {
+typedef struct ObjectTrack {
     int64_t id;
     Motion motion[COORDINATES];
     Box last; /* as detected */
     int unseen_frames, unseen_updates;
     bool shown; /* matched by a confident box in the last update */
-} Track;
+} ObjectTrack;
 
 static float square(float value)
 {
@@ -49,9 +49,9 @@ static float extent(const Box *box, int which)
     return coordinate(box, WIDTH + which % 2);
 }
 
-static Track start_track(int64_t id, const Box *box)
+static ObjectTrack start_track(int64_t id, const Box *box)
 {
-    Track track = {.id = id, .last = *box, .shown = true};
+    ObjectTrack track = {.id = id, .last = *box, .shown = true};
     for (int i = 0; i < COORDINATES; i++)
         track.motion[i] = (Motion){
             .position = coordinate(box, i),
@@ -61,7 +61,7 @@ static Track start_track(int64_t id, const Box *box)
     return track;
 }
 
-static void predict(Track *track)
+static void predict(ObjectTrack *track)
 {
     track->unseen_frames++;
     for (int i = 0; i < COORDINATES; i++) {
@@ -78,7 +78,7 @@ static void predict(Track *track)
     }
 }
 
-static void correct(Track *track, const Box *box)
+static void correct(ObjectTrack *track, const Box *box)
 {
     for (int i = 0; i < COORDINATES; i++) {
         Motion *m = &track->motion[i];
@@ -96,7 +96,7 @@ static void correct(Track *track, const Box *box)
     track->unseen_frames = track->unseen_updates = 0;
 }
 
-static Box predicted_box(const Track *track)
+static Box predicted_box(const ObjectTrack *track)
 {
     const Motion *m = track->motion;
     Box box = box_around(m[CENTRE_X].position, m[CENTRE_Y].position, m[WIDTH].position,
@@ -142,7 +142,7 @@ static int play_round(Tracker *tracker, BoxList *boxes, float confidence, const 
 {
     int track_count = 0, box_count = 0;
     for (int t = 0; t < tracker->count; t++) {
-        const Track *track = &tracker->tracks[t];
+        const ObjectTrack *track = &tracker->tracks[t];
         if (!track->unseen_frames || (track->unseen_updates && !round->lost_too))
             continue;
         const Box prediction = predicted_box(track);
@@ -162,7 +162,7 @@ static int play_round(Tracker *tracker, BoxList *boxes, float confidence, const 
     for (int i = 0; i < track_count; i++) {
         if (entrants->expected[i].match < 0)
             continue;
-        Track *track = &tracker->tracks[entrants->tracks[i]];
+        ObjectTrack *track = &tracker->tracks[entrants->tracks[i]];
         Box *box = &boxes->items[entrants->boxes[entrants->expected[i].match]];
         box->track = track->id;
         track->shown = round->confident;
@@ -195,7 +195,7 @@ static void forget_lost(Tracker *tracker)
 {
     int kept = 0;
     for (int i = 0; i < tracker->count; i++) {
-        Track *track = &tracker->tracks[i];
+        ObjectTrack *track = &tracker->tracks[i];
         if (track->unseen_frames) {
             track->unseen_updates++;
             track->shown = false;
@@ -228,8 +228,8 @@ void tracker_set_interval(Tracker *tracker, double interval)
 
 int tracker_update(Tracker *tracker, BoxList *boxes, float confidence, VinferError *error)
 {
-    Track *tracks = av_realloc_array(tracker->tracks, (size_t)tracker->count + boxes->count + 1,
-                                     sizeof *tracks);
+    ObjectTrack *tracks = av_realloc_array(
+        tracker->tracks, (size_t)tracker->count + boxes->count + 1, sizeof *tracks);
     if (!tracks)
         return OUT_OF_MEMORY(error);
     tracker->tracks = tracks;
@@ -251,7 +251,7 @@ int tracker_update(Tracker *tracker, BoxList *boxes, float confidence, VinferErr
 int tracker_carry(Tracker *tracker, BoxList *boxes, VinferError *error)
 {
     for (int i = 0; i < tracker->count; i++) {
-        Track *track = &tracker->tracks[i];
+        ObjectTrack *track = &tracker->tracks[i];
         predict(track);
         if (track->shown)
             TRY(box_list_add(boxes, predicted_box(track), error));

@@ -9,7 +9,7 @@
 
 /* Starts zeroed. Call tracker_update or tracker_carry once for each frame, in order. */
 typedef struct Tracker {
-    struct Track *tracks;
+    struct ObjectTrack *tracks;
     int count;
     int64_t last_id;
     double interval; /* the last one between two frames; 0 if none is known */

@@ -10,14 +10,14 @@
 #include "execute/registry.h"
 
 /* A search among the backends for one that runs the model. */
-typedef struct Search {
+typedef struct BackendSearch {
     Network *network;
     const char *skipped;  /* a backend that has already refused */
     VinferError refusals; /* a line for each backend that has refused since */
     VinferError *error;
-} Search;
+} BackendSearch;
 
-static int try_backend(Search *search, const char *name)
+static int try_backend(BackendSearch *search, const char *name)
 {
     if (search->skipped && !strcmp(name, search->skipped))
         return VINFER_ERROR_UNSUPPORTED;
@@ -34,7 +34,7 @@ static int try_backend(Search *search, const char *name)
 }
 
 /* The built-in executors come first, so that no module is loaded unless they pass. */
-static int search_backends(Search *search)
+static int search_backends(BackendSearch *search)
 {
     const Network *network = search->network;
     const VinferFormat format = network->file.source.format;
@@ -59,7 +59,7 @@ static int attach_fastest(Network *network, VinferError *error)
 {
     if (network->file.advice)
         return model_file_refuse(&network->file, error);
-    Search search = {.network = network, .error = error};
+    BackendSearch search = {.network = network, .error = error};
     const int status = search_backends(&search);
     if (status != VINFER_ERROR_UNSUPPORTED)
         return status;
@@ -73,7 +73,7 @@ static int attach_fastest(Network *network, VinferError *error)
 static void suggest_other(Network *network, const char *refuser, VinferError *error)
 {
     VinferError ignored;
-    Search search = {.network = network, .skipped = refuser, .error = &ignored};
+    BackendSearch search = {.network = network, .skipped = refuser, .error = &ignored};
     if (search_backends(&search) >= 0)
         error_append(error, "\ndnn_backend=%s can run it; so can auto, the default",
                      network->info.backend);
@@ -136,7 +136,8 @@ int network_try_another(Network *network, VinferError *error)
     VinferError spare;
     const VinferBackend *present = network->executor.backend;
     const int contexts = atomic_load(&network->contexts);
-    Search search = {.network = network, .skipped = present->name, .error = error ? error : &spare};
+    BackendSearch search = {
+        .network = network, .skipped = present->name, .error = error ? error : &spare};
     network_detach(network);
     const int status = search_backends(&search);
     TRY(status == VINFER_ERROR_UNSUPPORTED ? network_attach(network, present, true, search.error)

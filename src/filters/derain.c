@@ -6,11 +6,11 @@
 
 #include "filters/picture/process.h"
 
-typedef struct Settings {
+typedef struct DerainSettings {
     int filter_type;
     char *enable;
     int residual;
-} Settings;
+} DerainSettings;
 
 typedef struct Derainer {
     PictureState picture; /* first, for the shared callbacks */
@@ -27,23 +27,23 @@ static const VinferNamedValue filter_types[] = {
 static const VinferOption options[] = {
     {.name = "filter_type",
      .type = VINFER_OPTION_INT,
-     .offset = offsetof(Settings, filter_type),
+     .offset = offsetof(DerainSettings, filter_type),
      .default_value = "derain",
      .max = 1,
      .help = "what the model does; a label only",
      .values = filter_types},
     {.name = "enable",
      .type = VINFER_OPTION_STRING,
-     .offset = offsetof(Settings, enable),
+     .offset = offsetof(DerainSettings, enable),
      .help = "expression of t, n, w and h: frames for which it is 0 pass unchanged"},
-    RESIDUAL_OPTION(Settings),
+    RESIDUAL_OPTION(DerainSettings),
     {0},
 };
 
 static int configure(Filter *filter, VinferError *error)
 {
     static const char *const variables[] = {"t", "n", "pos", "w", "h", NULL};
-    const Settings *settings = filter->settings;
+    const DerainSettings *settings = filter->settings;
     Derainer *state = filter->state;
     if (!settings->enable)
         return VINFER_OK;
@@ -62,8 +62,8 @@ static int configure(Filter *filter, VinferError *error)
 
 static int open_filter(Filter *filter, VinferError *error)
 {
-    const Settings *settings = filter->settings;
-    return picture_open(filter, (Recipe){.residual = settings->residual}, error);
+    const DerainSettings *settings = filter->settings;
+    return picture_open(filter, (PictureRecipe){.residual = settings->residual}, error);
 }
 
 static int plan(Filter *filter, Task *task, VinferError *error)
@@ -87,7 +87,7 @@ static void close_filter(Filter *filter)
 
 const FilterClass derain_filter = {
     .info = {"derain", "Remove rain or haze with a model."},
-    .options = &(const VinferOptionGroup){"derain", options, sizeof(Settings)},
+    .options = &(const VinferOptionGroup){"derain", options, sizeof(DerainSettings)},
     .positional =
         (const char *const[]){"filter_type", "dnn_backend", "model", "input", "output", NULL},
     .state_size = sizeof(Derainer),

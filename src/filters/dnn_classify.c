@@ -131,12 +131,12 @@ static int plan(Filter *filter, Task *task, VinferError *error)
     return subject_plan(&own->subject, filter, task, state->width, state->height, error);
 }
 
-static ClassifyTask *task_of(const Job *job)
+static ClassifyTask *task_of(const BatchItem *job)
 {
     return ((Task *)job->task)->state;
 }
 
-static int run(Filter *filter, Worker *worker, const Job *jobs, int count, VinferError *error)
+static int run(Filter *filter, Worker *worker, const BatchItem *jobs, int count, VinferError *error)
 {
     const ClassifyState *state = filter->state;
     AnalysisWorker *own = worker->state;

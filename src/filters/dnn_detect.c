@@ -122,12 +122,12 @@ static int plan(Filter *filter, Task *task, VinferError *error)
                         own->placement.input_height, error);
 }
 
-static DetectTask *task_of(const Job *job)
+static DetectTask *task_of(const BatchItem *job)
 {
     return ((Task *)job->task)->state;
 }
 
-static int run(Filter *filter, Worker *worker, const Job *jobs, int count, VinferError *error)
+static int run(Filter *filter, Worker *worker, const BatchItem *jobs, int count, VinferError *error)
 {
     const DetectSettings *settings = filter->settings;
     const Detector *detector = &((DetectState *)filter->state)->detector;

@@ -11,10 +11,10 @@
 
 enum { DEFAULT_FACTOR = 2, MAX_RESULTS = 1 << 20 };
 
-typedef struct Settings {
+typedef struct InterpolateSettings {
     int factor;
     char *fps;
-} Settings;
+} InterpolateSettings;
 
 /* The time that the current frame covers, in its own time base. */
 typedef struct Shown {
@@ -38,16 +38,16 @@ typedef struct TimedTask {
 } TimedTask;
 
 static const VinferOption options[] = {
-    {"factor", VINFER_OPTION_INT, offsetof(Settings, factor), "2", 2, 64,
+    {"factor", VINFER_OPTION_INT, offsetof(InterpolateSettings, factor), "2", 2, 64,
      .help = "frames that come out for each that goes in, over the same time"},
-    {"fps", VINFER_OPTION_STRING, offsetof(Settings, fps),
+    {"fps", VINFER_OPTION_STRING, offsetof(InterpolateSettings, fps),
      .help = "a constant frame rate to make instead, such as 60 or 60000/1001"},
     {0},
 };
 
 static int configure(Filter *filter, VinferError *error)
 {
-    const Settings *settings = filter->settings;
+    const InterpolateSettings *settings = filter->settings;
     Interpolator *state = filter->state;
     if (settings->fps && av_parse_video_rate(&state->rate, settings->fps) < 0)
         return VINFER_FAIL(error, VINFER_ERROR_USAGE,
@@ -60,12 +60,12 @@ static int configure(Filter *filter, VinferError *error)
 
 static int open_filter(Filter *filter, VinferError *error)
 {
-    const Settings *settings = filter->settings;
+    const InterpolateSettings *settings = filter->settings;
     const Interpolator *state = filter->state;
     filter->timing.factor = settings->fps ? 0 : settings->factor;
     filter->timing.rate_num = state->rate.num;
     filter->timing.rate_den = state->rate.den;
-    return picture_open(filter, (Recipe){0}, error);
+    return picture_open(filter, (PictureRecipe){0}, error);
 }
 
 /* The origin outlasts a reset, so that after a seek the results fall at the same times. */
@@ -102,7 +102,7 @@ static double result_from(const Interpolator *state, int64_t pts, AVRational tim
 
 static int count_results(Filter *filter, VinferError *error)
 {
-    const Settings *settings = filter->settings;
+    const InterpolateSettings *settings = filter->settings;
     Interpolator *state = filter->state;
     const Moment *now = window_at(&filter->window, 0), *next = window_next(&filter->window);
     const AVFrame *frame = now->frame;
@@ -158,7 +158,7 @@ static float time_by_rate(TimedTask *timed, const Interpolator *state, AVRationa
 
 static int plan(Filter *filter, Task *task, VinferError *error)
 {
-    const Settings *settings = filter->settings;
+    const InterpolateSettings *settings = filter->settings;
     Interpolator *state = filter->state;
     TimedTask *timed = task->state;
     const AVRational time_base = task->input->time_base;
@@ -195,7 +195,7 @@ static int finish(Filter *filter, Task *task, VinferError *error)
 
 const FilterClass dnn_interpolate_filter = {
     .info = {"dnn_interpolate", "Raise the frame rate with a model that makes frames between two."},
-    .options = &(const VinferOptionGroup){"dnn_interpolate", options, sizeof(Settings)},
+    .options = &(const VinferOptionGroup){"dnn_interpolate", options, sizeof(InterpolateSettings)},
     .positional = (const char *const[]){"dnn_backend", "model", "factor", NULL},
     .purpose = PURPOSE_INTERPOLATION,
     .state_size = sizeof(Interpolator),

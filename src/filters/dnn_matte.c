@@ -6,7 +6,7 @@ static int open_filter(Filter *filter, VinferError *error)
     if (filter->picture->planes != PLANES_PIXELS)
         return VINFER_FAIL(error, VINFER_ERROR_USAGE,
                            "a matting model takes RGB or luma; leave out the planes option");
-    return picture_open(filter, (Recipe){0}, error);
+    return picture_open(filter, (PictureRecipe){0}, error);
 }
 
 const FilterClass dnn_matte_filter = {

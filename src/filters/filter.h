@@ -32,7 +32,7 @@ typedef struct Filter {
     double area, reused_area;
 } Filter;
 
-/* One result on its way through. Job.task points to this. */
+/* One result on its way through. BatchItem.task points to this. */
 typedef struct Task {
     AVFrame *input;  /* the task's own reference to the window's current frame */
     AVFrame *output; /* empty at first; if left so, `input` is passed on */
@@ -78,7 +78,8 @@ typedef struct FilterClass {
     int (*count_results)(Filter *filter, VinferError *error);
     int (*plan)(Filter *filter, Task *task, VinferError *error);
     /* One request. A task's jobs may be spread over requests that run at once. */
-    int (*run)(Filter *filter, Worker *worker, const Job *jobs, int count, VinferError *error);
+    int (*run)(Filter *filter, Worker *worker, const BatchItem *jobs, int count,
+               VinferError *error);
     int (*finish)(Filter *filter, Task *task, VinferError *error); /* after all its jobs */
     /* A new stream begins, and every task of the last has been dropped. */
     void (*reset)(Filter *filter);

@@ -2,14 +2,14 @@
 #include "filters/builtin_models.h"
 #include "filters/picture/process.h"
 
-typedef struct Settings {
+typedef struct RestoreSettings {
     int scale_factor;
-} Settings;
+} RestoreSettings;
 
 static const VinferOption options[] = {
     {.name = "scale_factor",
      .type = VINFER_OPTION_INT,
-     .offset = offsetof(Settings, scale_factor),
+     .offset = offsetof(RestoreSettings, scale_factor),
      .default_value = "1",
      .min = 1,
      .max = 2,
@@ -19,22 +19,22 @@ static const VinferOption options[] = {
 
 static VinferBinary builtin(const Filter *filter)
 {
-    const Settings *settings = filter->settings;
+    const RestoreSettings *settings = filter->settings;
     return builtin_model("restore", filter->base->model, settings->scale_factor);
 }
 
 static int open_filter(Filter *filter, VinferError *error)
 {
-    const Settings *settings = filter->settings;
+    const RestoreSettings *settings = filter->settings;
     if (settings->scale_factor > 1 && !builtin_factor(filter->model))
         return VINFER_FAIL(error, VINFER_ERROR_USAGE,
                            "scale_factor is for the built-in model; yours sets its own");
-    return picture_open(filter, (Recipe){0}, error);
+    return picture_open(filter, (PictureRecipe){0}, error);
 }
 
 const FilterClass restore_filter = {
     .info = {"restore", "Take out noise and compression damage."},
-    .options = &(const VinferOptionGroup){"restore", options, sizeof(Settings)},
+    .options = &(const VinferOptionGroup){"restore", options, sizeof(RestoreSettings)},
     .positional = (const char *const[]){"amount", "scale_factor", NULL},
     .state_size = sizeof(PictureState),
     .builtin = builtin,

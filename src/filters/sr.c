@@ -2,14 +2,14 @@
 #include "filters/builtin_models.h"
 #include "filters/picture/process.h"
 
-typedef struct Settings {
+typedef struct SrSettings {
     int scale_factor;
-} Settings;
+} SrSettings;
 
 static const VinferOption options[] = {
     {.name = "scale_factor",
      .type = VINFER_OPTION_INT,
-     .offset = offsetof(Settings, scale_factor),
+     .offset = offsetof(SrSettings, scale_factor),
      .default_value = "2",
      .min = 2,
      .max = 4,
@@ -19,15 +19,15 @@ static const VinferOption options[] = {
 
 static VinferBinary builtin(const Filter *filter)
 {
-    const Settings *settings = filter->settings;
+    const SrSettings *settings = filter->settings;
     const VinferBinary own = builtin_model("sr", filter->base->model, settings->scale_factor);
     return own.data ? own : builtin_model("sr", filter->base->model, 2);
 }
 
 static int open_filter(Filter *filter, VinferError *error)
 {
-    const Settings *settings = filter->settings;
-    Recipe recipe = {.enlargement = settings->scale_factor};
+    const SrSettings *settings = filter->settings;
+    PictureRecipe recipe = {.enlargement = settings->scale_factor};
     if (builtin_factor(filter->model) == 2 && settings->scale_factor > 2)
         recipe.factor = settings->scale_factor; /* it runs twice */
     return picture_open(filter, recipe, error);
@@ -35,7 +35,7 @@ static int open_filter(Filter *filter, VinferError *error)
 
 const FilterClass sr_filter = {
     .info = {"sr", "Enlarge each frame with a super-resolution model."},
-    .options = &(const VinferOptionGroup){"sr", options, sizeof(Settings)},
+    .options = &(const VinferOptionGroup){"sr", options, sizeof(SrSettings)},
     .positional =
         (const char *const[]){"dnn_backend", "scale_factor", "model", "input", "output", NULL},
     .state_size = sizeof(PictureState),

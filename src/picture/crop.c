@@ -12,14 +12,14 @@
 
 /* A triangle filter along one axis of one component. Output i is centred on input sample
  * first + i * advance; no sample outside low to high is read. */
-typedef struct Axis {
+typedef struct CropAxis {
     double first, advance;
     float radius;
     int low, high, taps;
-} Axis;
+} CropAxis;
 
 typedef struct Component {
-    Axis across, down;
+    CropAxis across, down;
     int owner;      /* the first component in the same plane, which blends the rows for both */
     int *starts;    /* for each output, the place in the owner's `row` of its first tap */
     float *weights; /* across.taps for each output */
@@ -42,10 +42,10 @@ CropSource crop_source(const AVFrame *frame)
     return (CropSource){frame, picture_of(frame), colour_of(frame)};
 }
 
-static Axis axis_for(Grid grid, int start, int length, int outputs, bool antialias)
+static CropAxis axis_for(Grid grid, int start, int length, int outputs, bool antialias)
 {
     const double advance = (double)length / outputs;
-    Axis axis = {
+    CropAxis axis = {
         .first = (start + advance / 2 - grid.first) / grid.spacing,
         .advance = advance / grid.spacing,
         .low = start / grid.spacing,
@@ -57,7 +57,7 @@ static Axis axis_for(Grid grid, int start, int length, int outputs, bool antiali
 }
 
 /* Fills the weights of one output, and gives the input sample that the first is for. */
-static int axis_weights(const Axis *axis, int output, float *weights)
+static int axis_weights(const CropAxis *axis, int output, float *weights)
 {
     const double centre = av_clipd(axis->first + output * axis->advance, axis->low, axis->high);
     const int start =
@@ -74,7 +74,7 @@ static int axis_weights(const Axis *axis, int output, float *weights)
 }
 
 /* Widens an owner's flat plane to hold the samples that a component needs. */
-static void include_samples(Plane *flat, const Plane *plane, const Axis *across)
+static void include_samples(Plane *flat, const Plane *plane, const CropAxis *across)
 {
     uint8_t *start = plane_at(plane, across->low, 0);
     uint8_t *end = plane_at(plane, across->high, 0) + plane->size;

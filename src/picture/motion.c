@@ -152,16 +152,16 @@ static inline void gather(uint8_t window[AREA], const uint8_t *corner, ptrdiff_t
 }
 
 /* The search for one block. */
-typedef struct Search {
+typedef struct MotionSearch {
     uint8_t middle[AREA];
     const uint8_t *neighbour; /* the window's corner, unmoved */
     ptrdiff_t stride;
     Vector low, high; /* keep the window, and a pixel round it, inside the border */
     Vector expected, best;
     int cost;
-} Search;
+} MotionSearch;
 
-static void search_init(Search *search, const Level *level, int column, int row)
+static void search_init(MotionSearch *search, const Level *level, int column, int row)
 {
     const int x = column * BLOCK - (WINDOW - BLOCK) / 2, y = row * BLOCK - (WINDOW - BLOCK) / 2;
     const int spare = BORDER - WINDOW - 1;
@@ -174,7 +174,7 @@ static void search_init(Search *search, const Level *level, int column, int row)
     search->cost = INT32_MAX;
 }
 
-static int absolute_error(const Search *search, Vector vector)
+static int absolute_error(const MotionSearch *search, Vector vector)
 {
     uint8_t moved[AREA];
     gather(moved, search->neighbour + vector.y * search->stride + vector.x, search->stride);
@@ -207,7 +207,7 @@ static bool same(Vector a, Vector b)
     return a.x == b.x && a.y == b.y;
 }
 
-static void try_vector(Search *search, int x, int y)
+static void try_vector(MotionSearch *search, int x, int y)
 {
     const Vector vector = {clamp(x, search->low.x, search->high.x),
                            clamp(y, search->low.y, search->high.y)};
@@ -230,7 +230,7 @@ static Vector vector_at(const Level *level, int column, int row)
 /* Starts from the best of the vectors found nearby, and walks downhill. */
 static Vector find_vector(const Level *level, const Level *smaller, int column, int row)
 {
-    Search search;
+    MotionSearch search;
     search_init(&search, level, column, row);
     if (smaller) {
         for (int i = 0; i < 4; i++) {
@@ -268,7 +268,7 @@ static Vector find_vector(const Level *level, const Level *smaller, int column, 
  * worse the match, the steeper the bowl is taken to be, so that noise alone moves nothing. */
 static Shift refine(const Level *level, int column, int row, const MotionLoops *fast)
 {
-    Search search;
+    MotionSearch search;
     search_init(&search, level, column, row);
     search.best = vector_at(level, column, row);
     const Shift whole = {(float)search.best.x, (float)search.best.y};
@@ -303,7 +303,7 @@ static inline int cubic_taps(float weights[TAPS], float position)
     return whole - 1;
 }
 
-static void move_portably(const Plane *to, const Plane *from, const Move *move)
+static void move_portably(const Plane *to, const Plane *from, const BlockMove *move)
 {
     const Rect block = move->block;
     float narrow[BLOCK + TAPS - 1][BLOCK];
@@ -329,7 +329,7 @@ static bool suits_loops(const Plane *plane)
     return plane->size <= 2 && plane_is_array(plane);
 }
 
-static bool is_inside(const Move *move, const Plane *from)
+static bool is_inside(const BlockMove *move, const Plane *from)
 {
     return move->left >= 0 && move->left + BLOCK + TAPS - 1 <= from->width && move->top >= 0 &&
            move->top + move->block.height + TAPS - 1 <= from->height &&
@@ -353,7 +353,7 @@ static void move_plane(const Plane to, const Plane from, const Level *level, con
     const bool may_be_fast = fast && suits_loops(&to) && suits_loops(&from);
     for (int row = 0; row < level->rows; row++)
         for (int column = 0; column < level->columns; column++, shifts++) {
-            Move move;
+            BlockMove move;
             const int x = column * BLOCK >> sx, y = row * BLOCK >> sy;
             move.block = (Rect){x, y, clamp(to.width - x, 0, BLOCK >> sx),
                                 clamp(to.height - y, 0, BLOCK >> sy)};

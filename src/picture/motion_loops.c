@@ -54,7 +54,7 @@ AVX2 static inline __m256 weigh(const float weights[TAPS], const __m256 *values)
 }
 
 AVX2 static inline __attribute__((always_inline)) void
-move_samples(const Plane to, const Plane from, const Move move, ptrdiff_t size)
+move_samples(const Plane to, const Plane from, const BlockMove move, ptrdiff_t size)
 {
     __m256 narrow[BLOCK + TAPS - 1];
     for (int y = 0; y < move.block.height + TAPS - 1; y++) {
@@ -78,7 +78,7 @@ move_samples(const Plane to, const Plane from, const Move move, ptrdiff_t size)
     }
 }
 
-AVX2 static void move_block(const Plane *to, const Plane *from, const Move *move)
+AVX2 static void move_block(const Plane *to, const Plane *from, const BlockMove *move)
 {
     if (to->size == 1)
         move_samples(*to, *from, *move, 1);

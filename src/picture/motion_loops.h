@@ -12,11 +12,11 @@ enum {
 };
 
 /* Each sample of `block` weighs TAPS x TAPS others; its first one, those from `left`, `top`. */
-typedef struct Move {
+typedef struct BlockMove {
     Rect block;
     int left, top;
     float across[TAPS], down[TAPS];
-} Move;
+} BlockMove;
 
 typedef struct MotionLoops {
     /* The squared errors between `middle` and the 3 x 3 windows that start from `corner`. */
@@ -24,7 +24,7 @@ typedef struct MotionLoops {
                    ptrdiff_t stride);
     /* For arrays of bytes or words, and a block that is BLOCK wide or half that. Either way it
      * reads as for a whole one, and that must lie inside the plane. */
-    void (*move)(const Plane *to, const Plane *from, const Move *move);
+    void (*move)(const Plane *to, const Plane *from, const BlockMove *move);
 } MotionLoops;
 
 /* NULL on a CPU that has none. */

@@ -39,13 +39,13 @@ static void join(Resampler resamplers[2], const AVFrame *from, const AVFrame *to
     }
 }
 
-void planes_init(PlanesTransfer *transfer, const AVFrame *source, const Encoding *input,
+void planes_init(PlanesMapping *transfer, const AVFrame *source, const Encoding *input,
                  const Encoding *output, const Scaling scaling[AXES], float amount)
 {
     static const Scaling same[AXES] = {{1, 1, 0}, {1, 1, 0}};
     const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(source->format);
     const Family family = colour_of(source).family;
-    *transfer = (PlanesTransfer){
+    *transfer = (PlanesMapping){
         .input = *input,
         .output = *output,
         .amount = amount,
@@ -73,14 +73,14 @@ void planes_init(PlanesTransfer *transfer, const AVFrame *source, const Encoding
 
 /* ---- The model's rows ---- */
 
-static Affine encoder(const PlanesTransfer *transfer, int kind)
+static Affine encoder(const PlanesMapping *transfer, int kind)
 {
     const Encoding *encoding = &transfer->input;
     return chained(transfer->to_codes[kind],
                    inverse((Affine){encoding->scale[0], encoding->mean[0]}));
 }
 
-static Affine decoder(const PlanesTransfer *transfer, int kind)
+static Affine decoder(const PlanesMapping *transfer, int kind)
 {
     const Encoding *encoding = &transfer->output;
     return chained((Affine){encoding->scale[0], encoding->mean[0]},
@@ -101,7 +101,7 @@ static void read_luma(const Plane *luma, Affine affine, int x, int y, int count,
     }
 }
 
-void planes_read(const PlanesTransfer *transfer, const Picture *planes, int x, int y, int count,
+void planes_read(const PlanesMapping *transfer, const Picture *planes, int x, int y, int count,
                  float *values, int stride)
 {
     for (int done = 0; done < count; done += PAIRS)
@@ -118,9 +118,8 @@ void planes_read(const PlanesTransfer *transfer, const Picture *planes, int x, i
 }
 
 /* Up to SPAN samples of one component. */
-static bool write_component(const PlanesTransfer *transfer, const Picture *planes,
-                            const Picture *to, int component, int x, int y, int count,
-                            const float *values)
+static bool write_component(const PlanesMapping *transfer, const Picture *planes, const Picture *to,
+                            int component, int x, int y, int count, const float *values)
 {
     const int kind = component ? CHROMA : LUMA;
     const Plane *plane = &to->planes[component];
@@ -135,7 +134,7 @@ static bool write_component(const PlanesTransfer *transfer, const Picture *plane
     return invalid;
 }
 
-bool planes_write(const PlanesTransfer *transfer, const Picture *planes, const Picture *to, int x,
+bool planes_write(const PlanesMapping *transfer, const Picture *planes, const Picture *to, int x,
                   int y, int count, const float *values, int stride)
 {
     const Plane *luma = &to->planes[0];
@@ -173,7 +172,7 @@ static void codes_of_plane(float *codes, const Resampler resamplers[2], const Af
     loops()->map(codes, samples, stretch.count, affines[kind]);
 }
 
-static void codes_of_source(float *codes, const PlanesTransfer *transfer,
+static void codes_of_source(float *codes, const PlanesMapping *transfer,
                             const Resampler resamplers[2], const Picture *source, Stretch stretch)
 {
     if (!transfer->is_rgb) {
@@ -190,7 +189,7 @@ static void codes_of_source(float *codes, const PlanesTransfer *transfer,
                  &transfer->colour.from_rgb[stretch.component]);
 }
 
-void planes_reduce(const PlanesTransfer *transfer, const Picture *planes, const Picture *source)
+void planes_reduce(const PlanesMapping *transfer, const Picture *planes, const Picture *source)
 {
     _Alignas(64) float codes[SPAN];
     for (int c = 0; c < 3; c++) {
@@ -206,7 +205,7 @@ void planes_reduce(const PlanesTransfer *transfer, const Picture *planes, const 
 }
 
 typedef struct Merge {
-    const PlanesTransfer *transfer;
+    const PlanesMapping *transfer;
     const Picture *output, *source, *planes;
     float detail_gains[3];
 } Merge;
@@ -219,7 +218,7 @@ typedef struct Terms {
 
 static void read_terms(Terms *terms, const Merge *merge, Stretch stretch)
 {
-    const PlanesTransfer *transfer = merge->transfer;
+    const PlanesMapping *transfer = merge->transfer;
     codes_of_plane(terms->output, transfer->output_to_result, transfer->to_codes, merge->output,
                    stretch);
     codes_of_plane(terms->given, transfer->planes_to_result, transfer->to_codes, merge->planes,
@@ -261,7 +260,7 @@ static void merged_codes(float *codes, const Merge *merge, Stretch stretch)
 
 static void merge_stretch(const Merge *merge, const Picture *result, Stretch stretch)
 {
-    const PlanesTransfer *transfer = merge->transfer;
+    const PlanesMapping *transfer = merge->transfer;
     _Alignas(64) float codes[3][SPAN], colour[SPAN];
     if (!transfer->is_rgb) {
         merged_codes(codes[0], merge, stretch);
@@ -279,7 +278,7 @@ static void merge_stretch(const Merge *merge, const Picture *result, Stretch str
     }
 }
 
-void planes_merge(const PlanesTransfer *transfer, const Picture *result, const Picture *output,
+void planes_merge(const PlanesMapping *transfer, const Picture *result, const Picture *output,
                   const Picture *source, const Picture *planes)
 {
     Merge merge = {transfer, output, source, planes, {1}};

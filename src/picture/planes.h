@@ -13,7 +13,7 @@
 enum { MAX_PLANES_SCALE = 8 };
 
 /* Constant once made, and so safe to share between threads. Pairs are for luma and for chroma. */
-typedef struct PlanesTransfer {
+typedef struct PlanesMapping {
     Encoding input, output;
     float amount;
     bool reduces;
@@ -27,21 +27,21 @@ typedef struct PlanesTransfer {
     Affine source_to_codes[2]; /* for RGB, to 0-1 */
     Resampler source_to_planes[2], planes_to_result[2], output_to_result[2];
     float chroma_ratio; /* its chroma samples for each one of 4:2:0 */
-} PlanesTransfer;
+} PlanesMapping;
 
 /* Only the frame's format, size and colour properties are read. `amount` is the model's share of
  * the result. */
-void planes_init(PlanesTransfer *transfer, const AVFrame *source, const Encoding *input,
+void planes_init(PlanesMapping *transfer, const AVFrame *source, const Encoding *input,
                  const Encoding *output, const Scaling scaling[AXES], float amount);
 
 /* As RowJob's callbacks, at half the size of `planes` and `to`. Writing tells whether a value was
  * NaN. */
-void planes_read(const PlanesTransfer *transfer, const Picture *planes, int x, int y, int count,
+void planes_read(const PlanesMapping *transfer, const Picture *planes, int x, int y, int count,
                  float *values, int stride);
-bool planes_write(const PlanesTransfer *transfer, const Picture *planes, const Picture *to, int x,
+bool planes_write(const PlanesMapping *transfer, const Picture *planes, const Picture *to, int x,
                   int y, int count, const float *values, int stride);
 
 /* Where `reduces` is set; `planes` and the model's `output` are in REDUCED_FORMAT. */
-void planes_reduce(const PlanesTransfer *transfer, const Picture *planes, const Picture *source);
-void planes_merge(const PlanesTransfer *transfer, const Picture *result, const Picture *output,
+void planes_reduce(const PlanesMapping *transfer, const Picture *planes, const Picture *source);
+void planes_merge(const PlanesMapping *transfer, const Picture *result, const Picture *output,
                   const Picture *source, const Picture *planes);

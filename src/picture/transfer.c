@@ -11,7 +11,7 @@ typedef struct Pixels {
 } Pixels;
 
 /* The colour in a tensor's channel. */
-static int colour_index(const Transfer *transfer, const Encoding *encoding, int channel)
+static int colour_index(const PixelMapping *transfer, const Encoding *encoding, int channel)
 {
     return transfer->config.bgr && encoding->channels == 3 ? 2 - channel : channel;
 }
@@ -28,7 +28,7 @@ static Affine decoder(const Encoding *encoding, int channel, float max)
     return (Affine){encoding->scale[channel] * max / 255, encoding->mean[channel] * max / 255};
 }
 
-void transfer_init(Transfer *transfer, const TransferConfig *config, const AVFrame *source,
+void transfer_init(PixelMapping *transfer, const PixelMappingConfig *config, const AVFrame *source,
                    const AVFrame *result)
 {
     const Picture from = picture_of(source);
@@ -86,7 +86,7 @@ static void read_component(const Resampler *resampler, const Plane *plane, int x
 }
 
 /* The frame through `resamplers`, unclipped: as R, G, B, or luma three times if no more is read. */
-static void read_pixels(const Transfer *transfer, const Resampler *resamplers,
+static void read_pixels(const PixelMapping *transfer, const Resampler *resamplers,
                         const Picture *source, int x, int y, int count, Pixels *pixels)
 {
     const Plane *planes = source->planes;
@@ -107,13 +107,13 @@ static void read_pixels(const Transfer *transfer, const Resampler *resamplers,
         memcpy(pixels->channel[c], pixels->channel[0], count * sizeof(float));
 }
 
-static void clip_pixels(const Transfer *transfer, Pixels *pixels, int count)
+static void clip_pixels(const PixelMapping *transfer, Pixels *pixels, int count)
 {
     for (int c = 0; transfer->clips && c < 3; c++)
         loops()->clip(pixels->channel[c], count, 0, 1);
 }
 
-static void read_span(const Transfer *transfer, const Picture *source, int x, int y, int count,
+static void read_span(const PixelMapping *transfer, const Picture *source, int x, int y, int count,
                       float *values, int stride)
 {
     const Encoding *encoding = &transfer->config.input;
@@ -133,18 +133,18 @@ static void read_span(const Transfer *transfer, const Picture *source, int x, in
 }
 
 /* Whether each channel of a tensor is one component of the frame. */
-static bool is_direct(const Transfer *transfer, const Encoding *encoding)
+static bool is_direct(const PixelMapping *transfer, const Encoding *encoding)
 {
     return transfer->luma_only ||
            (encoding->channels == 3 && transfer->source.family == FAMILY_RGB);
 }
 
-bool transfer_reads_directly(const Transfer *transfer)
+bool transfer_reads_directly(const PixelMapping *transfer)
 {
     return is_direct(transfer, &transfer->config.input) && transfer->config.enlargement == 1;
 }
 
-void transfer_read(const Transfer *transfer, const Picture *source, int x, int y, int count,
+void transfer_read(const PixelMapping *transfer, const Picture *source, int x, int y, int count,
                    float *values, int stride)
 {
     const Encoding *encoding = &transfer->config.input;
@@ -184,7 +184,7 @@ static void restore_colour(Pixels *pixels, const Pixels *original, int count)
     }
 }
 
-static bool decode_pixels(const Transfer *transfer, const float *values, int stride, int count,
+static bool decode_pixels(const PixelMapping *transfer, const float *values, int stride, int count,
                           Pixels *pixels)
 {
     const Encoding *encoding = &transfer->config.output;
@@ -200,8 +200,8 @@ static bool decode_pixels(const Transfer *transfer, const float *values, int str
     return invalid;
 }
 
-static void write_pixels(const Transfer *transfer, const Picture *canvas, int x, int y, int count,
-                         const Pixels *pixels)
+static void write_pixels(const PixelMapping *transfer, const Picture *canvas, int x, int y,
+                         int count, const Pixels *pixels)
 {
     const Plane *planes = canvas->planes;
     for (int c = 0; c < transfer->written_count; c++) {
@@ -215,19 +215,19 @@ static void write_pixels(const Transfer *transfer, const Picture *canvas, int x,
     }
 }
 
-static bool adds_colour_to_luma(const Transfer *transfer)
+static bool adds_colour_to_luma(const PixelMapping *transfer)
 {
-    const TransferConfig *config = &transfer->config;
+    const PixelMappingConfig *config = &transfer->config;
     return config->input.channels == 1 && config->output.channels == 1 && !transfer->luma_only;
 }
 
-static bool writing_reads_frame(const Transfer *transfer)
+static bool writing_reads_frame(const PixelMapping *transfer)
 {
     return transfer->config.residual || transfer->config.amount < 1 || transfer->keeps_headroom ||
            adds_colour_to_luma(transfer);
 }
 
-static void mix_with_original(const Transfer *transfer, Pixels *pixels, const Pixels *original,
+static void mix_with_original(const PixelMapping *transfer, Pixels *pixels, const Pixels *original,
                               int count)
 {
     const float amount = transfer->config.amount;
@@ -240,7 +240,7 @@ static void mix_with_original(const Transfer *transfer, Pixels *pixels, const Pi
     }
 }
 
-int transfer_result_margin(const Transfer *transfer)
+int transfer_result_margin(const PixelMapping *transfer)
 {
     const bool reads = writing_reads_frame(transfer);
     int taps = 0;
@@ -249,10 +249,10 @@ int transfer_result_margin(const Transfer *transfer)
     return taps / 2;
 }
 
-static bool write_span(const Transfer *transfer, const Picture *source, const Picture *canvas,
+static bool write_span(const PixelMapping *transfer, const Picture *source, const Picture *canvas,
                        int x, int y, int count, const float *values, int stride)
 {
-    const TransferConfig *config = &transfer->config;
+    const PixelMappingConfig *config = &transfer->config;
     const bool luma_of_colour = adds_colour_to_luma(transfer);
     Pixels pixels, original;
     const bool invalid = decode_pixels(transfer, values, stride, count, &pixels);
@@ -274,8 +274,8 @@ static bool write_span(const Transfer *transfer, const Picture *source, const Pi
     return invalid;
 }
 
-bool transfer_write(const Transfer *transfer, const Picture *source, const Picture *canvas, int x,
-                    int y, int count, const float *values, int stride)
+bool transfer_write(const PixelMapping *transfer, const Picture *source, const Picture *canvas,
+                    int x, int y, int count, const float *values, int stride)
 {
     const Encoding *encoding = &transfer->config.output;
     bool invalid = false;

@@ -6,18 +6,18 @@
 #include "picture/colour.h"
 #include "picture/encoding.h"
 
-typedef struct TransferConfig {
+typedef struct PixelMappingConfig {
     Encoding input, output;
     bool bgr;
     bool residual;
     float amount;    /* the network's share of the result; the rest is the frame, scaled plainly */
     int enlargement; /* of the frame, before the network sees it */
     Scaling scaling[AXES]; /* from the frame to the result, the enlargement included */
-} TransferConfig;
+} PixelMappingConfig;
 
 /* Constant once made, and so safe to share between threads. */
-typedef struct Transfer {
-    TransferConfig config;
+typedef struct PixelMapping {
+    PixelMappingConfig config;
     Colour source, result;
     bool luma_only; /* the network reads and writes the first component, and no other */
     bool clips;     /* false for floats, which may go past white */
@@ -32,22 +32,22 @@ typedef struct Transfer {
      * of the full size, and reduced once they are complete. */
     bool reduces_chroma;
     Resampler chroma_reducer;
-} Transfer;
+} PixelMapping;
 
 /* Only the frames' formats, sizes and colour properties are read. */
-void transfer_init(Transfer *transfer, const TransferConfig *config, const AVFrame *source,
+void transfer_init(PixelMapping *transfer, const PixelMappingConfig *config, const AVFrame *source,
                    const AVFrame *result);
 
 /* Whether reading only changes the samples' type, so that keeping its results would save nothing.
  */
-bool transfer_reads_directly(const Transfer *transfer);
+bool transfer_reads_directly(const PixelMapping *transfer);
 
 /* As RowJob's callbacks. Writing tells whether a value was NaN. */
-void transfer_read(const Transfer *transfer, const Picture *source, int x, int y, int count,
+void transfer_read(const PixelMapping *transfer, const Picture *source, int x, int y, int count,
                    float *values, int stride);
-bool transfer_write(const Transfer *transfer, const Picture *source, const Picture *canvas, int x,
-                    int y, int count, const float *values, int stride);
+bool transfer_write(const PixelMapping *transfer, const Picture *source, const Picture *canvas,
+                    int x, int y, int count, const float *values, int stride);
 
 /* Writing may read the frame too: up to this many samples past those that the network is given
  * for the same place. */
-int transfer_result_margin(const Transfer *transfer);
+int transfer_result_margin(const PixelMapping *transfer);

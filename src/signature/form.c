@@ -5,10 +5,10 @@
 
 enum { MAX_PLAIN_CHANNELS = 4, USUAL_SIDE = 64, MAX_DECLARED_SIZE = 1 << 16 };
 
-typedef struct Form {
+typedef struct InputForm {
     Layout layout;
     int channels, width, height; /* VINFER_DYNAMIC while open */
-} Form;
+} InputForm;
 
 static bool is_colour_count(int64_t channels)
 {
@@ -21,11 +21,11 @@ static int length_of(const VinferTensor *input, int from_end)
     return length > 0 && length <= MAX_DECLARED_SIZE ? (int)length : VINFER_DYNAMIC;
 }
 
-static Form declared_form(const VinferTensor *input, Layout layout)
+static InputForm declared_form(const VinferTensor *input, Layout layout)
 {
     const int first = length_of(input, 3), middle = length_of(input, 2), last = length_of(input, 1);
-    return layout == LAYOUT_NHWC ? (Form){layout, last, middle, first}
-                                 : (Form){layout, first, last, middle};
+    return layout == LAYOUT_NHWC ? (InputForm){layout, last, middle, first}
+                                 : (InputForm){layout, first, last, middle};
 }
 
 /* For a tensor of more channels than one picture has: they are on the only axis of the two whose
@@ -79,7 +79,7 @@ static int check_declaration(const Signature *signature, const VinferTensor *inp
     return VINFER_OK;
 }
 
-static void adopt(Signature *signature, Form form)
+static void adopt(Signature *signature, InputForm form)
 {
     signature->layout = form.layout;
     signature->width = form.width;
@@ -99,7 +99,7 @@ typedef struct FormSearch {
 } FormSearch;
 
 /* 1 if it runs, and 0 if it is refused. */
-static int try_form(FormSearch *search, Form form, int side)
+static int try_form(FormSearch *search, InputForm form, int side)
 {
     adopt(search->signature, form);
     Ports ports;
@@ -114,13 +114,13 @@ static int try_form(FormSearch *search, Form form, int side)
 }
 
 /* Keeps the forms that run at this size, with colour before luma where that is open. */
-static int try_forms(FormSearch *search, Form *forms, int count, int side)
+static int try_forms(FormSearch *search, InputForm *forms, int count, int side)
 {
-    Form kept[2];
+    InputForm kept[2];
     int kept_count = 0;
     for (int colours = 3; colours > 0 && !kept_count; colours -= 2)
         for (int i = 0; i < count; i++) {
-            Form form = forms[i];
+            InputForm form = forms[i];
             if (form.channels > 0 && colours != 3)
                 continue;
             form.channels = form.channels > 0 ? form.channels : colours * search->frames;
@@ -135,7 +135,7 @@ static int try_forms(FormSearch *search, Form *forms, int count, int side)
 }
 
 /* Leaves the one form that runs in forms[0]. */
-static int find_by_trial(FormSearch *search, Form *forms, int count)
+static int find_by_trial(FormSearch *search, InputForm *forms, int count)
 {
     /* After the first come the sizes that networks are most often fixed at without saying so. */
     static const int sides[] = {USUAL_SIDE, 224, 256, 640, 512, 128, 32, 299, 320, 416};
@@ -169,7 +169,7 @@ static int find_by_trial(FormSearch *search, Form *forms, int count)
 }
 
 /* The one or two forms that the options, the declaration and the first convolution allow. */
-static int possible_forms(const Signature *signature, Form forms[2], VinferError *error)
+static int possible_forms(const Signature *signature, InputForm forms[2], VinferError *error)
 {
     const VinferTensor *input = &signature->inputs[signature->picture_input].declared;
     Layout inferred;
@@ -186,7 +186,7 @@ static int possible_forms(const Signature *signature, Form forms[2], VinferError
     const Layout known = asked ? asked : inferred;
     const bool may_be_wide = known && signature->config.purpose != PURPOSE_ANALYSIS;
     for (Layout layout = LAYOUT_NCHW; layout <= LAYOUT_NHWC; layout++) {
-        Form form = declared_form(input, layout);
+        InputForm form = declared_form(input, layout);
         if (form.channels < 0 && channels > 0)
             form.channels = channels;
         if ((!known || layout == known) && (may_be_wide || form.channels <= MAX_PLAIN_CHANNELS))
@@ -206,7 +206,7 @@ static int possible_forms(const Signature *signature, Form forms[2], VinferError
 }
 
 /* Writes the lengths of the axes of time and colour into the declaration, where they are open. */
-static int settle_time_axis(Signature *signature, Form *form, VinferError *error)
+static int settle_time_axis(Signature *signature, InputForm *form, VinferError *error)
 {
     VinferTensor *input = &signature->inputs[signature->picture_input].declared;
     const int frames = signature->config.picture->frames;
@@ -239,7 +239,7 @@ int form_find(Signature *signature, VinferError *error)
     const VinferTensor *input = &signature->inputs[signature->picture_input].declared;
     TRY(check_declaration(signature, input, error));
     signature->type = input->type;
-    Form forms[2];
+    InputForm forms[2];
     const int count = possible_forms(signature, forms, error);
     TRY(count);
     if (input->rank == 5)

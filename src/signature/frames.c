@@ -6,24 +6,24 @@
 enum { GRID_CHANNELS = 4, MAX_PLAIN_CHANNELS = 4 };
 
 /* One way to read a count of channels. It does not fit if `frames` is 0. */
-typedef struct Reading {
+typedef struct ChannelReading {
     int frames, colours;
     ExtraChannels extra;
-} Reading;
+} ChannelReading;
 
 /* As `frames` frames; for 0, as many as fit. */
-static Reading read_as(const Signature *signature, int channels, int colours, int frames)
+static ChannelReading read_as(const Signature *signature, int channels, int colours, int frames)
 {
     const bool interpolates = signature->config.purpose == PURPOSE_INTERPOLATION;
     frames = frames ? frames : channels / colours;
     const int left = channels - frames * colours;
     if (!left)
-        return (Reading){frames, colours, EXTRA_NONE};
+        return (ChannelReading){frames, colours, EXTRA_NONE};
     if (left == 1)
-        return (Reading){frames, colours, interpolates ? EXTRA_TIME : EXTRA_STRENGTH};
+        return (ChannelReading){frames, colours, interpolates ? EXTRA_TIME : EXTRA_STRENGTH};
     if (left == 1 + GRID_CHANNELS && interpolates)
-        return (Reading){frames, colours, EXTRA_TIME_AND_GRID};
-    return (Reading){0};
+        return (ChannelReading){frames, colours, EXTRA_TIME_AND_GRID};
+    return (ChannelReading){0};
 }
 
 static int channels_in(const VinferTensor *output, int window_channels)
@@ -61,12 +61,12 @@ static int output_channels(const Signature *signature, int window_channels, Vinf
 }
 
 /* Where no option says how many frames there are, they are taken to be like the output. */
-static int read_unaided(const Signature *signature, const ModelInput *input, Reading *reading,
-                        VinferError *error)
+static int read_unaided(const Signature *signature, const ModelInput *input,
+                        ChannelReading *reading, VinferError *error)
 {
     const int channels = input->channels;
-    const Reading colour = read_as(signature, channels, 3, 0);
-    const Reading luma = read_as(signature, channels, 1, channels == 2 ? 1 : 0);
+    const ChannelReading colour = read_as(signature, channels, 3, 0);
+    const ChannelReading luma = read_as(signature, channels, 1, channels == 2 ? 1 : 0);
     *reading = colour.frames ? colour : luma;
     if (channels <= MAX_PLAIN_CHANNELS || signature->config.purpose == PURPOSE_MATTE)
         return VINFER_OK;
@@ -88,7 +88,7 @@ static int read_unaided(const Signature *signature, const ModelInput *input, Rea
 
 /* For an input that holds `frames` frames; 0 if nothing says how many. */
 static int read_channels(const Signature *signature, const ModelInput *input, int frames,
-                         Reading *reading, VinferError *error)
+                         ChannelReading *reading, VinferError *error)
 {
     if (signature->config.picture->planes == PLANES_YUV420) {
         *reading = read_as(signature, input->channels, MAX_FRAME_CHANNELS, frames);
@@ -148,7 +148,7 @@ int frames_divide(Signature *signature, VinferError *error)
         frames = input->frame_count;
     else if (!asked && signature->config.purpose == PURPOSE_INTERPOLATION)
         frames = input->channels == 3 ? 1 : input->channels / 3 == 4 ? 4 : 2;
-    Reading reading;
+    ChannelReading reading;
     TRY(read_channels(signature, input, frames, &reading, error));
     input->frame_count = reading.frames;
     signature->frames = holders * reading.frames;

@@ -109,11 +109,11 @@ static int run_pattern(RangeTrial *trial, Runner *runner, VinferError *error)
 /* ---- Judging a result ---- */
 
 /* How a result compares with the scene, with white at 1. Any of these may be NaN. */
-typedef struct Verdict {
+typedef struct Resemblance {
     double error;    /* root mean square */
     double contrast; /* its spread against the scene's */
     double correlation;
-} Verdict;
+} Resemblance;
 
 /* Leaves out the edges of the result, where padding shows. */
 static int margin_of(const RangeTrial *trial, int axis)
@@ -121,7 +121,7 @@ static int margin_of(const RangeTrial *trial, int axis)
     return trial->kept[axis] / 8;
 }
 
-static Verdict judge(const RangeTrial *trial, const Encoding *encoding)
+static Resemblance judge(const RangeTrial *trial, const Encoding *encoding)
 {
     double count = 0, got = 0, wanted = 0, got_squares = 0, wanted_squares = 0, products = 0;
     const int left = margin_of(trial, AXIS_X), top = margin_of(trial, AXIS_Y);
@@ -139,18 +139,18 @@ static Verdict judge(const RangeTrial *trial, const Encoding *encoding)
             }
     const double got_spread = sqrt(fmax(got_squares - got * got / count, 0));
     const double wanted_spread = sqrt(fmax(wanted_squares - wanted * wanted / count, 0));
-    return (Verdict){sqrt(fmax(got_squares - 2 * products + wanted_squares, 0) / count),
-                     got_spread / wanted_spread,
-                     (products - got * wanted / count) / (got_spread * wanted_spread)};
+    return (Resemblance){sqrt(fmax(got_squares - 2 * products + wanted_squares, 0) / count),
+                         got_spread / wanted_spread,
+                         (products - got * wanted / count) / (got_spread * wanted_spread)};
 }
 
-static bool is_picture_of_scene(Verdict verdict)
+static bool is_picture_of_scene(Resemblance verdict)
 {
     return verdict.error < 0.4 && verdict.contrast > 0.3 && verdict.contrast < 3 &&
            verdict.correlation > 0.7;
 }
 
-static bool is_no_picture(Verdict verdict)
+static bool is_no_picture(Resemblance verdict)
 {
     return !(verdict.error < 0.75 && verdict.contrast > 0.1 && verdict.correlation > 0.3);
 }
@@ -173,7 +173,7 @@ static float bicubic_at(const float pattern[PERIOD][PERIOD], float x, float y)
 }
 
 /* Replaces the result. */
-static Verdict judge_bicubic(RangeTrial *trial)
+static Resemblance judge_bicubic(RangeTrial *trial)
 {
     const Scaling *scaling = trial->signature->geometry.scaling;
     const float to_centre = ((float)scaling[AXIS_X].den / (float)scaling[AXIS_X].num - 1) / 2;
@@ -202,21 +202,21 @@ static bool is_unset(const float scale[3])
 }
 
 /* Judges the last result. If it is no picture, but would be in the other range, that is taken. */
-static Verdict judge_either_way(const RangeTrial *trial, Encoding *output)
+static Resemblance judge_either_way(const RangeTrial *trial, Encoding *output)
 {
-    const Verdict verdict = judge(trial, output);
+    const Resemblance verdict = judge(trial, output);
     const Encoding other = with_scale(*output, 255 / output->scale[0]);
     if (!is_unset(trial->signature->config.picture->output_scale) || !is_no_picture(verdict) ||
         trial->signature->geometry.form.type == VINFER_TYPE_U8)
         return verdict;
-    const Verdict second = judge(trial, &other);
+    const Resemblance second = judge(trial, &other);
     if (!is_picture_of_scene(second))
         return verdict;
     *output = other;
     return second;
 }
 
-static int try_bytes(RangeTrial *trial, Runner *runner, Verdict usual, VinferError *error)
+static int try_bytes(RangeTrial *trial, Runner *runner, Resemblance usual, VinferError *error)
 {
     Signature *signature = trial->signature;
     const Encoding input = signature->input_encoding;
@@ -225,7 +225,7 @@ static int try_bytes(RangeTrial *trial, Runner *runner, Verdict usual, VinferErr
         output = with_scale(output, 1);
     signature->input_encoding = with_scale(input, 1);
     TRY(run_pattern(trial, runner, error));
-    const Verdict bytes = judge_either_way(trial, &output);
+    const Resemblance bytes = judge_either_way(trial, &output);
     log_message(signature->config.log, VINFER_LOG_VERBOSE,
                 "a test picture comes out %.2f codes wrong in 0-1, and %.2f in 0-255",
                 255 * usual.error, 255 * bytes.error);
@@ -244,7 +244,7 @@ static int find_picture_range(RangeTrial *trial, Runner *runner, VinferError *er
     const float input_scale = signature->input_encoding.scale[0];
     const float output_scale = signature->output_encoding.scale[0];
     const Scaling scaling = signature->geometry.scaling[AXIS_X];
-    const Verdict usual = judge_either_way(trial, &signature->output_encoding);
+    const Resemblance usual = judge_either_way(trial, &signature->output_encoding);
     if (signature->type != VINFER_TYPE_U8 && (is_no_picture(usual) || scaling.num > scaling.den))
         TRY(try_bytes(trial, runner, usual, error));
     const float in = signature->input_encoding.scale[0], out = signature->output_encoding.scale[0];
@@ -261,10 +261,10 @@ static int find_picture_range(RangeTrial *trial, Runner *runner, VinferError *er
 static int find_time_axis(RangeTrial *trial, Runner *runner, VinferError *error)
 {
     Signature *signature = trial->signature;
-    const Verdict usual = judge(trial, &signature->output_encoding);
+    const Resemblance usual = judge(trial, &signature->output_encoding);
     signature->frames_within_colours = true;
     TRY(run_pattern(trial, runner, error));
-    const Verdict other = judge(trial, &signature->output_encoding);
+    const Resemblance other = judge(trial, &signature->output_encoding);
     signature->frames_within_colours = other.correlation > fmax(usual.correlation + 0.02, 0.7);
     return run_pattern(trial, runner, error);
 }

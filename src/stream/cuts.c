@@ -80,13 +80,13 @@ static float contrast_of(const Thumbnail *thumbnail, int component, int *mean)
     return (float)distance / (float)count;
 }
 
-typedef struct Comparison {
+typedef struct ThumbnailPair {
     const Thumbnail *now, *before;
     int shifts[THUMBNAIL_COMPONENTS]; /* of the mean, from before to now */
-} Comparison;
+} ThumbnailPair;
 
 /* Gives up once it is past `limit`. */
-static int block_difference(const Comparison *comparison, Rect block, int right, int down,
+static int block_difference(const ThumbnailPair *comparison, Rect block, int right, int down,
                             int limit)
 {
     int sum = 0;
@@ -101,7 +101,7 @@ static int block_difference(const Comparison *comparison, Rect block, int right,
 }
 
 /* The mean difference that is left when each block may move by up to `search` samples. */
-static float unexplained(const Comparison *comparison, int search)
+static float unexplained(const ThumbnailPair *comparison, int search)
 {
     const int width = comparison->now->width, height = comparison->now->height;
     int total = 0;
@@ -121,7 +121,7 @@ static float unexplained(const Comparison *comparison, int search)
 
 static bool differ(const Thumbnail *now, const Thumbnail *before, float threshold)
 {
-    Comparison comparison = {now, before, {0}};
+    ThumbnailPair comparison = {now, before, {0}};
     float contrast = CONTRAST_FLOOR, shift = 0;
     for (int c = 0; c < now->components; c++) {
         int mean, earlier_mean;

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-typedef struct Job {
+typedef struct BatchItem {
     void *task;
     int index; /* among the task's jobs */
-} Job;
+} BatchItem;

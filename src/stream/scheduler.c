@@ -8,11 +8,11 @@
 #include "base/error.h"
 #include "base/numbers.h"
 
-typedef struct Thread {
+typedef struct WorkerThread {
     Scheduler *scheduler;
     pthread_t id;
-    Job *jobs;
-} Thread;
+    BatchItem *jobs;
+} WorkerThread;
 
 /* Requests are not stored. Each is the next batch_size jobs of the queue, or fewer where a ticket
  * is marked to end one, so a task of thousands of jobs costs no more than a task of one. */
@@ -36,7 +36,7 @@ struct Scheduler {
     int gathered;            /* jobs in those, of a request that is not yet cut */
     int64_t queued, started; /* requests */
 
-    Thread *threads;
+    WorkerThread *threads;
     int thread_count, running;
     bool stopping;
 
@@ -57,14 +57,14 @@ static void record_failure(Scheduler *s, const Ticket *first, int status, const 
 
 /* ---- Workers ---- */
 
-static int claim_request(Scheduler *s, Job *jobs)
+static int claim_request(Scheduler *s, BatchItem *jobs)
 {
     const int batch_size = s->unstarted->batch_size;
     int count = 0;
     bool ended = false;
     while (s->unstarted && !ended && count < batch_size) {
         Ticket *ticket = s->unstarted;
-        jobs[count++] = (Job){ticket->task, ticket->jobs_started++};
+        jobs[count++] = (BatchItem){ticket->task, ticket->jobs_started++};
         if (ticket->jobs_started < ticket->load.job_count)
             continue;
         ended = ticket->ends_request;
@@ -77,7 +77,7 @@ static int claim_request(Scheduler *s, Job *jobs)
     return count;
 }
 
-static void mark_done(Ticket *ticket, const Job *jobs, int count)
+static void mark_done(Ticket *ticket, const BatchItem *jobs, int count)
 {
     for (int i = 0; i < count; i++) {
         while (ticket->task != jobs[i].task)
@@ -87,7 +87,7 @@ static void mark_done(Ticket *ticket, const Job *jobs, int count)
 }
 
 /* Called with the lock, which it gives up meanwhile. */
-static void run_request(Scheduler *s, Job *jobs, void **worker)
+static void run_request(Scheduler *s, BatchItem *jobs, void **worker)
 {
     Ticket *first = s->unstarted;
     const int count = claim_request(s, jobs);
@@ -113,7 +113,7 @@ static void run_request(Scheduler *s, Job *jobs, void **worker)
 
 static void *work(void *argument)
 {
-    Thread *thread = argument;
+    WorkerThread *thread = argument;
     Scheduler *s = thread->scheduler;
     void *worker = NULL;
 
@@ -138,7 +138,7 @@ static void *work(void *argument)
 
 static bool start_thread(Scheduler *s)
 {
-    Thread *thread = &s->threads[s->thread_count];
+    WorkerThread *thread = &s->threads[s->thread_count];
     thread->scheduler = s;
     if (!(thread->jobs = calloc(s->config.limits.batch_size, sizeof *thread->jobs)))
         return false;

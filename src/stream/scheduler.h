@@ -35,7 +35,7 @@ typedef struct SchedulerConfig {
 
     void *opaque;
     /* On a worker's thread. *worker is NULL at first, and for `run` to set. */
-    int (*run)(void *opaque, void **worker, const Job *jobs, int count, VinferError *error);
+    int (*run)(void *opaque, void **worker, const BatchItem *jobs, int count, VinferError *error);
     void (*close_worker)(void *opaque, void *worker);
     void (*request_ended)(void *opaque);
     /* For each task that is still queued when the scheduler is freed. */

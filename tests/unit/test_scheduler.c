@@ -41,7 +41,7 @@ static void raise_to(atomic_int *most, int value)
         continue;
 }
 
-static int run(void *opaque, void **worker, const Job *jobs, int count, VinferError *error)
+static int run(void *opaque, void **worker, const BatchItem *jobs, int count, VinferError *error)
 {
     Stream *stream = opaque;
     if (!*worker) {

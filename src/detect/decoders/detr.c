@@ -111,6 +111,6 @@ static const InputStyle rfdetr_input = {
     IMAGENET_VALUES,
 };
 
-const Decoder detr_decoder = {&detr_input, .fit = fit_detr};
-const Decoder rfdetr_decoder = {&rfdetr_input, .fit = fit_rfdetr};
-const Decoder rtdetr_logits_decoder = {&stretched_rgb, .fit = fit_rtdetr};
+const BoxDecoder detr_decoder = {&detr_input, .fit = fit_detr};
+const BoxDecoder rfdetr_decoder = {&rfdetr_input, .fit = fit_rfdetr};
+const BoxDecoder rtdetr_logits_decoder = {&stretched_rgb, .fit = fit_rtdetr};

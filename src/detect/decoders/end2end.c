@@ -39,5 +39,5 @@ static Fit fit_flat(const Head *head, Candidates *found, VinferError *why)
     return FIT_POSSIBLE;
 }
 
-const Decoder end2end_decoder = {&letterboxed_rgb, .fit = fit};
-const Decoder end2end_flat_decoder = {&letterboxed_rgb, .fit = fit_flat};
+const BoxDecoder end2end_decoder = {&letterboxed_rgb, .fit = fit};
+const BoxDecoder end2end_flat_decoder = {&letterboxed_rgb, .fit = fit_flat};

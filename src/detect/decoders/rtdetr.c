@@ -103,8 +103,8 @@ static const InputStyle ultralytics_input = {
     .scale = {255, 255, 255},
 };
 
-const Decoder rtdetr_pixels_decoder = {&stretched_rgb, .fit = fit_pixels};
-const Decoder rtdetr_fractions_decoder = {&stretched_rgb, .fit = fit_fractions};
-const Decoder rtdetr_paddle_decoder = {&stretched_rgb, .fit = fit_paddle};
-const Decoder rtdetr_ranked_decoder = {&ultralytics_input, .fit = fit_ranked};
-const Decoder rtdetr_scores_decoder = {&ultralytics_input, .fit = fit_scores};
+const BoxDecoder rtdetr_pixels_decoder = {&stretched_rgb, .fit = fit_pixels};
+const BoxDecoder rtdetr_fractions_decoder = {&stretched_rgb, .fit = fit_fractions};
+const BoxDecoder rtdetr_paddle_decoder = {&stretched_rgb, .fit = fit_paddle};
+const BoxDecoder rtdetr_ranked_decoder = {&ultralytics_input, .fit = fit_ranked};
+const BoxDecoder rtdetr_scores_decoder = {&ultralytics_input, .fit = fit_scores};

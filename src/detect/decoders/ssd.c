@@ -58,6 +58,6 @@ static Fit fit_tensorflow(const Head *head, Candidates *found, VinferError *why)
 
 static const InputStyle input = {.bgr = true, .rgb_for_tensorflow = true};
 
-const Decoder ssd_table_decoder = {&input, .fit = fit_table};
-const Decoder ssd_pair_decoder = {&input, .fit = fit_pair};
-const Decoder ssd_tensorflow_decoder = {&input, .fit = fit_tensorflow};
+const BoxDecoder ssd_table_decoder = {&input, .fit = fit_table};
+const BoxDecoder ssd_pair_decoder = {&input, .fit = fit_pair};
+const BoxDecoder ssd_tensorflow_decoder = {&input, .fit = fit_tensorflow};

@@ -5,13 +5,13 @@
 
 enum { BOX_FIELDS = 5 };
 
-typedef struct Grid {
+typedef struct AnchorGrid {
     int64_t width, height, anchors;
     bool channels_last;
-} Grid;
+} AnchorGrid;
 
 /* Whether a tensor has `width` by `height` cells and a whole number of boxes in each. */
-static bool has_cells(const Head *head, const VinferTensor *tensor, Grid *grid)
+static bool has_cells(const Head *head, const VinferTensor *tensor, AnchorGrid *grid)
 {
     const int64_t elements = (int64_t)tensor_elements(tensor);
     const int64_t fields = BOX_FIELDS + (int64_t)head->hints->classes;
@@ -23,18 +23,18 @@ static bool has_cells(const Head *head, const VinferTensor *tensor, Grid *grid)
 }
 
 /* How far a grid's cells are from square. */
-static double skew(const Head *head, const Grid *grid)
+static double skew(const Head *head, const AnchorGrid *grid)
 {
     return fabs(log((double)grid->width * head->height / ((double)grid->height * head->width)));
 }
 
-static bool grid_from_shape(const Head *head, const VinferTensor *tensor, Grid *grid)
+static bool grid_from_shape(const Head *head, const VinferTensor *tensor, AnchorGrid *grid)
 {
     const int64_t *shape = tensor->shape;
     if (tensor->rank < 4 || tensor->rank > 5 || shape[0] != 1)
         return false;
-    Grid first = {shape[3], shape[2], .channels_last = false};
-    Grid last = {shape[2], shape[1], .channels_last = true};
+    AnchorGrid first = {shape[3], shape[2], .channels_last = false};
+    AnchorGrid last = {shape[2], shape[1], .channels_last = true};
     const bool first_fits = tensor->rank == 4 && has_cells(head, tensor, &first);
     const bool last_fits =
         has_cells(head, tensor, &last) &&
@@ -44,18 +44,18 @@ static bool grid_from_shape(const Head *head, const VinferTensor *tensor, Grid *
 }
 
 /* The first kind's output is often flat. */
-static bool grid_from_options(const Head *head, const VinferTensor *tensor, Grid *grid)
+static bool grid_from_options(const Head *head, const VinferTensor *tensor, AnchorGrid *grid)
 {
     const Hints *hints = head->hints;
     const bool shaped = grid_from_shape(head, tensor, grid);
     if (shaped && (!hints->cell_width || hints->cell_width == grid->width) &&
         (!hints->cell_height || hints->cell_height == grid->height))
         return true;
-    *grid = (Grid){hints->cell_width, hints->cell_height, .channels_last = false};
+    *grid = (AnchorGrid){hints->cell_width, hints->cell_height, .channels_last = false};
     return has_cells(head, tensor, grid);
 }
 
-static bool find_grid(const Head *head, int output, bool one_grid, Grid *grid)
+static bool find_grid(const Head *head, int output, bool one_grid, AnchorGrid *grid)
 {
     return (one_grid ? grid_from_options : grid_from_shape)(head, &head->outputs[output], grid);
 }
@@ -67,7 +67,7 @@ static Fit fit_grids(const Head *head, bool one_grid, VinferError *why)
         return FIT_NONE;
     int64_t anchors = 0;
     for (int i = 0; i < head->count; i++) {
-        Grid grid;
+        AnchorGrid grid;
         if (!hints->classes || !hints->anchor_count) {
             /* Enough for model_type=auto to list this kind. */
             const VinferTensor *output = &head->outputs[i];
@@ -89,15 +89,15 @@ static Fit fit_grids(const Head *head, bool one_grid, VinferError *why)
 }
 
 /* One anchor's boxes. */
-typedef struct Layer {
+typedef struct GridLayer {
     const float *values;
     ptrdiff_t cell_stride, field_stride;
     float anchor_width, anchor_height; /* in pixels */
     float (*activate)(float);
-} Layer;
+} GridLayer;
 
-static int decode_layer(const Head *head, const Grid *grid, const Layer *layer, float threshold,
-                        BoxList *boxes, VinferError *error)
+static int decode_layer(const Head *head, const AnchorGrid *grid, const GridLayer *layer,
+                        float threshold, BoxList *boxes, VinferError *error)
 {
     const ptrdiff_t step = layer->field_stride;
     for (int64_t cell = 0; cell < grid->width * grid->height; cell++) {
@@ -127,12 +127,12 @@ static int decode_grids(const Head *head, bool one_grid, float (*activate)(float
     const float *anchor = head->hints->anchors;
     const ptrdiff_t fields = BOX_FIELDS + (ptrdiff_t)head->hints->classes;
     for (int i = 0; i < head->count; i++) {
-        Grid grid;
+        AnchorGrid grid;
         if (!find_grid(head, i, one_grid, &grid))
             continue;
         const ptrdiff_t field_stride = grid.channels_last ? 1 : grid.width * grid.height;
         for (int a = 0; a < grid.anchors; a++, anchor += 2) {
-            const Layer layer = {
+            const GridLayer layer = {
                 .values = (const float *)head->outputs[i].data + a * fields * field_stride,
                 .cell_stride = grid.channels_last ? grid.anchors * fields : 1,
                 .field_stride = field_stride,
@@ -187,9 +187,9 @@ static int decode_yolov4(const Head *head, const Candidates *found, float thresh
 static const InputStyle input = {
     .framing = {.multiple = 32}, .bgr = true, .rgb_for_tensorflow = true};
 
-const Decoder yolo_decoder = {&input, SUPPRESS_AT_CONFIDENCE, .needs_anchors = true, .fit = fit_one,
-                              .decode = decode_yolo};
-const Decoder yolov3_decoder = {&input, SUPPRESS_AT_CONFIDENCE, .needs_anchors = true,
-                                .fit = fit_all, .decode = decode_yolov3};
-const Decoder yolov4_decoder = {&input, SUPPRESS_AT_CONFIDENCE, .needs_anchors = true,
-                                .fit = fit_all, .decode = decode_yolov4};
+const BoxDecoder yolo_decoder = {&input, SUPPRESS_AT_CONFIDENCE, .needs_anchors = true,
+                                 .fit = fit_one, .decode = decode_yolo};
+const BoxDecoder yolov3_decoder = {&input, SUPPRESS_AT_CONFIDENCE, .needs_anchors = true,
+                                   .fit = fit_all, .decode = decode_yolov3};
+const BoxDecoder yolov4_decoder = {&input, SUPPRESS_AT_CONFIDENCE, .needs_anchors = true,
+                                   .fit = fit_all, .decode = decode_yolov4};

@@ -50,6 +50,6 @@ static Fit fit_flat(const Head *head, Candidates *found, VinferError *why)
     return output_named(head, "flat_predictions") ? FIT_LIKELY : FIT_POSSIBLE;
 }
 
-const Decoder yolonas_decoder = {&letterboxed_rgb, SUPPRESS_AT_IOU, .fit = fit_raw};
-const Decoder yolonas_batch_decoder = {&letterboxed_rgb, .fit = fit_batch};
-const Decoder yolonas_flat_decoder = {&letterboxed_rgb, .fit = fit_flat};
+const BoxDecoder yolonas_decoder = {&letterboxed_rgb, SUPPRESS_AT_IOU, .fit = fit_raw};
+const BoxDecoder yolonas_batch_decoder = {&letterboxed_rgb, .fit = fit_batch};
+const BoxDecoder yolonas_flat_decoder = {&letterboxed_rgb, .fit = fit_flat};

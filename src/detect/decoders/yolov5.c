@@ -32,4 +32,4 @@ static Fit fit(const Head *head, Candidates *found, VinferError *why)
     return by_shape == FIT_POSSIBLE && is_yolov6 ? FIT_LIKELY : FIT_FORCED;
 }
 
-const Decoder yolov5_decoder = {&letterboxed_rgb, SUPPRESS_AT_IOU, .fit = fit};
+const BoxDecoder yolov5_decoder = {&letterboxed_rgb, SUPPRESS_AT_IOU, .fit = fit};

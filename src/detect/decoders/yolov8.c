@@ -46,6 +46,6 @@ static Fit fit_transposed(const Head *head, Candidates *found, VinferError *why)
     return by_shape && is_stated(head->hints, found->class_count) ? FIT_FORCED : FIT_NONE;
 }
 
-const Decoder yolov8_decoder = {&letterboxed_rgb, SUPPRESS_AT_IOU, .fit = fit};
-const Decoder yolov8_transposed_decoder = {&letterboxed_rgb, SUPPRESS_AT_IOU,
-                                           .fit = fit_transposed};
+const BoxDecoder yolov8_decoder = {&letterboxed_rgb, SUPPRESS_AT_IOU, .fit = fit};
+const BoxDecoder yolov8_transposed_decoder = {&letterboxed_rgb, SUPPRESS_AT_IOU,
+                                              .fit = fit_transposed};

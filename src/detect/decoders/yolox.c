@@ -77,5 +77,5 @@ static const InputStyle input = {
     .padding = 114,
 };
 
-const Decoder yolox_decoder = {&input, SUPPRESS_AT_IOU, .fit = fit_raw, .decode = decode_raw};
-const Decoder yolox_decoded_decoder = {&input, SUPPRESS_AT_IOU, .fit = fit_decoded};
+const BoxDecoder yolox_decoder = {&input, SUPPRESS_AT_IOU, .fit = fit_raw, .decode = decode_raw};
+const BoxDecoder yolox_decoded_decoder = {&input, SUPPRESS_AT_IOU, .fit = fit_decoded};

@@ -81,5 +81,5 @@ static int trace(const Head *head, const Candidates *found, const Box *box, Shap
 
 static const InputStyle input = {.framing = {FITTING_PAD, .multiple = LAST_STRIDE}, .bgr = true};
 
-const Decoder yunet_decoder = {&input,     SUPPRESS_AT_IOU,  .only_label = "face",
-                               .fit = fit, .decode = decode, .trace = trace};
+const BoxDecoder yunet_decoder = {&input,     SUPPRESS_AT_IOU,  .only_label = "face",
+                                  .fit = fit, .decode = decode, .trace = trace};

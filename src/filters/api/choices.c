@@ -20,11 +20,11 @@ struct BackendChoices {
 };
 
 /* Where an option's value goes. */
-typedef struct Target {
+typedef struct OptionTarget {
     const VinferOption *option;
     void *settings;
     bool *was_set; /* NULL where nothing asks */
-} Target;
+} OptionTarget;
 
 int choices_init(Choices *choices, const FilterClass *class, VinferError *error)
 {
@@ -141,11 +141,11 @@ static const VinferBackend *backend_with_option(const Choices *choices, const ch
     return first;
 }
 
-static int find_target(Choices *choices, const char *name, Target *target, VinferError *error)
+static int find_target(Choices *choices, const char *name, OptionTarget *target, VinferError *error)
 {
-    *target = (Target){option_find(choices->class->options, name), choices->own, NULL};
+    *target = (OptionTarget){option_find(choices->class->options, name), choices->own, NULL};
     if (!target->option)
-        *target = (Target){option_find(&base_options, name), choices->base, NULL};
+        *target = (OptionTarget){option_find(&base_options, name), choices->base, NULL};
     if (target->option)
         return VINFER_OK;
 
@@ -157,7 +157,8 @@ static int find_target(Choices *choices, const char *name, Target *target, Vinfe
     const VinferBackend *backend =
         !of_picture || names_module ? backend_with_option(choices, name) : NULL;
     if (of_picture && (!backend || strcmp(backend->name, choices->backend) != 0)) {
-        *target = (Target){of_picture, choices->picture,
+        *target =
+            (OptionTarget){of_picture, choices->picture,
                            strcmp(name, "output_mean") ? NULL : &choices->picture->has_output_mean};
         return VINFER_OK;
     }
@@ -166,8 +167,8 @@ static int find_target(Choices *choices, const char *name, Target *target, Vinfe
     BackendChoices *entry;
     TRY(backend_entry(choices, backend, &entry, error));
     const VinferOption *option = option_find(backend->options, name);
-    *target =
-        (Target){option, entry->settings, &entry->was_set[option - backend->options->options]};
+    *target = (OptionTarget){option, entry->settings,
+                             &entry->was_set[option - backend->options->options]};
     return VINFER_OK;
 }
 
@@ -177,7 +178,7 @@ static int set_plain(Choices *choices, const char *name, const char *text, Vinfe
         return OUT_OF_MEMORY(error);
     if (!strcmp(name, "dnn_backend"))
         return catalog_backend(&choices->backend, text, error);
-    Target target;
+    OptionTarget target;
     TRY(find_target(choices, name, &target, error));
     TRY(option_set(target.option, target.settings, text, error));
     if (target.was_set)
@@ -190,7 +191,7 @@ int choices_set_binary(Choices *choices, const char *name, const void *data, siz
 {
     if (!strcmp(name, "dnn_backend"))
         return VINFER_FAIL(error, VINFER_ERROR_USAGE, "option 'dnn_backend' is not binary");
-    Target target;
+    OptionTarget target;
     TRY(find_target(choices, name, &target, error));
     TRY(option_set_binary(target.option, target.settings, data, size, error));
     if (target.was_set)
@@ -211,7 +212,7 @@ int choices_follow_metadata(Choices *choices, const Network *network, VinferErro
         const char *text = network_metadata(network, key);
         if (!text || av_dict_get(choices->given, names[i], NULL, AV_DICT_MATCH_CASE))
             continue;
-        Target target;
+        OptionTarget target;
         TRY(find_target(choices, names[i], &target, error));
         if (option_set(target.option, target.settings, text, error) < 0) {
             error_prepend(error, "%s: in its metadata %s: ", network_info(network)->path, key);

@@ -86,15 +86,15 @@ int vinfer_filter_configure(VinferFilter *filter, const VinferImage *like,
 }
 
 /* The caller's planes, while frames refer to them. */
-typedef struct Loan {
+typedef struct LentPlanes {
     void (*release)(void *owner); /* NULL until the filter has taken the image */
     void *owner;
-} Loan;
+} LentPlanes;
 
 static void end_loan(void *opaque, uint8_t *data)
 {
     (void)data;
-    Loan *loan = opaque;
+    LentPlanes *loan = opaque;
     if (loan->release)
         loan->release(loan->owner);
     free(loan);
@@ -107,7 +107,7 @@ static int send_as_frame(VinferFilter *filter, AVFrame *frame, const VinferImage
     if (!image->release) /* a frame with no buffers is copied when it is taken */
         return vinfer_filter_send(filter, frame, error);
 
-    Loan *loan = calloc(1, sizeof *loan);
+    LentPlanes *loan = calloc(1, sizeof *loan);
     const int bytes = av_image_get_buffer_size(frame->format, frame->width, frame->height, 1);
     if (!loan || !(frame->buf[0] = av_buffer_create(frame->data[0], max_int(bytes, 0), end_loan,
                                                     loan, AV_BUFFER_FLAG_READONLY))) {
@@ -115,7 +115,7 @@ static int send_as_frame(VinferFilter *filter, AVFrame *frame, const VinferImage
         return OUT_OF_MEMORY(error);
     }
     TRY(vinfer_filter_send(filter, frame, error));
-    *loan = (Loan){image->release, image->owner};
+    *loan = (LentPlanes){image->release, image->owner};
     return VINFER_OK;
 }
 

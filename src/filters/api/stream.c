@@ -28,7 +28,8 @@ static void close_worker(void *opaque, void *pointer)
     free(worker);
 }
 
-static int run_jobs(void *opaque, void **pointer, const Job *jobs, int count, VinferError *error)
+static int run_jobs(void *opaque, void **pointer, const BatchItem *jobs, int count,
+                    VinferError *error)
 {
     Filter *filter = &((VinferFilter *)opaque)->filter;
     Worker *worker = *pointer;

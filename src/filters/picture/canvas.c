@@ -1,6 +1,6 @@
 #include "filters/picture/canvas.h"
 
-int canvas_allocate(Canvas *canvas, const Plan *plan, VinferError *error)
+int canvas_allocate(Canvas *canvas, const FramePlan *plan, VinferError *error)
 {
     TRY(frame_pool_get(&plan->results, &canvas->result, error));
     canvas->picture = picture_of(canvas->result);
@@ -25,7 +25,7 @@ int canvas_share(Canvas *to, const Canvas *from, VinferError *error)
     return to->result && (to->full_chroma || !from->full_chroma) ? VINFER_OK : OUT_OF_MEMORY(error);
 }
 
-void canvas_complete(const Canvas *canvas, const Plan *plan)
+void canvas_complete(const Canvas *canvas, const FramePlan *plan)
 {
     if (!plan->transfer.reduces_chroma)
         return;

@@ -12,12 +12,12 @@ typedef struct Canvas {
     Picture picture;      /* the result, with those planes in place of its own chroma */
 } Canvas;
 
-int canvas_allocate(Canvas *canvas, const Plan *plan, VinferError *error);
+int canvas_allocate(Canvas *canvas, const FramePlan *plan, VinferError *error);
 
 /* Makes `to` refer to the same buffers. */
 int canvas_share(Canvas *to, const Canvas *from, VinferError *error);
 
 /* Once `picture` is whole, makes the result so. */
-void canvas_complete(const Canvas *canvas, const Plan *plan);
+void canvas_complete(const Canvas *canvas, const FramePlan *plan);
 
 void canvas_free(Canvas *canvas);

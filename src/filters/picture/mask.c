@@ -5,15 +5,15 @@
 #include "filters/picture/packing.h"
 #include "picture/crop.h"
 
-static int plan_mask(Plan *plan, const Recipe *recipe, VinferError *error)
+static int plan_mask(FramePlan *plan, const PictureRecipe *recipe, VinferError *error)
 {
     (void)recipe;
     const Signature *signature = plan->signature;
     const int frame[AXES] = {plan->like->width, plan->like->height};
-    TransferConfig config = {.input = signature->input_encoding,
-                             .output = signature->input_encoding,
-                             .bgr = plan_is_bgr(plan),
-                             .enlargement = 1};
+    PixelMappingConfig config = {.input = signature->input_encoding,
+                                 .output = signature->input_encoding,
+                                 .bgr = plan_is_bgr(plan),
+                                 .enlargement = 1};
     /* A tile would show the model too little to find its subject, so a fixed size is filled by
      * stretching. */
     for (int axis = 0; axis < AXES; axis++) {
@@ -46,9 +46,9 @@ static int plan_mask(Plan *plan, const Recipe *recipe, VinferError *error)
                            plan->result_size[AXIS_Y], error);
 }
 
-static int stretch(Source *source, VinferError *error)
+static int stretch(SourceFrame *source, VinferError *error)
 {
-    const Plan *plan = source->plan;
+    const FramePlan *plan = source->plan;
     if (!plan->tensors)
         return VINFER_OK;
     const Encoding *encoding = &plan->signature->input_encoding;
@@ -90,19 +90,19 @@ static bool write_mask(PictureTask *task, int x, int y, int count, const float *
 }
 
 /* Where a pixel of the frame falls between two of the mask's. */
-typedef struct Between {
+typedef struct MaskPosition {
     int first, second;
     float weight; /* of the second */
-} Between;
+} MaskPosition;
 
-static Between between(int position, int frame_length, int mask_length)
+static MaskPosition between(int position, int frame_length, int mask_length)
 {
     const float at = ((float)position + 0.5f) * (float)mask_length / (float)frame_length - 0.5f;
     const int first = clamp_int((int)floorf(at), 0, mask_length - 1);
-    return (Between){first, min_int(first + 1, mask_length - 1), fmaxf(at - (float)first, 0)};
+    return (MaskPosition){first, min_int(first + 1, mask_length - 1), fmaxf(at - (float)first, 0)};
 }
 
-static float blend(const float *row, Between at)
+static float blend(const float *row, MaskPosition at)
 {
     return row[at.first] + at.weight * (row[at.second] - row[at.first]);
 }
@@ -114,11 +114,11 @@ static void write_alpha(const PictureTask *task, int x, int count)
     const Plane *mask = &task->draft_picture.planes[0], *alpha = &result->planes[result->count - 1];
     const Plane *old = source->count == result->count ? &source->planes[source->count - 1] : NULL;
     const float amount = task->plan->signature->config.picture->amount;
-    Between columns[SPAN];
+    MaskPosition columns[SPAN];
     for (int i = 0; i < count; i++)
         columns[i] = between(x + i, alpha->width, mask->width);
     for (int y = 0; y < alpha->height; y++) {
-        const Between rows = between(y, alpha->height, mask->height);
+        const MaskPosition rows = between(y, alpha->height, mask->height);
         const float *upper = (const float *)plane_at(mask, 0, rows.first);
         const float *lower = (const float *)plane_at(mask, 0, rows.second);
         float values[SPAN], opacities[SPAN];
@@ -135,7 +135,7 @@ static void write_alpha(const PictureTask *task, int x, int count)
 
 static void complete(PictureTask *task)
 {
-    const Plan *plan = task->plan;
+    const FramePlan *plan = task->plan;
     const Picture *result = &task->canvas.picture;
     for (int c = 0; c < result->count - 1; c++) {
         const Plane *to = &result->planes[c];

@@ -9,11 +9,11 @@
 typedef struct Packing {
     /* Sets the part of the plan that says so, and the pool of results. It finds `frame_scaling`
      * set to the model's own. */
-    int (*plan)(Plan *plan, const Recipe *recipe, VinferError *error);
+    int (*plan)(FramePlan *plan, const PictureRecipe *recipe, VinferError *error);
 
     /* The rest are called on a worker's thread. These two are optional: `convert` once for each
      * frame, however many windows hold it, and then `begin` once for each task. */
-    int (*convert)(Source *source, VinferError *error);
+    int (*convert)(SourceFrame *source, VinferError *error);
     int (*begin)(PictureTask *task, VinferError *error);
     /* As in PictureJob. Writing tells whether a value was NaN. */
     void (*read)(const PictureTask *task, int frame, int x, int y, int count, float *values,
@@ -31,10 +31,10 @@ extern const Packing planes_packing;
 extern const Packing mask_packing;
 
 /* Fails if the result would be empty, or larger than a frame can be. */
-int plan_results(Plan *plan, enum AVPixelFormat format, VinferError *error);
+int plan_results(FramePlan *plan, enum AVPixelFormat format, VinferError *error);
 
 /* What the mask shares with pixels_packing: the order of the colours, and reading, from the frame's
  * tensor if it has one. */
-bool plan_is_bgr(const Plan *plan);
+bool plan_is_bgr(const FramePlan *plan);
 void pixels_read(const PictureTask *task, int frame, int x, int y, int count, float *values,
                  int stride);

@@ -6,17 +6,17 @@
 #include "base/numbers.h"
 #include "filters/picture/packing.h"
 
-bool plan_is_bgr(const Plan *plan)
+bool plan_is_bgr(const FramePlan *plan)
 {
     const ChannelOrder order = plan->signature->config.base->channel_order;
     return order == CHANNEL_ORDER_BGR ||
            (order == CHANNEL_ORDER_AUTO && plan->like->format == AV_PIX_FMT_BGR24);
 }
 
-static int plan_pixels(Plan *plan, const Recipe *recipe, VinferError *error)
+static int plan_pixels(FramePlan *plan, const PictureRecipe *recipe, VinferError *error)
 {
     const Signature *signature = plan->signature;
-    TransferConfig config = {
+    PixelMappingConfig config = {
         .input = signature->input_encoding,
         .output = signature->output_encoding,
         .bgr = plan_is_bgr(plan),
@@ -48,9 +48,9 @@ static int plan_pixels(Plan *plan, const Recipe *recipe, VinferError *error)
     return VINFER_OK;
 }
 
-static int convert(Source *source, VinferError *error)
+static int convert(SourceFrame *source, VinferError *error)
 {
-    const Plan *plan = source->plan;
+    const FramePlan *plan = source->plan;
     if (!plan->tensors)
         return VINFER_OK;
     float *values = source_take_tensor(source);
@@ -66,8 +66,8 @@ static int convert(Source *source, VinferError *error)
 void pixels_read(const PictureTask *task, int frame, int x, int y, int count, float *values,
                  int stride)
 {
-    const Plan *plan = task->plan;
-    const Source *source = task_source(task, frame);
+    const FramePlan *plan = task->plan;
+    const SourceFrame *source = task_source(task, frame);
     if (!source->tensor) {
         transfer_read(&plan->transfer, &source->picture, x, y, count, values, stride);
         return;
@@ -89,7 +89,7 @@ static bool write_pixels(PictureTask *task, int x, int y, int count, const float
 /* The components that bypass the model. */
 static void complete(PictureTask *task)
 {
-    const Transfer *transfer = &task->plan->transfer;
+    const PixelMapping *transfer = &task->plan->transfer;
     const Picture *canvas = &task->canvas.picture;
     for (int c = transfer->written_count; c < canvas->count; c++)
         reuse_resample(&task->reuse, transfer, &task->source->picture, canvas, c);

@@ -14,7 +14,7 @@
 /* Frames that are held beside a window: those of the tasks in flight. */
 enum { FRAMES_IN_FLIGHT = 3 };
 
-bool plan_suits(const Plan *plan, const AVFrame *frame)
+bool plan_suits(const FramePlan *plan, const AVFrame *frame)
 {
     const AVFrame *like = plan->like;
     return like->width == frame->width && like->height == frame->height &&
@@ -33,14 +33,14 @@ static void describe_like(AVFrame *to, const AVFrame *from, enum AVPixelFormat f
     to->chroma_location = from->chroma_location;
 }
 
-AVFrame plan_frame_like(const Plan *plan, enum AVPixelFormat format)
+AVFrame plan_frame_like(const FramePlan *plan, enum AVPixelFormat format)
 {
     AVFrame frame = {0};
     describe_like(&frame, plan->like, format);
     return frame;
 }
 
-int plan_results(Plan *plan, enum AVPixelFormat format, VinferError *error)
+int plan_results(FramePlan *plan, enum AVPixelFormat format, VinferError *error)
 {
     const AVFrame *frame = plan->like;
     const Scaling x = plan->frame_scaling[AXIS_X], y = plan->frame_scaling[AXIS_Y];
@@ -62,7 +62,7 @@ int plan_results(Plan *plan, enum AVPixelFormat format, VinferError *error)
                            scaled_size(y, frame->height), error);
 }
 
-static void plan_border(Plan *plan, const Filter *filter, bool is_first)
+static void plan_border(FramePlan *plan, const Filter *filter, bool is_first)
 {
     const Scaling *scaling = plan->signature->geometry.scaling;
     const bool keeps =
@@ -84,7 +84,7 @@ static void plan_border(Plan *plan, const Filter *filter, bool is_first)
                     max_int(scaling[AXIS_Y].shaved, 0));
 }
 
-static int check_memory(const Plan *plan, int64_t needed, VinferError *error)
+static int check_memory(const FramePlan *plan, int64_t needed, VinferError *error)
 {
     const Signature *signature = plan->signature;
     const int64_t memory = signature->config.base->memory;
@@ -101,7 +101,7 @@ static int check_memory(const Plan *plan, int64_t needed, VinferError *error)
 
 /* Sets task_bytes and window_bytes, and gives frames tensors if they fit. Reading a frame gives the
  * same values either way. */
-static int plan_buffers(Plan *plan, VinferError *error)
+static int plan_buffers(FramePlan *plan, VinferError *error)
 {
     const AVFrame *frame = plan->like;
     const Signature *signature = plan->signature;
@@ -132,7 +132,7 @@ static int plan_buffers(Plan *plan, VinferError *error)
     return VINFER_OK;
 }
 
-static int plan_states(Plan *plan, VinferError *error)
+static int plan_states(FramePlan *plan, VinferError *error)
 {
     const int64_t bytes = plan_tile_count(plan) * runner_state_bytes(plan->signature, &plan->call);
     plan->window_bytes += bytes;
@@ -146,7 +146,7 @@ static int plan_states(Plan *plan, VinferError *error)
     return VINFER_OK;
 }
 
-static int check_interpolator(const Plan *plan, VinferError *error)
+static int check_interpolator(const FramePlan *plan, VinferError *error)
 {
     const Signature *signature = plan->signature;
     const Geometry *geometry = &signature->geometry;
@@ -161,7 +161,7 @@ static int check_interpolator(const Plan *plan, VinferError *error)
                        signature->path);
 }
 
-static int fill_plan(Plan *plan, Planner *planner, Filter *filter, Runner *runner,
+static int fill_plan(FramePlan *plan, FramePlanner *planner, Filter *filter, Runner *runner,
                      VinferError *error)
 {
     const int size[AXES] = {plan->like->width, plan->like->height};
@@ -183,7 +183,7 @@ static int fill_plan(Plan *plan, Planner *planner, Filter *filter, Runner *runne
 static void free_plan(void *opaque, uint8_t *data)
 {
     (void)opaque;
-    Plan *plan = (Plan *)data;
+    FramePlan *plan = (FramePlan *)data;
     FramePool *pools[] = {&plan->unpacked, &plan->reduced,     &plan->aligned, &plan->drafts,
                           &plan->results,  &plan->full_chroma, &plan->packed};
     for (int i = 0; i < COUNT_OF(pools); i++)
@@ -253,7 +253,7 @@ static bool must_be_exact(const Filter *filter, int depth)
             (precision == PRECISION_AUTO_8_BIT || !network_info(filter->network)->measures));
 }
 
-static int start_plan(Plan *plan, Planner *planner, Filter *filter, const AVFrame *frame,
+static int start_plan(FramePlan *plan, FramePlanner *planner, Filter *filter, const AVFrame *frame,
                       VinferError *error)
 {
     if (!(plan->like = av_frame_alloc()))
@@ -279,12 +279,12 @@ static int start_plan(Plan *plan, Planner *planner, Filter *filter, const AVFram
     return status;
 }
 
-int plan_create(AVBufferRef **buffer, Planner *planner, Filter *filter, const AVFrame *frame,
+int plan_create(AVBufferRef **buffer, FramePlanner *planner, Filter *filter, const AVFrame *frame,
                 VinferError *error)
 {
     *buffer = NULL;
     TRY(suit_executor(filter, frame, !planner->plans_made, error));
-    Plan *plan = calloc(1, sizeof *plan);
+    FramePlan *plan = calloc(1, sizeof *plan);
     *buffer = plan ? av_buffer_create((uint8_t *)plan, sizeof *plan, free_plan, NULL, 0) : NULL;
     if (!*buffer) {
         free(plan);

@@ -13,21 +13,21 @@
 #include "signature/runner.h"
 
 /* What sets one picture filter apart from another. */
-typedef struct Recipe {
+typedef struct PictureRecipe {
     bool residual;
     int enlargement; /* before a model that keeps the scale; 0 is none */
     int factor;      /* as in Runner */
-} Recipe;
+} PictureRecipe;
 
 /* What a filter asks for, and what its plans so far have told the user. */
-typedef struct Planner {
-    Recipe recipe;
+typedef struct FramePlanner {
+    PictureRecipe recipe;
     bool warned_of_seams;
     uint64_t plans_made;
-} Planner;
+} FramePlanner;
 
 /* Constant once made, but for `states`. */
-typedef struct Plan {
+typedef struct FramePlan {
     uint64_t serial;
     AVFrame *like; /* the properties of the frames that it is for */
     const Signature *signature;
@@ -41,8 +41,8 @@ typedef struct Plan {
     int result_size[AXES];       /* of the part of its output that is used */
     bool converts;               /* frames are worth converting once, into tensors */
     bool needs_tensors;          /* or cannot be read otherwise */
-    Transfer transfer;
-    PlanesTransfer planes;
+    PixelMapping transfer;
+    PlanesMapping planes;
     Resampler chroma_copier; /* for a mask: to the nearest format that has alpha */
 
     /* To make up for a border that the model shaves: pixels added before the picture, and those
@@ -59,18 +59,18 @@ typedef struct Plan {
     AVBufferPool *tensors;
     int64_t task_bytes, job_bytes; /* as in Task */
     int64_t window_bytes;          /* held all along: the other frames of the window, and state */
-} Plan;
+} FramePlan;
 
-/* The buffer's data is a Plan. */
-int plan_create(AVBufferRef **buffer, Planner *planner, Filter *filter, const AVFrame *frame,
+/* The buffer's data is a FramePlan. */
+int plan_create(AVBufferRef **buffer, FramePlanner *planner, Filter *filter, const AVFrame *frame,
                 VinferError *error);
 
-bool plan_suits(const Plan *plan, const AVFrame *frame);
+bool plan_suits(const FramePlan *plan, const AVFrame *frame);
 
 /* The plan's frames as they would be in another format and with no data, to ask about them. */
-AVFrame plan_frame_like(const Plan *plan, enum AVPixelFormat format);
+AVFrame plan_frame_like(const FramePlan *plan, enum AVPixelFormat format);
 
-static inline int plan_tile_count(const Plan *plan)
+static inline int plan_tile_count(const FramePlan *plan)
 {
     return plan->tiling[AXIS_X].count * plan->tiling[AXIS_Y].count;
 }

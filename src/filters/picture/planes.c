@@ -3,7 +3,7 @@
 #include "filters/picture/packing.h"
 #include "picture/motion.h"
 
-static int plan_planes(Plan *plan, const Recipe *recipe, VinferError *error)
+static int plan_planes(FramePlan *plan, const PictureRecipe *recipe, VinferError *error)
 {
     const Signature *signature = plan->signature;
     const Scaling x = plan->frame_scaling[AXIS_X], y = plan->frame_scaling[AXIS_Y];
@@ -35,9 +35,9 @@ static int plan_planes(Plan *plan, const Recipe *recipe, VinferError *error)
                            error);
 }
 
-static int convert(Source *source, VinferError *error)
+static int convert(SourceFrame *source, VinferError *error)
 {
-    const Plan *plan = source->plan;
+    const FramePlan *plan = source->plan;
     if (!plan->planes.reduces)
         return VINFER_OK;
     TRY(frame_pool_get(&plan->reduced, &source->reduced, error));
@@ -47,7 +47,7 @@ static int convert(Source *source, VinferError *error)
 }
 
 /* A frame as 4:2:0, or as gray. */
-static Picture planes_of(const Source *source)
+static Picture planes_of(const SourceFrame *source)
 {
     return source->reduced ? picture_of(source->reduced) : source->picture;
 }
@@ -60,7 +60,7 @@ static const Picture *middle_of(const PictureTask *task)
 
 static int begin(PictureTask *task, VinferError *error)
 {
-    const Plan *plan = task->plan;
+    const FramePlan *plan = task->plan;
     for (int frame = 0; frame < plan->signature->frames; frame++)
         task->planes[frame] = planes_of(task_source(task, frame));
     for (int frame = 0; plan->aligned.buffers && frame < plan->signature->frames; frame++) {
@@ -92,7 +92,7 @@ static bool write_planes(PictureTask *task, int x, int y, int count, const float
 
 static void complete(PictureTask *task)
 {
-    const PlanesTransfer *planes = &task->plan->planes;
+    const PlanesMapping *planes = &task->plan->planes;
     const Picture *source = &task->source->picture, *result = &task->canvas.picture;
     if (task->draft)
         planes_merge(planes, result, &task->draft_picture, source, middle_of(task));

@@ -7,7 +7,7 @@
 #include "filters/picture/packing.h"
 #include "picture/properties.h"
 
-int picture_open(Filter *filter, Recipe recipe, VinferError *error)
+int picture_open(Filter *filter, PictureRecipe recipe, VinferError *error)
 {
     (void)error;
     PictureState *state = filter->state;
@@ -19,7 +19,7 @@ int picture_open(Filter *filter, Recipe recipe, VinferError *error)
 static int follow_frame(Filter *filter, const AVFrame *frame, VinferError *error)
 {
     PictureState *state = filter->state;
-    if (state->plan && plan_suits((const Plan *)state->plan->data, frame))
+    if (state->plan && plan_suits((const FramePlan *)state->plan->data, frame))
         return VINFER_OK;
     av_buffer_unref(&state->plan);
     state->cuts = (CutFinder){0};
@@ -29,7 +29,7 @@ static int follow_frame(Filter *filter, const AVFrame *frame, VinferError *error
 int picture_expect(Filter *filter, const AVFrame *like, VinferOutput *output, VinferError *error)
 {
     TRY(follow_frame(filter, like, error));
-    const Plan *plan = (const Plan *)((PictureState *)filter->state)->plan->data;
+    const FramePlan *plan = (const FramePlan *)((PictureState *)filter->state)->plan->data;
     output->width = plan->results.width;
     output->height = plan->results.height;
     output->format = av_get_pix_fmt_name(plan->formats.output);
@@ -44,7 +44,7 @@ int picture_prepare(Filter *filter, Moment *moment, VinferError *error)
     TRY(source_create(&moment->prepared, state->plan, moment->frame, error));
     const bool minds_cuts = filter->signature.frames > 1 || filter->signature.has_state;
     moment->starts_shot =
-        cut_finder_next(&state->cuts, &((const Source *)moment->prepared->data)->picture,
+        cut_finder_next(&state->cuts, &((const SourceFrame *)moment->prepared->data)->picture,
                         minds_cuts ? filter->picture->scene : 0);
     return VINFER_OK;
 }
@@ -64,7 +64,7 @@ static int hold_window(PictureTask *work, const Filter *filter, VinferError *err
 static int hold_previous(PictureTask *work, PictureState *state, const Moment *now,
                          VinferError *error)
 {
-    if (state->last_source && ((const Source *)state->last_source->data)->plan == work->plan)
+    if (state->last_source && ((const SourceFrame *)state->last_source->data)->plan == work->plan)
         work->previous = state->last_source;
     else
         av_buffer_unref(&state->last_source);
@@ -77,8 +77,8 @@ int picture_plan(Filter *filter, Task *task, VinferError *error)
     PictureState *state = filter->state;
     PictureTask *work = task->state;
     const Moment *now = window_at(&filter->window, 0);
-    work->source = (const Source *)now->prepared->data;
-    const Plan *plan = work->plan = work->source->plan;
+    work->source = (const SourceFrame *)now->prepared->data;
+    const FramePlan *plan = work->plan = work->source->plan;
     pthread_mutex_init(&work->lock, NULL);
     TRY(hold_window(work, filter, error));
     TRY(hold_previous(work, state, now, error));
@@ -109,7 +109,8 @@ static int reserve_jobs(PictureWorker *worker, int count, VinferError *error)
     return worker->capacity ? VINFER_OK : OUT_OF_MEMORY(error);
 }
 
-int picture_run(Filter *filter, Worker *worker, const Job *jobs, int count, VinferError *error)
+int picture_run(Filter *filter, Worker *worker, const BatchItem *jobs, int count,
+                VinferError *error)
 {
     PictureWorker *state = worker->state;
     TRY(reserve_jobs(state, count, error));
@@ -125,7 +126,7 @@ int picture_run(Filter *filter, Worker *worker, const Job *jobs, int count, Vinf
     if (!needed)
         return VINFER_OK;
 
-    const Plan *plan = state->tiles[0].task->plan;
+    const FramePlan *plan = state->tiles[0].task->plan;
     Runner *runner = &state->runner;
     runner->signature = &filter->signature;
     runner->context = worker->context;
@@ -142,7 +143,7 @@ int picture_run(Filter *filter, Worker *worker, const Job *jobs, int count, Vinf
 /* Only now is the frame before sure to be complete. */
 static int take_from_previous(PictureState *state, PictureTask *work, VinferError *error)
 {
-    const Plan *plan = work->plan;
+    const FramePlan *plan = work->plan;
     if (work->reuse.out_of_memory)
         return OUT_OF_MEMORY(error);
     if (work->reuse.likeness == LIKENESS_SAME) {

@@ -1,5 +1,5 @@
 /* The callbacks that every filter which makes pictures shares. Such a filter supplies its options
- * and a Recipe, and names PICTURE_FILTER_MEMBERS in its class. */
+ * and a PictureRecipe, and names PICTURE_FILTER_MEMBERS in its class. */
 #pragma once
 
 #include "filters/picture/task.h"
@@ -7,7 +7,7 @@
 
 /* The first member of the filter's state. */
 typedef struct PictureState {
-    Planner planner;
+    FramePlanner planner;
     AVBufferRef *plan; /* of the last frame sent */
     CutFinder cuts;
     int64_t next_number; /* of the frame that the model's state is ready for */
@@ -25,12 +25,13 @@ typedef struct PictureWorker {
 } PictureWorker;
 
 /* For a filter's `open`. */
-int picture_open(Filter *filter, Recipe recipe, VinferError *error);
+int picture_open(Filter *filter, PictureRecipe recipe, VinferError *error);
 
 int picture_expect(Filter *filter, const AVFrame *like, VinferOutput *output, VinferError *error);
 int picture_prepare(Filter *filter, Moment *moment, VinferError *error);
 int picture_plan(Filter *filter, Task *task, VinferError *error);
-int picture_run(Filter *filter, Worker *worker, const Job *jobs, int count, VinferError *error);
+int picture_run(Filter *filter, Worker *worker, const BatchItem *jobs, int count,
+                VinferError *error);
 int picture_finish(Filter *filter, Task *task, VinferError *error);
 void picture_reset(Filter *filter);
 void picture_release_task(Task *task);

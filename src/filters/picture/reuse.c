@@ -30,7 +30,7 @@ static bool allocate_maps(Reuse *reuse, const Picture *source, const int padded[
 
 /* Whether the pixels in a block of the network's input, or the result there, read changed samples.
  */
-static bool block_changed(const Reuse *reuse, const Transfer *transfer, Rect block)
+static bool block_changed(const Reuse *reuse, const PixelMapping *transfer, Rect block)
 {
     const int margin = transfer_result_margin(transfer);
     for (int c = 0; c < transfer->read_count; c++) {
@@ -43,7 +43,7 @@ static bool block_changed(const Reuse *reuse, const Transfer *transfer, Rect blo
     return false;
 }
 
-static void map_network_input(Reuse *reuse, const Transfer *transfer, const int size[AXES])
+static void map_network_input(Reuse *reuse, const PixelMapping *transfer, const int size[AXES])
 {
     const ChangeMap *luma = &reuse->components[0];
     ChangeMap *map = &reuse->network;
@@ -64,7 +64,7 @@ static void map_network_input(Reuse *reuse, const Transfer *transfer, const int 
         }
 }
 
-bool reuse_compare(Reuse *reuse, const Transfer *transfer, const Picture *source,
+bool reuse_compare(Reuse *reuse, const PixelMapping *transfer, const Picture *source,
                    const Picture *previous, const int size[AXES], const int padded[AXES])
 {
     if (!allocate_maps(reuse, source, padded))
@@ -102,7 +102,7 @@ void reuse_keep(Reuse *reuse, int component, Rect rect)
     kept[reuse->kept_count++] = (KeptRect){rect, component};
 }
 
-void reuse_resample(Reuse *reuse, const Transfer *transfer, const Picture *source,
+void reuse_resample(Reuse *reuse, const PixelMapping *transfer, const Picture *source,
                     const Picture *canvas, int component)
 {
     /* Gray that is given colour has its alpha at a lower index. */
@@ -131,7 +131,7 @@ void reuse_resample(Reuse *reuse, const Transfer *transfer, const Picture *sourc
     }
 }
 
-void reuse_copy_kept(const Reuse *reuse, const Transfer *transfer, const Picture *canvas,
+void reuse_copy_kept(const Reuse *reuse, const PixelMapping *transfer, const Picture *canvas,
                      const Picture *previous)
 {
     for (int i = 0; i < reuse->kept_count; i++) {

@@ -7,7 +7,7 @@
 static void free_source(void *opaque, uint8_t *data)
 {
     (void)opaque;
-    Source *source = (Source *)data;
+    SourceFrame *source = (SourceFrame *)data;
     av_frame_free(&source->frame);
     av_frame_free(&source->reduced);
     av_buffer_unref(&source->tensor);
@@ -16,11 +16,12 @@ static void free_source(void *opaque, uint8_t *data)
     free(source);
 }
 
-static int fill_source(Source *source, AVBufferRef *plan, const AVFrame *frame, VinferError *error)
+static int fill_source(SourceFrame *source, AVBufferRef *plan, const AVFrame *frame,
+                       VinferError *error)
 {
     if (!(source->plan_buffer = av_buffer_ref(plan)))
         return OUT_OF_MEMORY(error);
-    source->plan = (const Plan *)plan->data;
+    source->plan = (const FramePlan *)plan->data;
     if (source->plan->unpacked.buffers) {
         TRY(frame_pool_get(&source->plan->unpacked, &source->frame, error));
         TRY(format_convert(source->frame, frame, error));
@@ -36,7 +37,7 @@ static int fill_source(Source *source, AVBufferRef *plan, const AVFrame *frame, 
 
 int source_create(AVBufferRef **buffer, AVBufferRef *plan, const AVFrame *frame, VinferError *error)
 {
-    Source *source = calloc(1, sizeof *source);
+    SourceFrame *source = calloc(1, sizeof *source);
     *buffer =
         source ? av_buffer_create((uint8_t *)source, sizeof *source, free_source, NULL, 0) : NULL;
     if (!*buffer) {
@@ -50,7 +51,7 @@ int source_create(AVBufferRef **buffer, AVBufferRef *plan, const AVFrame *frame,
     return status;
 }
 
-int source_convert(Source *source, VinferError *error)
+int source_convert(SourceFrame *source, VinferError *error)
 {
     const Packing *packing = source->plan->packing;
     pthread_mutex_lock(&source->lock);
@@ -61,7 +62,7 @@ int source_convert(Source *source, VinferError *error)
     return status;
 }
 
-float *source_take_tensor(Source *source)
+float *source_take_tensor(SourceFrame *source)
 {
     if (!source->tensor)
         source->tensor = av_buffer_pool_get(source->plan->tensors);

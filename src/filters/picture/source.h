@@ -1,14 +1,14 @@
 /* A frame that was sent, in the forms that the model's jobs read. Every task whose window holds the
- * frame shares one Source, so nothing is converted twice. */
+ * frame shares one SourceFrame, so nothing is converted twice. */
 #pragma once
 
 #include <pthread.h>
 
 #include "filters/picture/plan.h"
 
-typedef struct Source {
+typedef struct SourceFrame {
     AVBufferRef *plan_buffer;
-    const Plan *plan;
+    const FramePlan *plan;
     AVFrame *frame; /* in the plan's working format */
     Picture picture;
 
@@ -18,14 +18,14 @@ typedef struct Source {
 
     pthread_mutex_t lock;
     bool is_converted;
-} Source;
+} SourceFrame;
 
-/* The buffer's data is a Source. */
+/* The buffer's data is a SourceFrame. */
 int source_create(AVBufferRef **buffer, AVBufferRef *plan, const AVFrame *frame,
                   VinferError *error);
 
 /* Converts it, unless another job has. Safe from any thread. */
-int source_convert(Source *source, VinferError *error);
+int source_convert(SourceFrame *source, VinferError *error);
 
 /* Gives it a `tensor` to fill, or NULL if memory ran out. */
-float *source_take_tensor(Source *source);
+float *source_take_tensor(SourceFrame *source);

@@ -5,11 +5,12 @@
 
 static int begin(PictureTask *task, VinferError *error)
 {
-    const Plan *plan = task->plan;
+    const FramePlan *plan = task->plan;
     if (task->previous) {
         const int padded[AXES] = {plan->call.width, plan->call.height};
         if (!reuse_compare(&task->reuse, &plan->transfer, &task->source->picture,
-                           &((const Source *)task->previous->data)->picture, plan->size, padded))
+                           &((const SourceFrame *)task->previous->data)->picture, plan->size,
+                           padded))
             return OUT_OF_MEMORY(error);
     }
     if (task->reuse.likeness == LIKENESS_SAME)
@@ -58,7 +59,7 @@ void task_free(PictureTask *task)
 static void read_tile(void *opaque, int frame, int x, int y, int count, float *values, int stride)
 {
     const Tile *tile = opaque;
-    const Plan *plan = tile->task->plan;
+    const FramePlan *plan = tile->task->plan;
     x += tile->start[AXIS_X];
     y = clamp_int(y + tile->start[AXIS_Y], 0, plan->size[AXIS_Y] - 1);
     const int before = clamp_int(-x, 0, count - 1);
@@ -105,7 +106,7 @@ static void keep_tile(void *opaque, int x, int y, int width, int height)
 
 PictureJob tile_job(Tile *tile, PictureTask *task, int index)
 {
-    const Plan *plan = task->plan;
+    const FramePlan *plan = task->plan;
     const int columns = plan->tiling[AXIS_X].count;
     const int place[AXES] = {index % columns, index / columns};
     Interval share[AXES];

@@ -10,10 +10,10 @@
 #include "filters/picture/source.h"
 
 typedef struct PictureTask {
-    const Plan *plan;
-    AVBufferRef *window[MAX_WINDOW]; /* of Sources, oldest first */
-    const Source *source;            /* the one that the result stands for */
-    AVBufferRef *previous;           /* the Source before it, if the result may be reused */
+    const FramePlan *plan;
+    AVBufferRef *window[MAX_WINDOW]; /* of SourceFrames, oldest first */
+    const SourceFrame *source;       /* the one that the result stands for */
+    AVBufferRef *previous;           /* the SourceFrame before it, if the result may be reused */
     float time;
     bool starts_state;
 
@@ -32,9 +32,9 @@ typedef struct PictureTask {
     atomic_bool met_nan;
 } PictureTask;
 
-static inline Source *task_source(const PictureTask *task, int frame)
+static inline SourceFrame *task_source(const PictureTask *task, int frame)
 {
-    return (Source *)task->window[frame]->data;
+    return (SourceFrame *)task->window[frame]->data;
 }
 
 /* Converts the window's frames and takes a canvas, unless another of its jobs has. */

@@ -46,8 +46,8 @@ static double estimate_pixel_bytes(const Runner *runner)
 
 /* A plan's tiles being chosen. */
 typedef struct Cutting {
-    Plan *plan;
-    Planner *planner;
+    FramePlan *plan;
+    FramePlanner *planner;
     Filter *filter;
     Runner *runner;
     int size[AXES]; /* of the picture, with all its padding */
@@ -56,7 +56,7 @@ typedef struct Cutting {
 
 static int bind_call(Cutting *cutting, int width, int height, VinferError *error)
 {
-    Plan *plan = cutting->plan;
+    FramePlan *plan = cutting->plan;
     if (plan->call.width == width && plan->call.height == height)
         return VINFER_OK;
     const OutputForm form = geometry_output(&plan->signature->geometry, width, height);
@@ -80,13 +80,13 @@ static int find_pixel_bytes(Cutting *cutting, VinferError *error)
 }
 
 /* Such a model gets the largest tiles that fit, since it cannot follow motion out of one. */
-static bool interpolates(const Plan *plan)
+static bool interpolates(const FramePlan *plan)
 {
     return plan->signature->config.purpose == PURPOSE_INTERPOLATION;
 }
 
 /* The largest tile that the options allow, for a picture of `size`. */
-static void find_limits(int limits[AXES], const int size[AXES], const Plan *plan,
+static void find_limits(int limits[AXES], const int size[AXES], const FramePlan *plan,
                         const BaseSettings *base, double pixel_bytes)
 {
     const double budget = (double)base->memory;
@@ -112,7 +112,7 @@ static void warn_of_seams(const Cutting *cutting, int axis)
     if (cutting->planner->warned_of_seams)
         return;
     cutting->planner->warned_of_seams = true;
-    const Plan *plan = cutting->plan;
+    const FramePlan *plan = cutting->plan;
     const Filter *filter = cutting->filter;
     const Geometry *geometry = &plan->signature->geometry;
     const double needed = cutting->pixel_bytes * cutting->size[AXIS_X] * cutting->size[AXIS_Y] +
@@ -130,7 +130,7 @@ static void warn_of_seams(const Cutting *cutting, int axis)
 
 static int cut_axis(const Cutting *cutting, int axis, int limit, VinferError *error)
 {
-    Plan *plan = cutting->plan;
+    FramePlan *plan = cutting->plan;
     const Geometry *geometry = &plan->signature->geometry;
     const int length = cutting->size[axis];
     Reach reach;
@@ -164,7 +164,7 @@ static int cut_axis(const Cutting *cutting, int axis, int limit, VinferError *er
     return VINFER_OK;
 }
 
-static void describe_tiles(Plan *plan)
+static void describe_tiles(FramePlan *plan)
 {
     const Tiling *x = &plan->tiling[AXIS_X], *y = &plan->tiling[AXIS_Y];
     if (plan_tile_count(plan) > 1)
@@ -172,7 +172,8 @@ static void describe_tiles(Plan *plan)
                        x->count, y->count, x->size, y->size, x->step, y->step);
 }
 
-int plan_tiles(Plan *plan, Planner *planner, Filter *filter, Runner *runner, VinferError *error)
+int plan_tiles(FramePlan *plan, FramePlanner *planner, Filter *filter, Runner *runner,
+               VinferError *error)
 {
     const Geometry *geometry = &plan->signature->geometry;
     Cutting cutting = {.plan = plan, .planner = planner, .filter = filter, .runner = runner};

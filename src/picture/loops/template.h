@@ -146,22 +146,23 @@ TARGET static void mix(float *restrict to, const float *from, int stride, int co
 }
 
 /* Taps held in registers, which no store can disturb. */
-typedef struct Taps {
+typedef struct CubicTaps {
     Vector weights[CUBIC_TAPS];
-} Taps;
+} CubicTaps;
 
-INLINE Taps taps_of(const float *weights)
+INLINE CubicTaps taps_of(const float *weights)
 {
-    return (Taps){{splat(weights[0]), splat(weights[1]), splat(weights[2]), splat(weights[3])}};
+    return (CubicTaps){
+        {splat(weights[0]), splat(weights[1]), splat(weights[2]), splat(weights[3])}};
 }
 
-INLINE Vector weigh(const Taps *taps, Vector a, Vector b, Vector c, Vector d)
+INLINE Vector weigh(const CubicTaps *taps, Vector a, Vector b, Vector c, Vector d)
 {
     const Vector *weights = taps->weights;
     return a * weights[0] + b * weights[1] + c * weights[2] + d * weights[3];
 }
 
-INLINE Vector weigh_run(const Taps *taps, const float *from)
+INLINE Vector weigh_run(const CubicTaps *taps, const float *from)
 {
     return weigh(taps, load(from), load(from + 1), load(from + 2), load(from + 3));
 }
@@ -170,7 +171,7 @@ TARGET static void blend_u8(float *restrict to, const uint8_t *const *rows, int 
                             const float *weights)
 {
     const uint8_t *a = rows[0], *b = rows[1], *c = rows[2], *d = rows[3];
-    const Taps taps = taps_of(weights);
+    const CubicTaps taps = taps_of(weights);
     if (TOO_FEW(count))
         portable_loops.blend_u8(to, rows, count, weights);
     else
@@ -182,7 +183,7 @@ TARGET static void blend_u16(float *restrict to, const uint16_t *const *rows, in
                              const float *weights)
 {
     const uint16_t *a = rows[0], *b = rows[1], *c = rows[2], *d = rows[3];
-    const Taps taps = taps_of(weights);
+    const CubicTaps taps = taps_of(weights);
     if (TOO_FEW(count))
         portable_loops.blend_u16(to, rows, count, weights);
     else
@@ -193,7 +194,7 @@ TARGET static void blend_u16(float *restrict to, const uint16_t *const *rows, in
 
 TARGET static void filter(float *restrict to, const float *from, int count, const float *weights)
 {
-    const Taps taps = taps_of(weights);
+    const CubicTaps taps = taps_of(weights);
     if (TOO_FEW(count))
         portable_loops.filter(to, from, count, weights);
     else
@@ -204,7 +205,7 @@ TARGET static void filter(float *restrict to, const float *from, int count, cons
 TARGET static void twice(float *restrict to, const float *even, const float *odd, int pairs,
                          const float *weights)
 {
-    const Taps first = taps_of(weights), second = taps_of(weights + CUBIC_TAPS);
+    const CubicTaps first = taps_of(weights), second = taps_of(weights + CUBIC_TAPS);
     if (TOO_FEW(pairs))
         portable_loops.twice(to, even, odd, pairs, weights);
     else
