@@ -122,7 +122,7 @@ class Network(nn.Module):
     def _without_level(self, first: Tensor) -> Tensor:
         if not self.shape.frames:
             return first - first.mean((2, 3), keepdim=True)
-        frames = list(first.split(PLANES, 1))
+        frames = list(torch.split(first, PLANES, 1))
         parts = frames[len(frames) // 2].split([4, 1, 1], 1)
         frames[len(frames) // 2] = torch.cat(
             [p - p.mean((1, 2, 3), keepdim=True) for p in parts], 1
@@ -132,7 +132,7 @@ class Network(nn.Module):
     def _add_neighbours(self, first: Tensor, sign: int) -> Tensor:
         """The parameters weigh each neighbour's difference from the middle frame; the inference
         form weighs the frames themselves. A `sign` of -1 leads there, and 1 leads back."""
-        frames = list(first.split(PLANES, 1))
+        frames = list(torch.split(first, PLANES, 1))
         middle = frames.pop(len(frames) // 2)
         frames.insert(len(frames) // 2, middle + sign * sum(frames))
         return torch.cat(frames, 1)
@@ -145,7 +145,7 @@ class Network(nn.Module):
             return last[[c % 4 if c < 16 else c // 4 for c in range(self.shape.outputs)]]
         scale = self.shape.scale
         along = torch.tensor([_lagrange([0.25, 0.75], (i + 0.5) / scale) for i in range(scale)])
-        return torch.tensordot(torch.kron(along, along), last, 1)
+        return torch.einsum("no,oiyx->niyx", torch.kron(along, along), last)
 
 
 def _lagrange(points: list[float], at: float) -> list[float]:
