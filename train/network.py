@@ -123,7 +123,7 @@ class Network(nn.Module):
         if not self.shape.frames:
             return first - first.mean((2, 3), keepdim=True)
         frames = list(torch.split(first, PLANES, 1))
-        parts = frames[len(frames) // 2].split([4, 1, 1], 1)
+        parts = torch.split(frames[len(frames) // 2], [4, 1, 1], 1)
         frames[len(frames) // 2] = torch.cat(
             [p - p.mean((1, 2, 3), keepdim=True) for p in parts], 1
         )

@@ -43,8 +43,8 @@ _DAMAGE = {
 def _clean_clips(bench: Bench) -> list[Path]:
     """At half their size, which takes out most of their own compression."""
     real = [DATA / "media" / f"{name}.mp4" for name in ("dog", "cups")]
-    found = [("-ss", "2", "-i", str(path)) for path in real if path.exists()]
-    sources = found or [("-i", str(clips.resized(bench, "1280x720", 24)))]
+    found = [["-ss", "2", "-i", str(path)] for path in real if path.exists()]
+    sources = found or [["-i", str(clips.resized(bench, "1280x720", 24))]]
     paths = [bench.folder / f"clean-{i}.mkv" for i in range(1 if bench.quick else len(sources))]
     for source, path in zip(sources, paths, strict=False):
         frames = 2 if bench.quick else 24

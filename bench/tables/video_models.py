@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench import clips
-from bench.harness import DATA, RIVALS, ROOT, Bench, Job, escape
+from bench.harness import DATA, RIVALS, ROOT, Bench, Job, Words, escape
 from bench.table import Table, times
 
 POSITION = 85
+_LOOP = ROOT / "bench" / "rivals" / "video_loop.py"
 _MODELS = DATA / "models" / "video"
 
 
@@ -41,7 +42,7 @@ def measure(bench: Bench) -> Table:
     for row in ROWS:
         chain = f"{row.filter}=model={escape(row.model)}"
         clip = clips.resized(bench, row.size, row.frames)
-        loop = [RIVALS, ROOT / "bench" / "rivals" / "video_loop.py", row.kind, clip, row.model]
+        loop: Words = [RIVALS, _LOOP, row.kind, clip, row.model]
         own, rival = [], []
         for _ in range(bench.runs):
             own.append(bench.run(Job(clip, chain)))

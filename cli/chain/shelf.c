@@ -67,7 +67,8 @@ int shelf_borrow(Shelf *shelf, const Borrower *borrower, VinferFilter **filter, 
     *filter = loan->filter;
 
     VinferError error;
-    const int result = loan->is_open ? vinfer_filter_reset(*filter, &error) : vinfer_filter_open(*filter, &error);
+    const int result =
+        loan->is_open ? vinfer_filter_reset(*filter, &error) : vinfer_filter_open(*filter, &error);
     loan->is_open |= result >= 0;
     if (result >= 0)
         return STATUS_OK;

@@ -46,7 +46,7 @@ int note_set_density(AVDictionary **notes, double across, double down);
 int note_mark(AVDictionary **notes, NoteKind kind);
 
 unsigned notes_present(const AVDictionary *notes);
-void notes_remove(AVDictionary **notes, unsigned kinds);
+void notes_remove(AVDictionary **notes, unsigned removed);
 
 /* Sets `value` to NULL if there is no such note. A zero follows the value's last byte. */
 int note_get(const AVDictionary *notes, NoteKind kind, AVBufferRef **value);
