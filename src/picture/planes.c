@@ -39,13 +39,13 @@ static void join(Resampler resamplers[2], const AVFrame *from, const AVFrame *to
     }
 }
 
-void planes_init(PlanesMapping *transfer, const AVFrame *source, const Encoding *input,
+void planes_init(PlanesMapping *mapping, const AVFrame *source, const Encoding *input,
                  const Encoding *output, const Scaling scaling[AXES], float amount)
 {
     static const Scaling same[AXES] = {{1, 1, 0}, {1, 1, 0}};
     const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(source->format);
     const Family family = colour_of(source).family;
-    *transfer = (PlanesMapping){
+    *mapping = (PlanesMapping){
         .input = *input,
         .output = *output,
         .amount = amount,
@@ -56,35 +56,35 @@ void planes_init(PlanesMapping *transfer, const AVFrame *source, const Encoding 
     };
     const AVFrame codes = {.format = AV_PIX_FMT_YUV420P, .colorspace = AVCOL_SPC_SMPTE170M};
     const AVFrame reduced = {.format = REDUCED_FORMAT, .chroma_location = source->chroma_location};
-    const AVFrame *planes = transfer->reduces ? &reduced : source;
-    transfer->colour = colour_of(&codes);
+    const AVFrame *planes = mapping->reduces ? &reduced : source;
+    mapping->colour = colour_of(&codes);
     for (int kind = LUMA; kind <= CHROMA; kind++) {
-        transfer->to_codes[kind] = to_codes(planes, kind);
-        transfer->source_to_codes[kind] = transfer->is_rgb
-                                              ? (Affine){1 / picture_of(source).planes[0].max, 0}
-                                              : to_codes(source, kind);
+        mapping->to_codes[kind] = to_codes(planes, kind);
+        mapping->source_to_codes[kind] = mapping->is_rgb
+                                             ? (Affine){1 / picture_of(source).planes[0].max, 0}
+                                             : to_codes(source, kind);
     }
-    join(transfer->planes_to_output, planes, planes, scaling);
-    join(transfer->source_to_result, source, source, scaling);
-    join(transfer->source_to_planes, source, planes, same);
-    join(transfer->planes_to_result, planes, source, scaling);
-    join(transfer->output_to_result, planes, source, same);
+    join(mapping->planes_to_output, planes, planes, scaling);
+    join(mapping->source_to_result, source, source, scaling);
+    join(mapping->source_to_planes, source, planes, same);
+    join(mapping->planes_to_result, planes, source, scaling);
+    join(mapping->output_to_result, planes, source, same);
 }
 
 /* ---- The model's rows ---- */
 
-static Affine encoder(const PlanesMapping *transfer, int kind)
+static Affine encoder(const PlanesMapping *mapping, int kind)
 {
-    const Encoding *encoding = &transfer->input;
-    return chained(transfer->to_codes[kind],
+    const Encoding *encoding = &mapping->input;
+    return chained(mapping->to_codes[kind],
                    inverse((Affine){encoding->scale[0], encoding->mean[0]}));
 }
 
-static Affine decoder(const PlanesMapping *transfer, int kind)
+static Affine decoder(const PlanesMapping *mapping, int kind)
 {
-    const Encoding *encoding = &transfer->output;
+    const Encoding *encoding = &mapping->output;
     return chained((Affine){encoding->scale[0], encoding->mean[0]},
-                   inverse(transfer->to_codes[kind]));
+                   inverse(mapping->to_codes[kind]));
 }
 
 /* Past an odd width or height, the last sample is repeated. */
@@ -101,40 +101,40 @@ static void read_luma(const Plane *luma, Affine affine, int x, int y, int count,
     }
 }
 
-void planes_read(const PlanesMapping *transfer, const Picture *planes, int x, int y, int count,
+void planes_read(const PlanesMapping *mapping, const Picture *planes, int x, int y, int count,
                  float *values, int stride)
 {
     for (int done = 0; done < count; done += PAIRS)
-        read_luma(&planes->planes[0], encoder(transfer, LUMA), x + done, y,
+        read_luma(&planes->planes[0], encoder(mapping, LUMA), x + done, y,
                   min_int(count - done, PAIRS), values + done, stride);
     for (int c = 1; c <= 2; c++) {
         float *row = values + (ptrdiff_t)(PHASES + c - 1) * stride;
         if (planes->count >= 3)
-            plane_read(&planes->planes[c], x, y, count, row, encoder(transfer, CHROMA));
+            plane_read(&planes->planes[c], x, y, count, row, encoder(mapping, CHROMA));
         else
             for (int i = 0; i < count; i++)
-                row[i] = encode_pixel(&transfer->input, 0, NEUTRAL);
+                row[i] = encode_pixel(&mapping->input, 0, NEUTRAL);
     }
 }
 
 /* Up to SPAN samples of one component. */
-static bool write_component(const PlanesMapping *transfer, const Picture *planes, const Picture *to,
+static bool write_component(const PlanesMapping *mapping, const Picture *planes, const Picture *to,
                             int component, int x, int y, int count, const float *values)
 {
     const int kind = component ? CHROMA : LUMA;
     const Plane *plane = &to->planes[component];
-    if (transfer->amount == 1)
-        return plane_write(plane, x, y, count, values, decoder(transfer, kind));
+    if (mapping->amount == 1)
+        return plane_write(plane, x, y, count, values, decoder(mapping, kind));
     _Alignas(64) float mixed[SPAN], plain[SPAN];
     const bool invalid = loops()->map(
-        mixed, values, count, chained(decoder(transfer, kind), (Affine){transfer->amount, 0}));
-    resample_row(&transfer->planes_to_output[kind], &planes->planes[component], x, y, count, plain);
-    loops()->add(mixed, plain, count, 1 - transfer->amount);
+        mixed, values, count, chained(decoder(mapping, kind), (Affine){mapping->amount, 0}));
+    resample_row(&mapping->planes_to_output[kind], &planes->planes[component], x, y, count, plain);
+    loops()->add(mixed, plain, count, 1 - mapping->amount);
     plane_write(plane, x, y, count, mixed, (Affine){1, 0});
     return invalid;
 }
 
-bool planes_write(const PlanesMapping *transfer, const Picture *planes, const Picture *to, int x,
+bool planes_write(const PlanesMapping *mapping, const Picture *planes, const Picture *to, int x,
                   int y, int count, const float *values, int stride)
 {
     const Plane *luma = &to->planes[0];
@@ -145,11 +145,11 @@ bool planes_write(const PlanesMapping *transfer, const Picture *planes, const Pi
         for (int phase = 0; phase < PHASES && 2 * y + phase / 2 < luma->height; phase += 2) {
             loops()->weave(row, values + (ptrdiff_t)phase * stride,
                            values + (ptrdiff_t)(phase + 1) * stride, pairs);
-            invalid |= write_component(transfer, planes, to, 0, 2 * x, 2 * y + phase / 2,
+            invalid |= write_component(mapping, planes, to, 0, 2 * x, 2 * y + phase / 2,
                                        min_int(2 * pairs, luma->width - 2 * x), row);
         }
         for (int c = 1; c <= 2 && to->count >= 3; c++)
-            invalid |= write_component(transfer, planes, to, c, x, y, pairs,
+            invalid |= write_component(mapping, planes, to, c, x, y, pairs,
                                        values + (ptrdiff_t)(PHASES + c - 1) * stride);
     }
     return invalid;
@@ -172,24 +172,24 @@ static void codes_of_plane(float *codes, const Resampler resamplers[2], const Af
     loops()->map(codes, samples, stretch.count, affines[kind]);
 }
 
-static void codes_of_source(float *codes, const PlanesMapping *transfer,
+static void codes_of_source(float *codes, const PlanesMapping *mapping,
                             const Resampler resamplers[2], const Picture *source, Stretch stretch)
 {
-    if (!transfer->is_rgb) {
-        codes_of_plane(codes, resamplers, transfer->source_to_codes, source, stretch);
+    if (!mapping->is_rgb) {
+        codes_of_plane(codes, resamplers, mapping->source_to_codes, source, stretch);
         return;
     }
     _Alignas(64) float colours[3][SPAN], samples[SPAN];
     for (int c = 0; c < 3; c++) {
         resample_row(&resamplers[stretch.component ? CHROMA : LUMA], &source->planes[c], stretch.x,
                      stretch.y, stretch.count, samples);
-        loops()->map(colours[c], samples, stretch.count, transfer->source_to_codes[LUMA]);
+        loops()->map(colours[c], samples, stretch.count, mapping->source_to_codes[LUMA]);
     }
     loops()->mix(codes, colours[0], SPAN, stretch.count,
-                 &transfer->colour.from_rgb[stretch.component]);
+                 &mapping->colour.from_rgb[stretch.component]);
 }
 
-void planes_reduce(const PlanesMapping *transfer, const Picture *planes, const Picture *source)
+void planes_reduce(const PlanesMapping *mapping, const Picture *planes, const Picture *source)
 {
     _Alignas(64) float codes[SPAN];
     for (int c = 0; c < 3; c++) {
@@ -197,15 +197,15 @@ void planes_reduce(const PlanesMapping *transfer, const Picture *planes, const P
         for (int y = 0; y < plane->height; y++)
             for (int x = 0; x < plane->width; x += SPAN) {
                 const Stretch stretch = {c, x, y, min_int(plane->width - x, SPAN)};
-                codes_of_source(codes, transfer, transfer->source_to_planes, source, stretch);
+                codes_of_source(codes, mapping, mapping->source_to_planes, source, stretch);
                 plane_write(plane, x, y, stretch.count, codes,
-                            inverse(transfer->to_codes[c ? CHROMA : LUMA]));
+                            inverse(mapping->to_codes[c ? CHROMA : LUMA]));
             }
     }
 }
 
 typedef struct Merge {
-    const PlanesMapping *transfer;
+    const PlanesMapping *mapping;
     const Picture *output, *source, *planes;
     float detail_gains[3];
 } Merge;
@@ -218,12 +218,12 @@ typedef struct Terms {
 
 static void read_terms(Terms *terms, const Merge *merge, Stretch stretch)
 {
-    const PlanesMapping *transfer = merge->transfer;
-    codes_of_plane(terms->output, transfer->output_to_result, transfer->to_codes, merge->output,
+    const PlanesMapping *mapping = merge->mapping;
+    codes_of_plane(terms->output, mapping->output_to_result, mapping->to_codes, merge->output,
                    stretch);
-    codes_of_plane(terms->given, transfer->planes_to_result, transfer->to_codes, merge->planes,
+    codes_of_plane(terms->given, mapping->planes_to_result, mapping->to_codes, merge->planes,
                    stretch);
-    codes_of_source(terms->detail, transfer, transfer->source_to_result, merge->source, stretch);
+    codes_of_source(terms->detail, mapping, mapping->source_to_result, merge->source, stretch);
     loops()->add(terms->detail, terms->given, stretch.count, -1);
 }
 
@@ -245,7 +245,7 @@ static float detail_gain(const Merge *merge, const Plane *plane, int component)
                 detail += (double)terms.detail[i] * terms.detail[i];
             }
         }
-    const double noise = removed * fmax(merge->transfer->chroma_ratio, 2);
+    const double noise = removed * fmax(merge->mapping->chroma_ratio, 2);
     return detail > noise ? (float)(1 - noise / detail) : 0;
 }
 
@@ -260,32 +260,31 @@ static void merged_codes(float *codes, const Merge *merge, Stretch stretch)
 
 static void merge_stretch(const Merge *merge, const Picture *result, Stretch stretch)
 {
-    const PlanesMapping *transfer = merge->transfer;
+    const PlanesMapping *mapping = merge->mapping;
     _Alignas(64) float codes[3][SPAN], colour[SPAN];
-    if (!transfer->is_rgb) {
+    if (!mapping->is_rgb) {
         merged_codes(codes[0], merge, stretch);
         plane_write(&result->planes[stretch.component], stretch.x, stretch.y, stretch.count,
-                    codes[0],
-                    inverse(transfer->source_to_codes[stretch.component ? CHROMA : LUMA]));
+                    codes[0], inverse(mapping->source_to_codes[stretch.component ? CHROMA : LUMA]));
         return;
     }
     for (stretch.component = 0; stretch.component < 3; stretch.component++)
         merged_codes(codes[stretch.component], merge, stretch);
     for (int c = 0; c < 3; c++) {
-        loops()->mix(colour, codes[0], SPAN, stretch.count, &transfer->colour.to_rgb[c]);
+        loops()->mix(colour, codes[0], SPAN, stretch.count, &mapping->colour.to_rgb[c]);
         plane_write(&result->planes[c], stretch.x, stretch.y, stretch.count, colour,
-                    inverse(transfer->source_to_codes[LUMA]));
+                    inverse(mapping->source_to_codes[LUMA]));
     }
 }
 
-void planes_merge(const PlanesMapping *transfer, const Picture *result, const Picture *output,
+void planes_merge(const PlanesMapping *mapping, const Picture *result, const Picture *output,
                   const Picture *source, const Picture *planes)
 {
-    Merge merge = {transfer, output, source, planes, {1}};
+    Merge merge = {mapping, output, source, planes, {1}};
     for (int c = 1; c <= 2; c++)
         merge.detail_gains[c] = detail_gain(&merge, &result->planes[c], c);
     /* RGB has its three components made together. */
-    for (int c = 0; c < (transfer->is_rgb ? 1 : 3); c++) {
+    for (int c = 0; c < (mapping->is_rgb ? 1 : 3); c++) {
         const Plane *plane = &result->planes[c];
         for (int y = 0; y < plane->height; y++)
             for (int x = 0; x < plane->width; x += SPAN)

@@ -31,17 +31,17 @@ typedef struct PlanesMapping {
 
 /* Only the frame's format, size and colour properties are read. `amount` is the model's share of
  * the result. */
-void planes_init(PlanesMapping *transfer, const AVFrame *source, const Encoding *input,
+void planes_init(PlanesMapping *mapping, const AVFrame *source, const Encoding *input,
                  const Encoding *output, const Scaling scaling[AXES], float amount);
 
 /* As RowJob's callbacks, at half the size of `planes` and `to`. Writing tells whether a value was
  * NaN. */
-void planes_read(const PlanesMapping *transfer, const Picture *planes, int x, int y, int count,
+void planes_read(const PlanesMapping *mapping, const Picture *planes, int x, int y, int count,
                  float *values, int stride);
-bool planes_write(const PlanesMapping *transfer, const Picture *planes, const Picture *to, int x,
+bool planes_write(const PlanesMapping *mapping, const Picture *planes, const Picture *to, int x,
                   int y, int count, const float *values, int stride);
 
 /* Where `reduces` is set; `planes` and the model's `output` are in REDUCED_FORMAT. */
-void planes_reduce(const PlanesMapping *transfer, const Picture *planes, const Picture *source);
-void planes_merge(const PlanesMapping *transfer, const Picture *result, const Picture *output,
+void planes_reduce(const PlanesMapping *mapping, const Picture *planes, const Picture *source);
+void planes_merge(const PlanesMapping *mapping, const Picture *result, const Picture *output,
                   const Picture *source, const Picture *planes);

@@ -27,12 +27,12 @@ int canvas_share(Canvas *to, const Canvas *from, VinferError *error)
 
 void canvas_complete(const Canvas *canvas, const FramePlan *plan)
 {
-    if (!plan->transfer.reduces_chroma)
+    if (!plan->mapping.reduces_chroma)
         return;
     const Picture result = picture_of(canvas->result);
     for (int c = 1; c <= 2; c++) {
         const Plane *to = &result.planes[c];
-        resample_rect(&plan->transfer.chroma_reducer, to, &canvas->picture.planes[c],
+        resample_rect(&plan->mapping.chroma_reducer, to, &canvas->picture.planes[c],
                       (Rect){0, 0, to->width, to->height});
     }
 }

@@ -37,7 +37,7 @@ static int plan_mask(FramePlan *plan, const PictureRecipe *recipe, VinferError *
 
     const AVFrame source = plan_frame_like(plan, plan->formats.working);
     const AVFrame result = plan_frame_like(plan, plan->formats.output);
-    transfer_init(&plan->transfer, &config, &source, &source);
+    mapping_init(&plan->mapping, &config, &source, &source);
     Grid from[AXES], to[AXES];
     grid_of(from, &source, 1, KERNEL_BICUBIC);
     grid_of(to, &result, 1, KERNEL_BICUBIC);
@@ -139,7 +139,7 @@ static void complete(PictureTask *task)
     const Picture *result = &task->canvas.picture;
     for (int c = 0; c < result->count - 1; c++) {
         const Plane *to = &result->planes[c];
-        resample_rect(c ? &plan->chroma_copier : &plan->transfer.to_result[0], to,
+        resample_rect(c ? &plan->chroma_copier : &plan->mapping.to_result[0], to,
                       &task->source->picture.planes[c], (Rect){0, 0, to->width, to->height});
     }
     for (int x = 0; x < plan->results.width; x += SPAN)

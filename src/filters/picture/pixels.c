@@ -1,4 +1,4 @@
-/* The usual packing: the model takes and gives luma or RGB, as picture/transfer.h converts them. */
+/* The usual packing: the model takes and gives luma or RGB, as picture/mapping.h converts them. */
 #include <string.h>
 
 #include <libavutil/pixdesc.h>
@@ -40,10 +40,10 @@ static int plan_pixels(FramePlan *plan, const PictureRecipe *recipe, VinferError
 
     const AVFrame source = plan_frame_like(plan, plan->formats.working);
     const AVFrame result = plan_frame_like(plan, format);
-    transfer_init(&plan->transfer, &config, &source, &result);
-    plan->converts = signature->frames > 1 && !transfer_reads_directly(&plan->transfer);
+    mapping_init(&plan->mapping, &config, &source, &result);
+    plan->converts = signature->frames > 1 && !mapping_reads_directly(&plan->mapping);
     plan->reuses = signature->frames == 1 && !signature->has_state;
-    if (plan->transfer.reduces_chroma) /* U above V */
+    if (plan->mapping.reduces_chroma) /* U above V */
         TRY(frame_pool_init(&plan->full_chroma, AV_PIX_FMT_GRAY16, width, 2 * height, error));
     return VINFER_OK;
 }
@@ -58,8 +58,8 @@ static int convert(SourceFrame *source, VinferError *error)
         return OUT_OF_MEMORY(error);
     const int width = plan->size[AXIS_X], height = plan->size[AXIS_Y];
     for (int y = 0; y < height; y++)
-        transfer_read(&plan->transfer, &source->picture, 0, y, width, values + (size_t)y * width,
-                      width * height);
+        mapping_read(&plan->mapping, &source->picture, 0, y, width, values + (size_t)y * width,
+                     width * height);
     return VINFER_OK;
 }
 
@@ -69,7 +69,7 @@ void pixels_read(const PictureTask *task, int frame, int x, int y, int count, fl
     const FramePlan *plan = task->plan;
     const SourceFrame *source = task_source(task, frame);
     if (!source->tensor) {
-        transfer_read(&plan->transfer, &source->picture, x, y, count, values, stride);
+        mapping_read(&plan->mapping, &source->picture, x, y, count, values, stride);
         return;
     }
     const size_t width = plan->size[AXIS_X], height = plan->size[AXIS_Y];
@@ -82,17 +82,17 @@ void pixels_read(const PictureTask *task, int frame, int x, int y, int count, fl
 static bool write_pixels(PictureTask *task, int x, int y, int count, const float *values,
                          int stride)
 {
-    return transfer_write(&task->plan->transfer, &task->source->picture, &task->canvas.picture, x,
-                          y, count, values, stride);
+    return mapping_write(&task->plan->mapping, &task->source->picture, &task->canvas.picture, x, y,
+                         count, values, stride);
 }
 
 /* The components that bypass the model. */
 static void complete(PictureTask *task)
 {
-    const PixelMapping *transfer = &task->plan->transfer;
+    const PixelMapping *mapping = &task->plan->mapping;
     const Picture *canvas = &task->canvas.picture;
-    for (int c = transfer->written_count; c < canvas->count; c++)
-        reuse_resample(&task->reuse, transfer, &task->source->picture, canvas, c);
+    for (int c = mapping->written_count; c < canvas->count; c++)
+        reuse_resample(&task->reuse, mapping, &task->source->picture, canvas, c);
     if (!task->reuse.kept_count)
         canvas_complete(&task->canvas, task->plan);
 }

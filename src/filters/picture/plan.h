@@ -6,10 +6,10 @@
 
 #include "filters/filter.h"
 #include "picture/formats.h"
+#include "picture/mapping.h"
 #include "picture/planes.h"
 #include "picture/pool.h"
 #include "picture/tiling.h"
-#include "picture/transfer.h"
 #include "signature/runner.h"
 
 /* What sets one picture filter apart from another. */
@@ -41,7 +41,7 @@ typedef struct FramePlan {
     int result_size[AXES];       /* of the part of its output that is used */
     bool converts;               /* frames are worth converting once, into tensors */
     bool needs_tensors;          /* or cannot be read otherwise */
-    PixelMapping transfer;
+    PixelMapping mapping;
     PlanesMapping planes;
     Resampler chroma_copier; /* for a mask: to the nearest format that has alpha */
 

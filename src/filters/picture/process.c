@@ -151,7 +151,7 @@ static int take_from_previous(PictureState *state, PictureTask *work, VinferErro
         return canvas_share(&work->canvas, &state->last_canvas, error);
     }
     if (work->reuse.kept_count) {
-        reuse_copy_kept(&work->reuse, &plan->transfer, &work->canvas.picture,
+        reuse_copy_kept(&work->reuse, &plan->mapping, &work->canvas.picture,
                         &state->last_canvas.picture);
         canvas_complete(&work->canvas, plan);
     }

@@ -30,11 +30,11 @@ static bool allocate_maps(Reuse *reuse, const Picture *source, const int padded[
 
 /* Whether the pixels in a block of the network's input, or the result there, read changed samples.
  */
-static bool block_changed(const Reuse *reuse, const PixelMapping *transfer, Rect block)
+static bool block_changed(const Reuse *reuse, const PixelMapping *mapping, Rect block)
 {
-    const int margin = transfer_result_margin(transfer);
-    for (int c = 0; c < transfer->read_count; c++) {
-        const Rect read = resampler_footprint(&transfer->to_network[c], block);
+    const int margin = mapping_result_margin(mapping);
+    for (int c = 0; c < mapping->read_count; c++) {
+        const Rect read = resampler_footprint(&mapping->to_network[c], block);
         if (changes_touch(&reuse->components[c],
                           (Rect){read.x - margin, read.y - margin, read.width + 2 * margin,
                                  read.height + 2 * margin}))
@@ -43,12 +43,12 @@ static bool block_changed(const Reuse *reuse, const PixelMapping *transfer, Rect
     return false;
 }
 
-static void map_network_input(Reuse *reuse, const PixelMapping *transfer, const int size[AXES])
+static void map_network_input(Reuse *reuse, const PixelMapping *mapping, const int size[AXES])
 {
     const ChangeMap *luma = &reuse->components[0];
     ChangeMap *map = &reuse->network;
-    if (transfer->read_count == 1 && resampler_copies(&transfer->to_network[0]) &&
-        !transfer_result_margin(transfer) && luma->columns == map->columns &&
+    if (mapping->read_count == 1 && resampler_copies(&mapping->to_network[0]) &&
+        !mapping_result_margin(mapping) && luma->columns == map->columns &&
         luma->rows == map->rows) {
         map->blocks = luma->blocks;
         return;
@@ -59,12 +59,11 @@ static void map_network_input(Reuse *reuse, const PixelMapping *transfer, const 
             const Rect block = {min_int(column * CHANGE_BLOCK, size[AXIS_X] - 1),
                                 min_int(row * CHANGE_BLOCK, size[AXIS_Y] - 1), CHANGE_BLOCK,
                                 CHANGE_BLOCK};
-            map->blocks[(size_t)row * map->columns + column] =
-                block_changed(reuse, transfer, block);
+            map->blocks[(size_t)row * map->columns + column] = block_changed(reuse, mapping, block);
         }
 }
 
-bool reuse_compare(Reuse *reuse, const PixelMapping *transfer, const Picture *source,
+bool reuse_compare(Reuse *reuse, const PixelMapping *mapping, const Picture *source,
                    const Picture *previous, const int size[AXES], const int padded[AXES])
 {
     if (!allocate_maps(reuse, source, padded))
@@ -79,7 +78,7 @@ bool reuse_compare(Reuse *reuse, const PixelMapping *transfer, const Picture *so
     }
     reuse->likeness = changed ? LIKENESS_SOME : LIKENESS_SAME;
     if (changed)
-        map_network_input(reuse, transfer, size);
+        map_network_input(reuse, mapping, size);
     return true;
 }
 
@@ -102,13 +101,13 @@ void reuse_keep(Reuse *reuse, int component, Rect rect)
     kept[reuse->kept_count++] = (KeptRect){rect, component};
 }
 
-void reuse_resample(Reuse *reuse, const PixelMapping *transfer, const Picture *source,
+void reuse_resample(Reuse *reuse, const PixelMapping *mapping, const Picture *source,
                     const Picture *canvas, int component)
 {
     /* Gray that is given colour has its alpha at a lower index. */
     const int origin = component - (canvas->count - source->count);
     const Plane *from = &source->planes[origin], *to = &canvas->planes[component];
-    const Resampler *resampler = &transfer->to_result[origin];
+    const Resampler *resampler = &mapping->to_result[origin];
     const Rect whole = {0, 0, to->width, to->height};
     if (reuse->likeness == LIKENESS_NONE || resampler_copies(resampler)) {
         resample_rect(resampler, to, from, whole);
@@ -131,13 +130,13 @@ void reuse_resample(Reuse *reuse, const PixelMapping *transfer, const Picture *s
     }
 }
 
-void reuse_copy_kept(const Reuse *reuse, const PixelMapping *transfer, const Picture *canvas,
+void reuse_copy_kept(const Reuse *reuse, const PixelMapping *mapping, const Picture *canvas,
                      const Picture *previous)
 {
     for (int i = 0; i < reuse->kept_count; i++) {
         const KeptRect *kept = &reuse->kept[i];
         for (int c = 0; c < canvas->count; c++)
-            if (kept->component == (c < transfer->written_count ? KEPT_BY_NETWORK : c))
+            if (kept->component == (c < mapping->written_count ? KEPT_BY_NETWORK : c))
                 plane_copy(&canvas->planes[c], &previous->planes[c], kept->rect);
     }
 }

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "picture/changes.h"
-#include "picture/transfer.h"
+#include "picture/mapping.h"
 
 typedef enum Likeness {
     LIKENESS_NONE, /* too little to be worth using */
@@ -34,16 +34,16 @@ typedef struct Reuse {
 
 /* Sets `likeness`, and for LIKENESS_SOME the maps. `size` is that of the picture which the network
  * is given, and `padded` includes its padding. Fails only for lack of memory. */
-bool reuse_compare(Reuse *reuse, const PixelMapping *transfer, const Picture *source,
+bool reuse_compare(Reuse *reuse, const PixelMapping *mapping, const Picture *source,
                    const Picture *previous, const int size[AXES], const int padded[AXES]);
 
 void reuse_keep(Reuse *reuse, int component, Rect rect);
 
 /* Scales a component that bypasses the network, but for the parts that it can keep. */
-void reuse_resample(Reuse *reuse, const PixelMapping *transfer, const Picture *source,
+void reuse_resample(Reuse *reuse, const PixelMapping *mapping, const Picture *source,
                     const Picture *canvas, int component);
 
-void reuse_copy_kept(const Reuse *reuse, const PixelMapping *transfer, const Picture *canvas,
+void reuse_copy_kept(const Reuse *reuse, const PixelMapping *mapping, const Picture *canvas,
                      const Picture *previous);
 
 void reuse_free(Reuse *reuse);

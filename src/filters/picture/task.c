@@ -8,7 +8,7 @@ static int begin(PictureTask *task, VinferError *error)
     const FramePlan *plan = task->plan;
     if (task->previous) {
         const int padded[AXES] = {plan->call.width, plan->call.height};
-        if (!reuse_compare(&task->reuse, &plan->transfer, &task->source->picture,
+        if (!reuse_compare(&task->reuse, &plan->mapping, &task->source->picture,
                            &((const SourceFrame *)task->previous->data)->picture, plan->size,
                            padded))
             return OUT_OF_MEMORY(error);

@@ -1,6 +1,6 @@
 /* Converts pixels to the values of a luma or RGB model and back, a piece of a row at a time.
  * That takes in the colour matrix, chroma, the range of values, and whatever mixes the frame
- * into the result. Nothing here is about a transfer curve, which is left alone. */
+ * into the result. Transfer curves are left alone. */
 #pragma once
 
 #include "picture/colour.h"
@@ -35,19 +35,19 @@ typedef struct PixelMapping {
 } PixelMapping;
 
 /* Only the frames' formats, sizes and colour properties are read. */
-void transfer_init(PixelMapping *transfer, const PixelMappingConfig *config, const AVFrame *source,
-                   const AVFrame *result);
+void mapping_init(PixelMapping *mapping, const PixelMappingConfig *config, const AVFrame *source,
+                  const AVFrame *result);
 
 /* Whether reading only changes the samples' type, so that keeping its results would save nothing.
  */
-bool transfer_reads_directly(const PixelMapping *transfer);
+bool mapping_reads_directly(const PixelMapping *mapping);
 
 /* As RowJob's callbacks. Writing tells whether a value was NaN. */
-void transfer_read(const PixelMapping *transfer, const Picture *source, int x, int y, int count,
-                   float *values, int stride);
-bool transfer_write(const PixelMapping *transfer, const Picture *source, const Picture *canvas,
-                    int x, int y, int count, const float *values, int stride);
+void mapping_read(const PixelMapping *mapping, const Picture *source, int x, int y, int count,
+                  float *values, int stride);
+bool mapping_write(const PixelMapping *mapping, const Picture *source, const Picture *canvas, int x,
+                   int y, int count, const float *values, int stride);
 
 /* Writing may read the frame too: up to this many samples past those that the network is given
  * for the same place. */
-int transfer_result_margin(const PixelMapping *transfer);
+int mapping_result_margin(const PixelMapping *mapping);
