@@ -40,11 +40,12 @@ RECIPES = {
     "standard-long": Recipe(_STANDARD, 30_000, 2.5e-3, "standard-draft", 0.32, 20),
     "standard-crisp": Recipe(_STANDARD, 4_000, 7e-4, "standard-long", 0.22, 20, _BOTH),
     "standard-careful": Recipe(_STANDARD, 3_000, 5e-4, "standard-crisp", 0.31, 20, _BOTH),
-    "best": Recipe(_BEST, 8_500, 2e-3, "standard-crisp", 0.12, 20, _BOTH),
+    "best-draft": Recipe(_BEST, 8_500, 2e-3, "standard-crisp", 0.12, 20, _BOTH),
+    "best": Recipe(_BEST, 13_000, 1.5e-3, "best-draft", 0.12, 20, _BOTH),
     "fast": Recipe(_FAST, 4_000, 1.5e-3, "fast-v1", 0.2, 20),
     "standard-x3": Recipe(replace(_STANDARD, scale=3), 4_000, 2e-3, "standard-crisp", 0.4, 20),
     "fast-x3": Recipe(replace(_FAST, scale=3), 3_000, 2e-3, "fast", 0.2, 20),
-    "best-x3": Recipe(replace(_BEST, scale=3), 1_000, 1e-3, "best", 0.3, 20),
+    "best-x3": Recipe(replace(_BEST, scale=3), 1_000, 1e-3, "best-draft", 0.3, 20),
 }
 
 BLENDS = {"standard": ("standard-crisp", "standard-careful")}

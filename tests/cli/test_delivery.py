@@ -68,7 +68,8 @@ def test_a_frame_of_every_field(tmp_path, resume):
     wipe = "color=s=48x32:r=50:d=0.32,format=yuv420p,geq='40+160*lt(X,2*N+4)':128:128"
     source = make(
         tmp_path / "in.mkv",
-        *("-f", "lavfi", "-i", f"{wipe},interlace=lowpass=0", "-flags", "+ilme+ildct", "-g", 2),
+        *("-f", "lavfi", "-i", f"{wipe},interlace=lowpass=0", "-vf", "setfield=tff"),
+        *("-flags", "+ilme+ildct", "-g", 2),
     )
     out = deliver(source, "--fields", *resume)
     assert np.allclose(np.diff(np.array(times(out), float)), 0.02)

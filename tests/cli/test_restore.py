@@ -167,7 +167,8 @@ def test_a_dvd_in_one_command(tmp_path):
     dvd = make(
         tmp_path / "in.vob",
         *("-f", "lavfi", "-i", f"{flash},interlace=lowpass=0", "-f", "lavfi", "-i", beep),
-        *("-flags", "+ilme+ildct", "-aspect", "4:3", "-c:v", "mpeg2video", "-g", 3, "-c:a", "ac3"),
+        *("-vf", "setfield=tff", "-flags", "+ilme+ildct", "-aspect", "4:3"),
+        *("-c:v", "mpeg2video", "-g", 3, "-c:a", "ac3"),
     )
     out = tmp_path / "out.mp4"
     vinfer("restore", dvd, out, "--size", "-2x180", "--resume", "-segment_seconds", 0.15)

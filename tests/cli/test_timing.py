@@ -226,5 +226,6 @@ def test_late_video_in_a_format_without_timestamps_draws_a_warning(tmp_path):
 
 
 def test_ogg_keeps_the_clock_of_its_codec(tmp_path, clip):
-    enlarge(clip, tmp_path / "out.ogv", "-an")
+    # Theora leaves out a frame that hardly differs from the last, and noise prevents that.
+    vinfer("-i", clip, "-vf", "sr=model=fast,noise=alls=30:allf=t", "-an", tmp_path / "out.ogv")
     assert times(tmp_path / "out.ogv") == approx([n / 25 for n in range(50)], abs=0.001)
