@@ -63,9 +63,9 @@ def screencast(bench: Bench) -> Path:
     return _make(bench, "screencast.mp4", *words)
 
 
-def people(bench: Bench) -> Path:
+def people(bench: Bench, frames: int = 301) -> Path:
     real = DATA / "media" / "people.mp4"
-    return _start(bench, real, 301) if real.exists() else resized(bench, "768x432", 301)
+    return _start(bench, real, frames) if real.exists() else resized(bench, "768x432", frames)
 
 
 def crowd(bench: Bench) -> Path:

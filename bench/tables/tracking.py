@@ -12,17 +12,19 @@ POSITION = 91
 def measure(bench: Bench) -> Table:
     table = Table(
         "Detection against Python",
-        "A 768×432 clip into JSON Lines. The loop without a tracker is the baseline.",
+        "A 768×432 clip into JSON Lines: 301 frames, or 20 for the int8 model. The loop without a "
+        "tracker is the baseline.",
         ["model", "", "frames/s", "against the loop", "peak MB"],
     )
-    models = [
-        DATA / "models" / "detect" / name for name in ("yolox_nano.onnx", "yolov8n_int8.onnx")
-    ]
+    # The quantised model takes many times as long for a frame.
+    folder = DATA / "models" / "detect"
+    models = {folder / "yolox_nano.onnx": 301, folder / "yolov8n_int8.onnx": 20}
     if not (bench.has_rivals and all(model.exists() for model in models)):
         table.note = "This needs the test data, and `tools/setup rivals`."
         return table
-    clip, lines = clips.people(bench), bench.folder / "lines.jsonl"
-    for model in models:
+    lines = bench.folder / "lines.jsonl"
+    for model, frames in models.items():
+        clip = clips.people(bench, frames)
         loop = [RIVALS, ROOT / "bench" / "rivals" / "detect_loop.py", clip, model, lines]
         commands: dict[str, Words] = {
             "Python, no tracker": loop,
