@@ -18,3 +18,13 @@ dependencies:
   - libexif=0.6
   - cmocka=2
   - pkg-config
+  - libcurl=8
+  - ocl-icd-system
+  - libvulkan-headers=1
+  - libvulkan-loader=1
+  - shaderc
+  - mesa-lavapipe=26
+  - vulkan-validation-layers=1
+  - gstreamer=1
+  - gst-plugins-base=1
+  - vapoursynth
