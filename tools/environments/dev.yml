@@ -12,5 +12,10 @@ dependencies:
   - pytest-xdist=3.8
   - mypy=1.20.0
   - ruff=0.16.9
+  - torchvision=0.25
+  - safetensors=0.8
+  - einops=0.8
   - pip
   - setuptools
+  - pip:
+      - spandrel==0.4.2
