@@ -73,10 +73,18 @@ def test_a_new_link_is_no_change():
 )
 def test_a_picture_changes_during_a_run(change):
     make("%02d.png", *pattern(30))
-    status, said = run_with_a_change(change, "-i", "%02d.png", *OPTIONS, "out.mkv")
+    originals = {path: path.read_bytes() for path in Path().glob("*.png")}
+    command = ["-i", "%02d.png", *OPTIONS, "out.mkv"]
+    status, said = run_with_a_change(change, *command)
     # Some versions of FFmpeg fail first, at the picture that is missing.
     assert status == 1 and ("has changed during this run" in said or "30.png" in said)
-    assert 2 not in finished("out.mkv")
+    # Probing may have read the picture before it changed, so its segment may be finished.
+    # Whatever was kept must be of the pictures as they were.
+    for path, data in originals.items():
+        path.write_bytes(data)
+    vinfer(*command)
+    vinfer("-i", "%02d.png", "-c:v", "ffv1", "whole.mkv")
+    assert content("out.mkv") == content("whole.mkv")
 
 
 def test_a_change_between_steps_where_no_sample_is_taken():
