@@ -27,4 +27,5 @@ dependencies:
   - vulkan-validation-layers=1
   - gstreamer=1
   - gst-plugins-base=1
+  - gst-plugins-bad=1
   - vapoursynth
