@@ -206,6 +206,7 @@ typedef struct VinferTiming {
      * way, results that are not one for each frame have a time base of their own. */
     int factor;
     int rate_num, rate_den;
+    int counts_frames; /* results depend on the frames' numbers: `enable` has `n` in it */
 } VinferTiming;
 
 /* NULL until the filter is open, and constant from then on. */
@@ -214,6 +215,10 @@ VINFER_API const VinferTiming *vinfer_filter_timing(const VinferFilter *filter);
 /* From the next frame sent, dnn_detect works as on a new stream: it has no tracks, its ids start
  * from 1 and `every` counts from that frame. */
 VINFER_API void vinfer_filter_forget(VinferFilter *filter);
+
+/* Sets the `n` that `enable` sees for the next frame sent, as after a seek. Otherwise frames count
+ * from 0, and do so again after a reset. */
+VINFER_API void vinfer_filter_set_frame_number(VinferFilter *filter, int64_t number);
 
 /* What has run so far, on an open filter. Valid until the next call on the filter. */
 VINFER_API const VinferStats *vinfer_filter_stats(VinferFilter *filter);

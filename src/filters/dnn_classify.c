@@ -194,6 +194,11 @@ static int finish(Filter *filter, Task *task, VinferError *error)
                            error);
 }
 
+static int bypass(av_unused Filter *filter, av_unused Task *task, av_unused VinferError *error)
+{
+    return VINFER_OK;
+}
+
 static void release_task(Task *task)
 {
     ClassifyTask *own = task->state;
@@ -220,6 +225,7 @@ const FilterClass dnn_classify_filter = {
     .plan = plan,
     .run = run,
     .finish = finish,
+    .bypass = bypass,
     .release_task = release_task,
     .release_worker = analysis_release_worker,
     .close = close_classifier,

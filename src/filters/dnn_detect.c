@@ -66,6 +66,8 @@ typedef struct DetectState {
     ShapeList shapes; /* of the last frame that the model saw; the tracker's boxes refer to them */
     double time;      /* of the last frame that was finished; NaN if it had none */
     int64_t planned;  /* frames */
+    /* Since the last frame that was planned: frames passed the model by, and one was `is_first`. */
+    bool has_gap, owes_first;
 } DetectState;
 
 typedef struct DetectTask {
@@ -114,12 +116,26 @@ static int plan(Filter *filter, Task *task, VinferError *error)
         own->starts_shot =
             cut_finder_next(&state->cuts, &own->subject.source.picture, settings->scene);
     }
+    own->starts_shot |= state->has_gap;
+    task->is_first |= state->owes_first;
+    state->has_gap = state->owes_first = false;
     /* After a cut, there are no boxes to move on until the model has run. */
     task->job_count = state->planned++ % settings->every == 0 || own->starts_shot;
     own->placement =
         detector_place(&state->detector, filter, shown_width(task->input), task->input->height);
     return subject_plan(&own->subject, filter, task, own->placement.input_width,
                         own->placement.input_height, error);
+}
+
+/* Tracks end at a gap as at a cut, while `every` counts on through it. The frame is marked as one
+ * with no objects, so that the detectors and classifiers after this one treat all frames alike. */
+static int bypass(Filter *filter, Task *task, VinferError *error)
+{
+    DetectState *state = filter->state;
+    state->planned = task->is_first ? 1 : state->planned + 1;
+    state->has_gap = true;
+    state->owes_first |= task->is_first;
+    return side_data_count_detector(task->input, error);
 }
 
 static DetectTask *task_of(const BatchItem *job)
@@ -307,6 +323,7 @@ const FilterClass dnn_detect_filter = {
     .plan = plan,
     .run = run,
     .finish = finish,
+    .bypass = bypass,
     .release_task = release_task,
     .release_worker = analysis_release_worker,
     .close = close_detector,

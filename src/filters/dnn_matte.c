@@ -1,4 +1,5 @@
 /* dnn_matte: a model's mask becomes each frame's alpha. */
+#include "filters/picture/bypass.h"
 #include "filters/picture/process.h"
 
 static int open_filter(Filter *filter, VinferError *error)
@@ -19,6 +20,7 @@ const FilterClass dnn_matte_filter = {
     .prepare = picture_prepare,
     .plan = picture_plan,
     .finish = picture_finish,
+    .bypass = picture_bypass,
     .close = picture_close,
     PICTURE_CALLBACKS,
 };

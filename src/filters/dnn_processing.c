@@ -1,4 +1,5 @@
 /* dnn_processing: any model from a picture to a picture. */
+#include "filters/picture/bypass.h"
 #include "filters/picture/process.h"
 
 typedef struct ProcessingSettings {
@@ -24,6 +25,7 @@ const FilterClass dnn_processing_filter = {
     .state_size = sizeof(PictureState),
     .open = open_filter,
     .plan = picture_plan,
+    .bypass = picture_bypass,
     .close = picture_close,
     PICTURE_FILTER_MEMBERS,
 };

@@ -63,6 +63,7 @@ typedef struct FilterClass {
     const char *const *older_positional;
     Purpose purpose; /* but for analysis, the filter has the dnn_picture options too */
     size_t state_size, task_size, worker_size;
+    bool enables_any_size; /* `enable` is allowed even where the model changes the frame's size */
 
     /* The built-in model that its options name, or none. */
     VinferBinary (*builtin)(const Filter *filter);
@@ -81,6 +82,9 @@ typedef struct FilterClass {
     int (*run)(Filter *filter, Worker *worker, const BatchItem *jobs, int count,
                VinferError *error);
     int (*finish)(Filter *filter, Task *task, VinferError *error); /* after all its jobs */
+    /* In place of `plan` and `finish`, for a frame that the option `enable` does not pick. Only a
+     * filter that has this has the option. */
+    int (*bypass)(Filter *filter, Task *task, VinferError *error);
     /* A new stream begins, and every task of the last has been dropped. */
     void (*reset)(Filter *filter);
 

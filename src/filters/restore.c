@@ -1,5 +1,6 @@
 /* restore: takes out noise and compression damage, with a built-in model unless one is given. */
 #include "filters/builtin_models.h"
+#include "filters/picture/bypass.h"
 #include "filters/picture/process.h"
 
 typedef struct RestoreSettings {
@@ -40,6 +41,7 @@ const FilterClass restore_filter = {
     .builtin = builtin,
     .open = open_filter,
     .plan = picture_plan,
+    .bypass = picture_bypass,
     .close = picture_close,
     PICTURE_FILTER_MEMBERS,
 };

@@ -17,7 +17,8 @@ typedef struct Moment {
     AVBufferRef *prepared; /* what the filter has made of it, if anything */
     int64_t number;        /* from 0 at the start of the stream */
     bool starts_shot;
-    bool forgets; /* see vinfer_filter_forget */
+    bool forgets;     /* see vinfer_filter_forget */
+    bool is_bypassed; /* see timeline.h */
 } Moment;
 
 /* Starts zeroed, and then holds one frame. */

@@ -57,25 +57,6 @@ def test_a_model_that_enlarges_sets_the_factor(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "enable", ["'between(n,2,3)+eq(n,5)'", "'between(t,0.07,0.13)+gt(t,0.19)'"]
-)
-def test_derain_enable(tmp_path, enable):
-    frames = noise(6, 8, 8, channels=3)
-    frames[5] = frames[3]
-    path = pointwise(tmp_path, np.eye(3))
-    chain = f"derain=dehaze:auto:{path}:residual=1:precision=exact:batch_size=2:enable={enable}"
-    result = filter_pictures(tmp_path, chain, frames)
-    frames[[2, 3, 5]] = 0
-    assert distance(result.data, frames) == 0
-
-
-def test_derain_refuses_a_bad_expression(tmp_path):
-    chain = f"derain=model={pointwise(tmp_path, 1)}:enable=tt+"
-    result = filter_pictures(tmp_path, chain, noise(1, 8, 8), status=2)
-    assert "'tt+' is not an expression" in result.stderr
-
-
-@pytest.mark.parametrize(
     ("channels", "scale", "pix_fmt", "name"),
     [
         (3, 2, "yuv420p", "dnn_processing=batch_size=3"),

@@ -8,6 +8,7 @@
 #include "base/numbers.h"
 #include "base/options/options.h"
 #include "execute/registry.h"
+#include "stream/timeline.h"
 
 static const FilterClass *const classes[] = {
     &dnn_processing_filter, &sr_filter,           &derain_filter,
@@ -57,8 +58,11 @@ static void make_tables(void)
     for (int i = 0; i < COUNT_OF(classes); i++) {
         own_options[i][0] = BACKEND_OPTION(backend_names);
         const VinferOption *option = classes[i]->options ? classes[i]->options->options : NULL;
-        for (int at = 1; at < MAX_OWN_OPTIONS && option && option->name; at++)
-            own_options[i][at] = *option++;
+        int at = 1;
+        while (at < MAX_OWN_OPTIONS - 1 && option && option->name)
+            own_options[i][at++] = *option++;
+        if (classes[i]->bypass)
+            own_options[i][at] = *timeline_options.options;
         own_groups[i] = (VinferOptionGroup){classes[i]->info.name, own_options[i], 0};
     }
 }

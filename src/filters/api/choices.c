@@ -35,6 +35,9 @@ int choices_init(Choices *choices, const FilterClass *class, VinferError *error)
     void *picture;
     TRY(settings_create(&picture, &picture_options, error));
     choices->picture = picture;
+    void *timeline;
+    TRY(settings_create(&timeline, &timeline_options, error));
+    choices->timeline = timeline;
     return settings_create(&choices->own, class->options, error);
 }
 
@@ -50,6 +53,8 @@ void choices_free(Choices *choices)
     settings_free(&base, &base_options);
     void *picture = choices->picture;
     settings_free(&picture, &picture_options);
+    void *timeline = choices->timeline;
+    settings_free(&timeline, &timeline_options);
     settings_free(&choices->own, choices->class->options);
     av_dict_free(&choices->given);
     *choices = (Choices){0};
@@ -112,7 +117,8 @@ static int no_such_option(const Choices *choices, const char *name, VinferError 
     const char *filter = choices->class->info.name;
     if (!strcmp(name, "enable"))
         return VINFER_FAIL(error, VINFER_ERROR_USAGE,
-                           "%s does not support timeline editing: remove the option 'enable'",
+                           "%s does not support timeline editing, since it changes the size or the "
+                           "number of frames: remove the option 'enable'",
                            filter);
     Nearest nearest = {.wanted = name};
     const VinferOptionGroup *group;
@@ -146,6 +152,8 @@ static int find_target(Choices *choices, const char *name, OptionTarget *target,
     *target = (OptionTarget){option_find(choices->class->options, name), choices->own, NULL};
     if (!target->option)
         *target = (OptionTarget){option_find(&base_options, name), choices->base, NULL};
+    if (!target->option && choices->class->bypass)
+        *target = (OptionTarget){option_find(&timeline_options, name), choices->timeline, NULL};
     if (target->option)
         return VINFER_OK;
 

@@ -5,6 +5,7 @@
 #include <libavutil/dict.h>
 
 #include "filters/filter.h"
+#include "stream/timeline.h"
 
 typedef struct BackendChoices BackendChoices;
 
@@ -14,6 +15,7 @@ typedef struct Choices {
     void *own;           /* the settings of the class's group */
     BaseSettings *base;
     PictureSettings *picture; /* only a filter that makes pictures lets them be set */
+    TimelineSettings *timeline;
     BackendChoices *backends; /* those whose settings have been needed */
     AVDictionary *given;      /* the text of each option that was set */
 } Choices;

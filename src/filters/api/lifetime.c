@@ -60,6 +60,7 @@ void vinfer_filter_free(VinferFilter **filter)
     free(instance->filter.state);
     if (instance->filter.network)
         network_close(&instance->filter.network);
+    timeline_close(&instance->timeline);
     binary_free(&instance->model);
     binary_free(&instance->weights);
     choices_free(&instance->choices);
@@ -221,6 +222,7 @@ static int open_instance(VinferFilter *instance, VinferError *error)
                     "backend_configs and options are deprecated: give what they hold as ordinary "
                     "options, joined by ':'");
 
+    TRY(timeline_open(&instance->timeline, instance->choices.timeline, error));
     if (!(filter->state = calloc(1, class->state_size + 1)))
         return OUT_OF_MEMORY(error);
     filter->model = model_in_memory(instance);
@@ -246,6 +248,7 @@ static int open_instance(VinferFilter *instance, VinferError *error)
     choices_warn_unused(&instance->choices, network_info(filter->network)->backend, &filter->log);
 
     filter->timing = timing_of(filter);
+    filter->timing.counts_frames = instance->timeline.counts_frames;
     if (class->open)
         TRY(class->open(filter, error));
     filter->window.before = filter->timing.frames_before;

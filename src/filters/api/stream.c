@@ -12,6 +12,7 @@ enum { MAX_FRAME_SIDE = 32768 };
 typedef struct QueuedTask {
     Task task; /* first, so that either pointer frees both */
     Ticket ticket;
+    bool is_bypassed;
 } QueuedTask;
 
 /* ---- What the scheduler calls ---- */
@@ -149,14 +150,30 @@ static int check_planes(const AVFrame *frame, VinferError *error)
     return VINFER_OK;
 }
 
+/* Frames that pass the model by must fit in among its results. */
+static int check_timeline(const VinferFilter *instance, const AVFrame *like, VinferError *error)
+{
+    const VinferOutput *output = &instance->output;
+    if (!instance->timeline.expression || instance->filter.class->enables_any_size ||
+        (output->width == like->width && output->height == like->height))
+        return VINFER_OK;
+    const bool shaves = output->width < like->width || output->height < like->height;
+    return VINFER_FAIL(error, VINFER_ERROR_INVALID,
+                       "enable needs a model that keeps the frame's size, and this one makes %dx%d "
+                       "of %dx%d; remove the option%s",
+                       output->width, output->height, like->width, like->height,
+                       shaves ? ", or add border=keep if the model shaves a border" : "");
+}
+
 static int expect(VinferFilter *instance, const AVFrame *like, VinferError *error)
 {
     Filter *filter = &instance->filter;
     TRY(check_form(like, error));
     instance->output =
         (VinferOutput){like->width, like->height, av_get_pix_fmt_name(like->format), ""};
-    return filter->class->expect ? filter->class->expect(filter, like, &instance->output, error)
-                                 : VINFER_OK;
+    if (filter->class->expect)
+        TRY(filter->class->expect(filter, like, &instance->output, error));
+    return check_timeline(instance, like, error);
 }
 
 int instance_expect(VinferFilter *instance, const AVFrame *like, VinferError *error)
@@ -173,7 +190,7 @@ static int plan_task(Filter *filter, Task *task, int part, VinferError *error)
     if (!(task->input = av_frame_clone(now->frame)) || !(task->output = av_frame_alloc()) ||
         !(task->state = calloc(1, filter->class->task_size + 1)))
         return OUT_OF_MEMORY(error);
-    return filter->class->plan(filter, task, error);
+    return (now->is_bypassed ? filter->class->bypass : filter->class->plan)(filter, task, error);
 }
 
 static int schedule_result(VinferFilter *instance, VinferError *error)
@@ -189,6 +206,7 @@ static int schedule_result(VinferFilter *instance, VinferError *error)
         free_task(instance, task);
         return status;
     }
+    queued->is_bypassed = window_at(&instance->filter.window, 0)->is_bypassed;
     queued->ticket.task = task;
     queued->ticket.load = (Load){task->job_count, task->batch_key, task->task_bytes,
                                  task->job_bytes, task->shared_bytes};
@@ -233,9 +251,12 @@ static int send_frame(VinferFilter *instance, const AVFrame *frame, VinferError 
     TRY(schedule_owed(instance, error));
     if (!scheduler_admit(instance->scheduler))
         return VINFER_AGAIN;
+    if (instance->timeline.expression)
+        TRY(expect(instance, frame, error));
     Moment moment = {.frame = av_frame_clone(frame),
                      .number = instance->frames_in_stream,
-                     .forgets = instance->forgets};
+                     .forgets = instance->forgets,
+                     .is_bypassed = !timeline_picks(&instance->timeline, frame)};
     int status = moment.frame ? VINFER_OK : OUT_OF_MEMORY(error);
     if (status >= 0 && filter->class->prepare)
         status = filter->class->prepare(filter, &moment, error);
@@ -273,7 +294,8 @@ static int receive_frame(VinferFilter *instance, AVFrame *frame, VinferError *er
     TRY(scheduler_take(instance->scheduler, &taken, error));
     instance->in_flight--;
     Task *task = taken;
-    int status = filter->class->finish ? filter->class->finish(filter, task, error) : VINFER_OK;
+    const bool finishes = filter->class->finish && !((const QueuedTask *)taken)->is_bypassed;
+    int status = finishes ? filter->class->finish(filter, task, error) : VINFER_OK;
     /* There is room again, and the workers should not wait for the next call. */
     if (status >= 0)
         status = schedule_what_fits(instance, error);
@@ -309,7 +331,7 @@ int vinfer_filter_reset(VinferFilter *filter, VinferError *error)
     window_clear(&filter->filter.window);
     if (filter->filter.class->reset)
         filter->filter.class->reset(&filter->filter);
-    filter->frames_in_stream = filter->in_flight = 0;
+    filter->frames_in_stream = filter->in_flight = filter->timeline.next_number = 0;
     filter->flushes = false;
     filter->forgets = true;
     return instance_result(filter, instance_start(filter, &filter->error), error);
@@ -323,6 +345,11 @@ const VinferTiming *vinfer_filter_timing(const VinferFilter *filter)
 void vinfer_filter_forget(VinferFilter *filter)
 {
     filter->forgets = true;
+}
+
+void vinfer_filter_set_frame_number(VinferFilter *filter, int64_t number)
+{
+    filter->timeline.next_number = number;
 }
 
 const VinferStats *vinfer_filter_stats(VinferFilter *filter)
