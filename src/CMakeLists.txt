@@ -5,9 +5,10 @@ include(filters/builtin_models.cmake)
 file(GLOB picture_loops picture/loops/*.c)
 set_source_files_properties(${picture_loops} picture/changes.c PROPERTIES
   COMPILE_OPTIONS "-O3;-ffp-contract=off;-fno-trapping-math")
-list(FILTER sources EXCLUDE REGEX "/execute/cpu/kernels/")
+list(FILTER sources EXCLUDE REGEX "/execute/(cpu/kernels|vulkan)/")
 include(execute/cpu/kernels/kernels.cmake)
 add_library(vinfer_internal STATIC ${sources} ${kernel_sources})
+include(execute/vulkan/vulkan.cmake)
 target_include_directories(vinfer_internal PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(vinfer_internal PUBLIC
   PkgConfig::AVUTIL PkgConfig::SWSCALE PkgConfig::EXPAT PkgConfig::LABELS $<$<BOOL:${ICONV}>:${ICONV}>
