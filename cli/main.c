@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "arguments/arguments.h"
-#include "arguments/help.h"
-#include "nearest.h"
+#include "base/nearest.h"
+#include "verbs/help.h"
 #include "verbs/verbs.h"
 
 static int run_ffmpeg_form(int argc, char **argv)

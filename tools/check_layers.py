@@ -33,6 +33,25 @@ MAY_USE = {
     "filters": ["base", "signature", "stream", "picture", "detect", "execute"],
 }
 
+# The folders of cli/, lowest first. Each may include only from itself and those before it.
+COMMAND_LAYERS = [
+    "base",
+    "files",
+    "draw",
+    "pictures",
+    "detections",
+    "media",
+    "graph",
+    "pipeline",
+    "segments",
+    "arguments",
+    "trial",
+    "verbs",
+    "main.c",
+]
+# All that the verbs see of how a job runs.
+PIPELINE_FOR_VERBS = ["pipeline/job.h", "pipeline/progress.h", "pipeline/reports.h"]
+
 
 def includes(folder: str) -> Iterator[tuple[Path, str]]:
     for path in sorted((ROOT / folder).rglob("*")):
@@ -47,6 +66,18 @@ def library_faults() -> Iterator[tuple[Path, str]]:
         allowed = [owner := max(owners, key=len), *MAY_USE[owner]] if owners else []
         inside = (ROOT / "src" / name).is_file() or ".." in name
         if inside and not any(Path(name).is_relative_to(folder) for folder in allowed):
+            yield path, name
+
+
+def command_faults() -> Iterator[tuple[Path, str]]:
+    for path, name in includes("cli"):
+        if not (ROOT / "cli" / name).is_file():
+            continue
+        owner, used = path.relative_to(ROOT / "cli").parts[0], Path(name).parts[0]
+        known = owner in COMMAND_LAYERS and used in COMMAND_LAYERS
+        is_above = not known or COMMAND_LAYERS.index(used) > COMMAND_LAYERS.index(owner)
+        is_hidden = owner == "verbs" and used == "pipeline" and name not in PIPELINE_FOR_VERBS
+        if is_above or is_hidden:
             yield path, name
 
 
@@ -69,7 +100,7 @@ def shared_names() -> dict[str, list[Path]]:
 
 
 if __name__ == "__main__":
-    faults = [*library_faults(), *user_faults()]
+    faults = [*library_faults(), *command_faults(), *user_faults()]
     for path, name in faults:
         print(f"{path.relative_to(ROOT)}: may not include {name}; see docs/architecture.md")
     shared = shared_names()

@@ -7,10 +7,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "arguments/values.h"
+#include "base/message.h"
+#include "base/nearest.h"
+#include "base/values.h"
 #include "media/settings.h"
-#include "message.h"
-#include "nearest.h"
 
 /* Raw video in NUT would be faster, but loses the field order and the colour and HDR tags. */
 #define PIPE " -c:v ffv1 -c:a copy -f matroska - | "
@@ -20,7 +20,7 @@
 /* An option as it was given. */
 typedef struct Given {
     Job *job;
-    JobFile *file;
+    FileOptions *file;
     Words *words;
     const char *word;    /* "-c:v" */
     const char *name;    /* "c" */
@@ -33,7 +33,7 @@ typedef struct Option {
     const char *value_name; /* NULL for a flag */
     const char *help;       /* NULL keeps a synonym or a rare option out of -h */
     int (*take)(const struct Option *option, const Given *given);
-    size_t field;        /* offset in the Job; for take_time and take_drop, in the JobFile */
+    size_t field;        /* offset in the Job; for take_time and take_drop, in the FileOptions */
     int flag_value;      /* for take_flag */
     const char *setting; /* for take_setting: the name and streams that it stands for */
     int output_only;
@@ -90,11 +90,11 @@ static int take_setting(const Option *option, const Given *given)
 
 static int take_input(av_unused const Option *option, const Given *given)
 {
-    if (given->job->input.name)
+    if (given->job->inputs[0].file.name)
         return USAGE("vinfer takes one input, and '%s' is a second. Let ffmpeg combine them:\n"
                      "  ffmpeg -i FIRST -i SECOND ..." PIPE_IN,
                      given->value);
-    given->job->input.name = given->value;
+    given->job->inputs[0].file.name = given->value;
     given->words->before_input = 0;
     return STATUS_OK;
 }
@@ -119,7 +119,8 @@ static int take_frames(av_unused const Option *option, const Given *given)
 {
     if (*given->streams && !strchr("vV0", *given->streams))
         return USAGE("%s: only video frames can be counted; use -t", given->word);
-    return parse_integer(given->word, given->value, 0, INT64_MAX, &given->job->max_frames);
+    return parse_integer(given->word, given->value, 0, INT64_MAX,
+                         &given->job->outputs[0].max_frames);
 }
 
 static int take_rate(av_unused const Option *option, const Given *given)
@@ -157,7 +158,7 @@ static int take_fps_mode(av_unused const Option *option, const Given *given)
     };
     for (int mode = 0; mode < COUNT(names); mode++) {
         if (av_match_list(given->value, names[mode], ',') > 0) {
-            given->job->fps_mode = mode;
+            given->job->outputs[0].fps_mode = mode;
             return STATUS_OK;
         }
     }
@@ -207,7 +208,7 @@ static int refuse_graph(av_unused const Option *option, const Given *given)
 
 #define FLAG(member, value) take_flag, .field = offsetof(Job, member), .flag_value = (value)
 #define IN_JOB(take, member) take, .field = offsetof(Job, member)
-#define IN_FILE(take, member) take, .field = offsetof(JobFile, member)
+#define IN_FILE(take, member) take, .field = offsetof(FileOptions, member)
 #define SETTING(name) take_setting, .setting = (name)
 #define OUTPUT .output_only = 1
 #define ANYWHERE .output_only = 0
@@ -217,8 +218,8 @@ static const Option options[] = {
     {"vf", "CHAIN", "Filters, vinfer's and FFmpeg's (also -filter:v)", take_filter, OUTPUT},
     {"filter", "CHAIN", NULL, take_filter, OUTPUT},
     {"f", "FORMAT", "Container format", take_format, ANYWHERE},
-    {"y", NULL, "Overwrite the output", FLAG(overwrite, OVERWRITE_ALWAYS)},
-    {"n", NULL, "Never overwrite the output", FLAG(overwrite, OVERWRITE_NEVER)},
+    {"y", NULL, "Overwrite the output", FLAG(rules.overwrite, OVERWRITE_ALWAYS)},
+    {"n", NULL, "Never overwrite the output", FLAG(rules.overwrite, OVERWRITE_NEVER)},
     {"ss", "TIME", "Start here", IN_FILE(take_time, start)},
     {"t", "TIME", "Stop after this long", IN_FILE(take_time, duration)},
     {"to", "TIME", "Stop here", IN_FILE(take_time, end)},
@@ -251,12 +252,12 @@ static const Option options[] = {
     {"dn", NULL, "Leave out data streams", IN_FILE(take_drop, drop_data)},
     {"map", "STREAMS", "Choose streams, as in -map 0:v -map 0:a:1", SETTING(NULL), OUTPUT},
     {"metadata", "KEY=VALUE", "Set a tag; -metadata:s:a:0 for a stream", SETTING(NULL), OUTPUT},
-    {"map_metadata", "-1", "Leave out the tags", IN_JOB(take_source, drop_metadata)},
-    {"map_chapters", "-1", "Leave out the chapters", IN_JOB(take_source, drop_chapters)},
-    {"shortest", NULL, "End the other streams with the video", FLAG(shortest, 1)},
+    {"map_metadata", "-1", "Leave out the tags", IN_JOB(take_source, outputs[0].drop_metadata)},
+    {"map_chapters", "-1", "Leave out the chapters", IN_JOB(take_source, outputs[0].drop_chapters)},
+    {"shortest", NULL, "End the other streams with the video", FLAG(outputs[0].shortest, 1)},
     {"copyts", NULL, "Show filters the input's own timestamps", FLAG(copy_timestamps, 1)},
     {"start_at_zero", NULL, "Start the output's timestamps at zero", FLAG(start_at_zero, 1)},
-    {"noautorotate", NULL, "Keep rotation as a tag", FLAG(keep_rotation, 1)},
+    {"noautorotate", NULL, "Keep rotation as a tag", FLAG(inputs[0].keep_rotation, 1)},
     {"threads", "N", "Threads for decoder, models and encoder", take_threads, ANYWHERE},
     {"xerror", NULL, "Fail on damaged input", FLAG(fail_on_damage, 1)},
     {"resume", NULL, "Work in segments, and go on after any interruption", FLAG(resume, 1)},
@@ -271,7 +272,7 @@ static const Option options[] = {
     {"nostats", NULL, "Show no progress", FLAG(show_stats, 0)},
     {"v", "LEVEL", "quiet, error, warning, info, verbose or debug", take_log_level, ANYWHERE},
     {"loglevel", "LEVEL", NULL, take_log_level, ANYWHERE},
-    {"nostdin", NULL, "Never ask a question", FLAG(no_stdin, 1)},
+    {"nostdin", NULL, "Never ask a question", FLAG(rules.no_stdin, 1)},
     {"hide_banner", NULL, NULL, ignore, ANYWHERE},
     {"max_muxing_queue_size", "N", NULL, ignore, ANYWHERE},
     {"thread_queue_size", "N", NULL, ignore, ANYWHERE},
@@ -311,7 +312,7 @@ int arguments_take_option(Job *job, Words *words)
     const char *colon = strchr(word, ':');
     char name[sizeof((Setting){0}).name];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(word + 1, ":"), word + 1);
-    JobFile *file = words->before_input ? &job->input : &job->output;
+    FileOptions *file = words->before_input ? &job->inputs[0].file : &job->outputs[0].file;
     Given given = {job, file, words, word, name, colon ? colon + 1 : "", NULL};
 
     const Option of_ffmpeg = {name, "VALUE", NULL, SETTING(NULL)};
@@ -362,15 +363,15 @@ int arguments_parse(Job *job, int argc, char **argv)
             continue;
         }
         const char *name = next_word(&words);
-        if (job->output.name)
+        if (job->outputs[0].file.name)
             return USAGE("vinfer writes one output, but both '%s' and '%s' stand where one would. "
                          "For two, let ffmpeg write them:\n  " PIPE_OUT "FIRST SECOND",
-                         job->output.name, name);
-        job->output.name = name;
+                         job->outputs[0].file.name, name);
+        job->outputs[0].file.name = name;
     }
-    if (!job->input.name)
+    if (!job->inputs[0].file.name)
         return USAGE("there is no input; name one with -i INPUT");
-    if (!job->output.name && !job->detections)
+    if (!job->outputs[0].file.name && !job->detections)
         return USAGE("there is no output; name one last, or write -f null - for none");
     return STATUS_OK;
 }

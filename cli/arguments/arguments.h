@@ -1,7 +1,7 @@
 /* The FFmpeg form of the command line. */
 #pragma once
 
-#include "job.h"
+#include "pipeline/job.h"
 
 /* What is left of a command line. */
 typedef struct Words {

@@ -7,8 +7,8 @@
 #include <libavutil/fifo.h>
 #include <libavutil/mem.h>
 
+#include "base/message.h"
 #include "draw/obscure.h"
-#include "message.h"
 
 /* A track's speed is measured over this many steps. */
 enum { SPEED_STEPS = 4 };

@@ -6,7 +6,7 @@
 #include <libavutil/avstring.h>
 #include <libavutil/bprint.h>
 
-#include "message.h"
+#include "base/message.h"
 
 /* jansson takes over each value that it is given, and frees it on failure; so one check of the
  * outermost value finds a failure anywhere. */

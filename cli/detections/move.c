@@ -4,7 +4,7 @@
 
 #include <libavutil/mem.h>
 
-#include "message.h"
+#include "base/message.h"
 
 /* 0 if the box has left the picture. One that has only become small keeps a pixel. */
 static int move_span(int *start, int *length, const Move *move, int axis, int size)

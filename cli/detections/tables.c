@@ -4,7 +4,7 @@
 
 #include <libavutil/bprint.h>
 
-#include "message.h"
+#include "base/message.h"
 
 static long long integer(const json_t *object, const char *key)
 {

@@ -7,9 +7,9 @@
 #include <libavutil/avstring.h>
 #include <libavutil/bprint.h>
 
+#include "base/message.h"
 #include "draw/shapes.h"
 #include "draw/text.h"
-#include "message.h"
 
 enum { MAX_LINES = 1 + VINFER_MAX_ATTRIBUTES, MAX_LABEL_CHARACTERS = 40, MIN_LABEL_CHARACTERS = 8 };
 
@@ -153,7 +153,7 @@ static int draw_all(BoxDrawing *drawing, AVFrame *frame, const VinferDetections 
     return STATUS_OK;
 }
 
-static int draw_boxes(void *drawing, AVFrame *frame)
+int draw_boxes(void *drawing, AVFrame *frame)
 {
     VinferDetections *detections;
     VinferError error;
@@ -163,25 +163,4 @@ static int draw_boxes(void *drawing, AVFrame *frame)
     const int status = detections->count ? draw_all(drawing, frame, detections) : STATUS_OK;
     vinfer_detections_free(&detections);
     return status;
-}
-
-static int make_drawable(void *opaque, const AVFrame *frame, Chain *insert)
-{
-    int *converts = opaque;
-    if (*converts || canvas_takes(frame->format))
-        return STATUS_OK;
-    *converts = 1;
-    TRY(chain_add(insert, "format"));
-    return chain_set(insert, "pix_fmts", "rgb24|rgba|rgb48|rgba64");
-}
-
-int make_frames_drawable(Chain *chain, int *converts)
-{
-    return chain_add_tap(chain, make_drawable, converts);
-}
-
-int draw_boxes_in(Job *job, BoxDrawing *drawing)
-{
-    TRY(make_frames_drawable(&job->chain, &drawing->converts));
-    return job_add_observer(job, (Observer){drawing, .frame = draw_boxes});
 }

@@ -2,16 +2,12 @@
  * attributes. */
 #pragma once
 
-#include "job.h"
+#include <libavutil/frame.h>
 
 /* Starts zeroed. */
 typedef struct BoxDrawing {
-    int converts, told_of_font;
+    int told_of_font;
 } BoxDrawing;
 
-/* Makes the job draw on what its chain gives so far. `drawing` outlives the run. */
-int draw_boxes_in(Job *job, BoxDrawing *drawing);
-
-/* Makes the chain turn frames into RGB from the first that no canvas takes. *converts starts as 0,
- * and outlives the run. */
-int make_frames_drawable(Chain *chain, int *converts);
+/* `opaque` is a BoxDrawing. The frame has a format that a canvas takes. */
+int draw_boxes(void *opaque, AVFrame *frame);

@@ -6,7 +6,7 @@
 #include <libavutil/csp.h>
 #include <libavutil/intfloat.h>
 
-#include "message.h"
+#include "base/message.h"
 
 static int has(const DrawSurface *canvas, uint64_t flag)
 {

@@ -5,7 +5,7 @@
 #include <libavutil/common.h>
 #include <libavutil/mem.h>
 
-#include "message.h"
+#include "base/message.h"
 
 /* Rounding the averages keeps many frames of a moving face from adding up to a sharper one. */
 enum { MOST_CELLS = 3, SMALLEST_CELL = 16, LEVELS = 32 };

@@ -5,7 +5,7 @@
 #include <libavutil/common.h>
 #include <libavutil/mem.h>
 
-#include "message.h"
+#include "base/message.h"
 
 enum { TINT = 90 }; /* of a mask, out of 255 */
 

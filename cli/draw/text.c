@@ -6,8 +6,8 @@
 #include <libavutil/avstring.h>
 #include <libavutil/mem.h>
 
+#include "base/message.h"
 #include "draw/glyphs.h"
-#include "message.h"
 
 static int compare_code(const void *code, const void *glyph)
 {

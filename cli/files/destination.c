@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libavutil/avstring.h>
+#include <libavutil/error.h>
 #include <libavutil/mem.h>
 #include <libavutil/random_seed.h>
 #include <limits.h>
@@ -10,9 +11,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/message.h"
+#include "base/signals.h"
 #include "files/names.h"
-#include "message.h"
-#include "pipeline/signals.h"
 
 enum { MAX_LINKS = 40 };
 

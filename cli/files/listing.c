@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "message.h"
+#include "base/message.h"
 
 int is_folder(const char *name)
 {

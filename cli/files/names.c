@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/message.h"
 #include "files/listing.h"
-#include "message.h"
 
 const char *local_path(const char *name)
 {
@@ -84,11 +84,12 @@ static int is_in_sequence(const char *pattern, const char *path)
             (!fnmatch(last, name, 0) || number_in_name(last, name) >= 0));
 }
 
-int check_is_not_input(const Job *job, const char *name)
+int check_is_not_input(const WriteRules *rules, const char *name)
 {
-    if (name && (same_file(job->input.name, STDIN_FILENO, name) ||
-                 is_in_sequence(local_path(job->input.name), local_path(name))))
-        return FAIL("%s is the same file as the input; give the output another name", name);
+    for (int i = 0; name && i < rules->input_count; i++)
+        if (same_file(rules->inputs[i], STDIN_FILENO, name) ||
+            is_in_sequence(local_path(rules->inputs[i]), local_path(name)))
+            return FAIL("%s is the same file as the input; give the output another name", name);
     return STATUS_OK;
 }
 
@@ -110,14 +111,21 @@ int check_distinct(const char *name, const char *other)
     return STATUS_OK;
 }
 
-int check_overwrite(const Job *job, const char *name)
+static int can_ask(const WriteRules *rules)
+{
+    for (int i = 0; i < rules->input_count; i++)
+        if (is_standard(rules->inputs[i], STDIN_FILENO))
+            return 0;
+    return !rules->no_stdin && isatty(STDIN_FILENO);
+}
+
+int check_overwrite(const WriteRules *rules, const char *name)
 {
     struct stat file;
-    if (job->overwrite == OVERWRITE_ALWAYS || !local_path(name) ||
+    if (rules->overwrite == OVERWRITE_ALWAYS || !local_path(name) ||
         !find_regular_file(name, STDOUT_FILENO, &file))
         return STATUS_OK;
-    if (job->overwrite == OVERWRITE_ASK && !job->no_stdin && isatty(STDIN_FILENO) &&
-        !is_standard(job->input.name, STDIN_FILENO)) {
+    if (rules->overwrite == OVERWRITE_ASK && can_ask(rules)) {
         char answer[16];
         fprintf(stderr, "%s already exists. Overwrite it? [y/N] ", name);
         if (fgets(answer, sizeof answer, stdin) && av_tolower(answer[0]) == 'y')

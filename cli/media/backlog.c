@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "message.h"
+#include "base/message.h"
 
 enum { MAX_BYTES = 32 << 20, PACKET_OVERHEAD = 256 };
 

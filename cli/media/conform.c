@@ -4,11 +4,11 @@
 #include <libavutil/avstring.h>
 #include <libavutil/pixdesc.h>
 
+#include "base/message.h"
 #include "media/colours.h"
 #include "media/compat.h"
 #include "media/container.h"
 #include "media/half_floats.h"
-#include "message.h"
 #include "pictures/alpha.h"
 
 enum { MAX_FORMATS = 256 };

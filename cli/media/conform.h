@@ -3,7 +3,7 @@
 
 #include <libavformat/avformat.h>
 
-#include "media/graph.h"
+#include "media/filter_graph.h"
 
 typedef struct PictureForm {
     int width, height;

@@ -3,10 +3,10 @@
 #include <libavutil/avstring.h>
 #include <libavutil/opt.h>
 
+#include "base/message.h"
 #include "media/compat.h"
 #include "media/selection.h"
 #include "media/settings.h"
-#include "message.h"
 
 #define TAKE_ANYTHING "null,crc,framecrc,md5,framemd5,hash,framehash,streamhash"
 
@@ -30,7 +30,7 @@ static const AVOutputFormat *first_of_tee(const char *outputs)
     return av_guess_format(key, NULL, NULL);
 }
 
-const AVOutputFormat *container_inside(const AVOutputFormat *format, JobFile *output)
+const AVOutputFormat *container_inside(const AVOutputFormat *format, FileOptions *output)
 {
     /* Where the option is not given, `usual` holds, or else the output's name tells. */
     static const struct {

@@ -3,13 +3,13 @@
 
 #include <libavformat/avformat.h>
 
-#include "job.h"
+#include "media/config.h"
 
 #define MP4_FAMILY "mp4,mov,ipod,3gp,3g2,psp,f4v,ismv"
 
 /* The format that the packets end up in: `format` itself, unless it hands them to another muxer, as
  * segment and hls do. For tee, that of its first output. */
-const AVOutputFormat *container_inside(const AVOutputFormat *format, JobFile *output);
+const AVOutputFormat *container_inside(const AVOutputFormat *format, FileOptions *output);
 
 /* Whether it counts frames and samples, and cannot store their timestamps. */
 int has_constant_rate(const AVOutputFormat *container);

@@ -1,9 +1,9 @@
 #include <libavfilter/buffersink.h>
 
-#include "arguments/values.h"
+#include "base/message.h"
+#include "base/values.h"
 #include "media/compat.h"
 #include "media/converter.h"
-#include "message.h"
 
 /* The forms that the encoder may be given. Any list may be NULL. */
 typedef EncoderLimits Forms;

@@ -1,5 +1,5 @@
+#include "base/message.h"
 #include "media/converter.h"
-#include "message.h"
 
 enum { MAX_CUE_BYTES = 1 << 16 };
 

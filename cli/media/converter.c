@@ -1,7 +1,7 @@
 #include "media/converter.h"
 
+#include "base/message.h"
 #include "media/encoder.h"
-#include "message.h"
 
 int converter_fail(const Converter *converter, int error)
 {

@@ -5,7 +5,7 @@
 #include <libavformat/avformat.h>
 
 #include "media/container.h"
-#include "media/graph.h"
+#include "media/filter_graph.h"
 #include "media/input.h"
 #include "media/settings.h"
 

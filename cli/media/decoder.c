@@ -2,13 +2,13 @@
 
 #include <libavutil/opt.h>
 
+#include "base/message.h"
+#include "base/signals.h"
 #include "media/colours.h"
 #include "media/compat.h"
 #include "media/losses.h"
 #include "media/settings.h"
 #include "media/side_data.h"
-#include "message.h"
-#include "pipeline/signals.h"
 
 static const StreamPlace the_video = {AVMEDIA_TYPE_VIDEO, 0, 0};
 
@@ -42,17 +42,17 @@ static AVRational nominal_rate(const Input *input, AVStream *stream)
     return average.num > 0 && average.den > 0 ? average : (AVRational){25, 1};
 }
 
-int decoder_open(Decoder *decoder, Input *input, AVStream *stream, Job *job, int threads)
+int decoder_open(Decoder *decoder, Input *input, AVStream *stream, int threads)
 {
     decoder->input = input;
-    decoder->retimes = job->input.rate.num && !input->rate_was_applied;
-    decoder->rate = decoder->retimes ? job->input.rate : nominal_rate(input, stream);
-    return decoder_restart(decoder, stream, job, threads);
+    decoder->retimes = input->config->file.rate.num && !input->rate_was_applied;
+    decoder->rate = decoder->retimes ? input->config->file.rate : nominal_rate(input, stream);
+    return decoder_restart(decoder, stream, threads);
 }
 
 static int pass_picture(void *opaque, AVFrame *frame);
 
-int decoder_restart(Decoder *decoder, AVStream *stream, Job *job, int threads)
+int decoder_restart(Decoder *decoder, AVStream *stream, int threads)
 {
     const Input *input = decoder->input;
     const AVCodec *codec = NULL;
@@ -61,11 +61,9 @@ int decoder_restart(Decoder *decoder, AVStream *stream, Job *job, int threads)
     decoder->frames = decoder->frames_since_base = 0;
     decoder->latest_pts = INT64_MIN;
     decoder->pictures = (PictureDecoder){
-        decoder->input, vinfer_cpu_count(), job->only_filtered_pictures, pass_picture,
+        decoder->input, input->config->threads, input->config->removes_previews, pass_picture,
         decoder,        .pts = INT64_MIN};
-    if (job->threads)
-        decoder->pictures.threads = job->threads;
-    TRY(find_codec(decoder, &job->input.settings, &codec));
+    TRY(find_codec(decoder, &input->config->file.settings, &codec));
 
     AVCodecContext *context = decoder->codec = avcodec_alloc_context3(codec);
     if (!context || !(decoder->frame = av_frame_alloc()) ||
@@ -76,7 +74,8 @@ int decoder_restart(Decoder *decoder, AVStream *stream, Job *job, int threads)
     context->thread_count = threads;
     if (input->is_live || input->is_still) /* each frame thread holds a frame back */
         context->thread_type = FF_THREAD_SLICE;
-    TRY(settings_apply(&job->input.settings, context, &the_video, AV_OPT_FLAG_DECODING_PARAM));
+    TRY(settings_apply(&input->config->file.settings, context, &the_video,
+                       AV_OPT_FLAG_DECODING_PARAM));
     const int result = avcodec_open2(context, codec, NULL);
     if (result < 0)
         return FAIL("%s: cannot start the %s decoder: %s", input->name, codec->name,

@@ -27,10 +27,10 @@ typedef struct Decoder {
     void *opaque;
 } Decoder;
 
-int decoder_open(Decoder *decoder, Input *input, AVStream *stream, Job *job, int threads);
+int decoder_open(Decoder *decoder, Input *input, AVStream *stream, int threads);
 
 /* Starts over, on the same stream of an input that was reopened. */
-int decoder_restart(Decoder *decoder, AVStream *stream, Job *job, int threads);
+int decoder_restart(Decoder *decoder, AVStream *stream, int threads);
 
 /* A NULL packet ends the stream. Damage is skipped, and counted in the input. */
 int decoder_send(Decoder *decoder, const AVPacket *packet, FrameSink sink, void *opaque);

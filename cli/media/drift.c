@@ -3,9 +3,9 @@
 #include <libavcodec/avcodec.h>
 #include <libavutil/avstring.h>
 
+#include "base/message.h"
 #include "media/container.h"
 #include "media/timing.h"
-#include "message.h"
 
 /* About where lips are seen to be out of step. */
 static const double tolerance = 0.07;

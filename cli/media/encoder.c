@@ -5,7 +5,8 @@
 #include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
 
-#include "arguments/values.h"
+#include "base/message.h"
+#include "base/values.h"
 #include "media/colours.h"
 #include "media/compat.h"
 #include "media/container.h"
@@ -13,7 +14,6 @@
 #include "media/playable.h"
 #include "media/side_data.h"
 #include "media/tuning.h"
-#include "message.h"
 
 static const StreamPlace the_video = {AVMEDIA_TYPE_VIDEO, 0, 0};
 
@@ -51,51 +51,53 @@ int encoder_apply_settings(AVCodecContext *codec, Settings *settings, const Stre
     return settings_apply(settings, codec, place, AV_OPT_FLAG_ENCODING_PARAM);
 }
 
-static int find_video_encoder(Job *job, const AVOutputFormat *container, const AVCodec **codec)
+static int find_video_encoder(OutputConfig *config, const AVOutputFormat *container,
+                              const AVCodec **codec)
 {
-    const char *name = settings_find(&job->output.settings, "c", &the_video);
+    const char *name = settings_find(&config->file.settings, "c", &the_video);
     if (name && !strcmp(name, "copy"))
         return USAGE("-c copy: filtered video must be encoded; name an encoder after it, as in "
                      "-c:v libx264, or leave it out: the other streams are copied anyway");
-    if (job->pictures->library && name)
+    if (config->pictures->library && name)
         return USAGE("-c: %s is written by a library of its own; set the quality with -crf",
-                     job->pictures->library->name);
-    if (job->pictures->library)
+                     config->pictures->library->name);
+    if (config->pictures->library)
         return encoder_find("wrapped_avframe", AVMEDIA_TYPE_VIDEO, codec);
     if (name)
         return encoder_find(name, AVMEDIA_TYPE_VIDEO, codec);
-    enum AVCodecID id = av_guess_codec(container, NULL, job->output.name, NULL, AVMEDIA_TYPE_VIDEO);
+    enum AVCodecID id =
+        av_guess_codec(container, NULL, config->file.name, NULL, AVMEDIA_TYPE_VIDEO);
     if (id == AV_CODEC_ID_NONE)
-        id = container_inside(container, &job->output)->video_codec;
+        id = container_inside(container, &config->file)->video_codec;
     if (id == AV_CODEC_ID_NONE)
         return USAGE("%s: the %s format holds no video; name a file such as out.mp4",
-                     job->output.name, container->name);
-    if (must_be_playable(job, container))
+                     config->file.name, container->name);
+    if (must_be_playable(config, container))
         id = playable_codec(id);
     /* The usual WebP encoder would put every frame into the first file. */
     if (id == AV_CODEC_ID_WEBP && av_strstart(container->name, "image2", NULL) &&
         (*codec = avcodec_find_encoder_by_name("libwebp")))
         return STATUS_OK;
     if (!(*codec = avcodec_find_encoder(id)))
-        return FAIL("%s: this FFmpeg has no %s encoder; choose another with -c:v", job->output.name,
-                    avcodec_get_name(id));
+        return FAIL("%s: this FFmpeg has no %s encoder; choose another with -c:v",
+                    config->file.name, avcodec_get_name(id));
     return STATUS_OK;
 }
 
 static int create_codec(Encoder *encoder, const AVCodec *codec)
 {
-    Job *job = encoder->job;
+    OutputConfig *config = encoder->config;
     if (!(encoder->codec = avcodec_alloc_context3(codec)))
         return OUT_OF_MEMORY();
     encoder->codec->thread_count = encoder->conformer.threads;
     losses_prevent(encoder->codec);
-    if (must_be_playable(job, encoder->container))
+    if (must_be_playable(config, encoder->container))
         playable_set_tag(encoder->codec);
-    if (job->tune_encoder)
-        TRY(tune_encoder(encoder->codec, &job->output.settings, &the_video));
-    if (job->in_folder)
-        tune_like_input(encoder->codec, &job->pictures->facts, &job->output.settings);
-    return encoder_apply_settings(encoder->codec, &job->output.settings, &the_video);
+    if (config->tune_encoder)
+        TRY(tune_encoder(encoder->codec, &config->file.settings, &the_video));
+    if (config->is_in_folder)
+        tune_like_input(encoder->codec, &config->pictures->facts, &config->file.settings);
+    return encoder_apply_settings(encoder->codec, &config->file.settings, &the_video);
 }
 
 /* Leaves `value` as it is unless the user gave the option. */
@@ -114,7 +116,7 @@ static int take_integer(Settings *settings, const char *name, int most, int *val
 /* The format that gets to see the packets, if they are picture files. */
 static const PictureFormat *picture_format(const Encoder *encoder)
 {
-    const PicturePlan *plan = encoder->job->pictures;
+    const PicturePlan *plan = encoder->config->pictures;
     const char *container = encoder->container->name;
     const int is_still_webp = !strcmp(container, "webp") && plan->input && plan->facts.frames <= 1;
     if (plan->library)
@@ -126,13 +128,13 @@ static const PictureFormat *picture_format(const Encoder *encoder)
 
 static int create_picture_writer(Encoder *encoder)
 {
-    Job *job = encoder->job;
-    const PicturePlan *plan = job->pictures;
+    OutputConfig *config = encoder->config;
+    const PicturePlan *plan = config->pictures;
     PictureWriter *writer = &encoder->pictures.writer;
     const PictureFormat *format = encoder->pictures.format = picture_format(encoder);
     encoder->pictures.captions_each = av_strstart(encoder->container->name, "image2", NULL);
     *writer = (PictureWriter){
-        .name = job->output.name,
+        .name = config->file.name,
         .threads = encoder->conformer.threads,
         .joins_frames = plan->joins_frames && format && format->finish,
         .plays = -1,
@@ -140,32 +142,32 @@ static int create_picture_writer(Encoder *encoder)
         .speed = -1,
     };
     if (plan->library || plan->writes_loop)
-        TRY(take_integer(&job->output.settings, "loop", UINT16_MAX, &writer->plays));
+        TRY(take_integer(&config->file.settings, "loop", UINT16_MAX, &writer->plays));
     if (!plan->library)
         return STATUS_OK;
-    if (job->tune_encoder)
+    if (config->tune_encoder)
         tune_picture_writer(writer, format);
-    TRY(take_integer(&job->output.settings, "crf", 63, &writer->crf));
-    return take_integer(&job->output.settings, "cpu-used", 10, &writer->speed);
+    TRY(take_integer(&config->file.settings, "crf", 63, &writer->crf));
+    return take_integer(&config->file.settings, "cpu-used", 10, &writer->speed);
 }
 
-int encoder_create(Encoder *encoder, Job *job, const AVOutputFormat *container, int threads,
-                   PacketSink sink, void *opaque)
+int encoder_create(Encoder *encoder, OutputConfig *config, const AVOutputFormat *container,
+                   int threads, PacketSink sink, void *opaque)
 {
     *encoder = (Encoder){
-        .job = job,
-        .container = container_inside(container, &job->output),
+        .config = config,
+        .container = container_inside(container, &config->file),
         .pictures = {.sink = sink, .opaque = opaque},
-        .conformer = {.scaler_flags = job->chain.scaler_flags,
+        .conformer = {.scaler_flags = config->scaler_flags,
                       .threads = threads,
-                      .blends_alpha = !job->finishes_old_folder},
+                      .blends_alpha = !config->finishes_old_folder},
         .latest_pts = AV_NOPTS_VALUE,
         .end = AV_NOPTS_VALUE,
     };
     encoder->wants_global_header =
         (container->flags | encoder->container->flags) & AVFMT_GLOBALHEADER;
     const AVCodec *codec;
-    TRY(find_video_encoder(job, container, &codec));
+    TRY(find_video_encoder(config, container, &codec));
     if (!(encoder->packet = av_packet_alloc()) || !(encoder->first = av_frame_alloc()))
         return OUT_OF_MEMORY();
     TRY(create_codec(encoder, codec));
@@ -176,10 +178,10 @@ static void set_timing(Encoder *encoder, const AVFrame *first, AVRational rate)
 {
     enum { MPEG4_MAX_CLOCK = 65535 };
     AVCodecContext *codec = encoder->codec;
-    const Job *job = encoder->job;
+    const OutputConfig *config = encoder->config;
     const AVRational *rates = encoder_limits(codec->codec).frame_rates;
-    if (job->output.rate.num)
-        rate = job->output.rate;
+    if (config->file.rate.num)
+        rate = config->file.rate;
     if (rates)
         rate = rates[av_find_nearest_q_idx(rate, rates)];
     codec->framerate = rate;
@@ -187,7 +189,7 @@ static void set_timing(Encoder *encoder, const AVFrame *first, AVRational rate)
     /* Ogg has no clock but the one in the codec's headers. */
     encoder->counts_frames = rates || has_constant_rate(encoder->container) ||
                              av_match_name(encoder->container->name, "ogg,ogv") ||
-                             (job->fps_mode == FPS_VARIABLE && job->output.rate.num);
+                             (config->fps_mode == FPS_VARIABLE && config->file.rate.num);
     const AVRational base = encoder->counts_frames ? av_inv_q(rate) : first->time_base;
     /* An animated WebP is one packet, and holds the times that the encoder saw. */
     codec->time_base = codec->codec_id == AV_CODEC_ID_WEBP ? base : av_inv_q(rate);
@@ -200,9 +202,9 @@ static void set_timing(Encoder *encoder, const AVFrame *first, AVRational rate)
 static PictureForm form_for(Encoder *encoder, const AVFrame *first)
 {
     const AVCodecContext *codec = encoder->codec;
-    Job *job = encoder->job;
-    PictureForm wanted = {0, 0, job->output.pixel_format, codec->color_range, codec->colorspace};
-    const PictureFormat *library = job->pictures->library;
+    OutputConfig *config = encoder->config;
+    PictureForm wanted = {0, 0, config->file.pixel_format, codec->color_range, codec->colorspace};
+    const PictureFormat *library = config->pictures->library;
     if (library) {
         if (wanted.range == AVCOL_RANGE_UNSPECIFIED && !is_yuv(first->format))
             wanted.range = AVCOL_RANGE_JPEG;
@@ -210,7 +212,7 @@ static PictureForm form_for(Encoder *encoder, const AVFrame *first)
         return choose_form(first, wanted, encoder->source.matrix, &stand_in, library->pixel_formats,
                            encoder->container);
     }
-    if (wanted.format == AV_PIX_FMT_NONE && must_be_playable(job, encoder->container))
+    if (wanted.format == AV_PIX_FMT_NONE && must_be_playable(config, encoder->container))
         wanted.format = playable_format(first, codec->codec);
     return choose_form(first, wanted, encoder->source.matrix, codec->codec,
                        encoder_limits(codec->codec).pixel_formats, encoder->container);
@@ -222,7 +224,7 @@ static void set_picture(Encoder *encoder, const AVFrame *first)
     AVCodecContext *codec = encoder->codec;
     const VideoSource source = encoder->source;
     const int must_tag =
-        codec->colorspace != AVCOL_SPC_UNSPECIFIED || encoder->job->pictures->library;
+        codec->colorspace != AVCOL_SPC_UNSPECIFIED || encoder->config->pictures->library;
     const PictureForm form = form_for(encoder, first);
     encoder->conformer.form = form;
 
@@ -256,8 +258,8 @@ static double shape_of(const AVFrame *frame)
 static int open_codec(Encoder *encoder, const AVFrame *first)
 {
     AVCodecContext *codec = encoder->codec;
-    const Job *job = encoder->job;
-    TRY(check_result_size(job, first->width, first->height));
+    const OutputConfig *config = encoder->config;
+    TRY(check_result_size(config, first->width, first->height));
     set_picture(encoder, first);
     encoder->told.formats |= UINT64_C(1) << first->format % 64;
     encoder->shape = shape_of(first);
@@ -265,13 +267,14 @@ static int open_codec(Encoder *encoder, const AVFrame *first)
     if (av_frame_copy_props(encoder->first, first) < 0)
         return OUT_OF_MEMORY();
     encoder->first->format = first->format;
-    if (job->output.pixel_format == AV_PIX_FMT_NONE && must_be_playable(job, encoder->container))
+    if (config->file.pixel_format == AV_PIX_FMT_NONE &&
+        must_be_playable(config, encoder->container))
         playable_check_video(codec);
     if (codec->flags & AV_CODEC_FLAG_QSCALE && ignores_quantiser(codec->codec))
         warning("-q has no effect on %s; set its quality with -crf", codec->codec->name);
     /* Each frame thread holds a frame back, and raw video or one picture has no work for one. */
     if (codec->codec->capabilities & AV_CODEC_CAP_FRAME_THREADS &&
-        (encoder->source.is_live || is_one_still(job->pictures) ||
+        (encoder->source.is_live || is_one_still(config->pictures) ||
          codec->codec_id == AV_CODEC_ID_RAWVIDEO))
         codec->thread_type = FF_THREAD_SLICE;
     if (encoder->wants_global_header)
@@ -283,7 +286,7 @@ static int open_codec(Encoder *encoder, const AVFrame *first)
     if (result < 0)
         return FAIL("%s: cannot start the %s encoder for %dx%d %s: %s; change its options, or "
                     "choose another with -c:v",
-                    encoder->job->output.name, name, first->width, first->height,
+                    encoder->config->file.name, name, first->width, first->height,
                     av_get_pix_fmt_name(encoder->conformer.form.format), av_err2str(result));
     return STATUS_OK;
 }
@@ -296,7 +299,7 @@ int encoder_open(Encoder *encoder, const AVFrame *first, AVRational rate, VideoS
     writer->time_base = encoder->clock.stream_base;
     /* Where neither the user nor the input says, FFmpeg plays WebP once, and AVIF for ever. */
     if (writer->plays < 0)
-        writer->plays = encoder->job->pictures->plays;
+        writer->plays = encoder->config->pictures->plays;
     if (writer->plays < 0)
         writer->plays = encoder->pictures.format == &webp_format;
     return open_codec(encoder, first);
@@ -315,7 +318,7 @@ int encoder_describe(const Encoder *encoder, const AVFrame *first, AVStream *str
 
 static int fail_to_encode(const Encoder *encoder, int error)
 {
-    return FAIL("%s: the %s encoder failed: %s", encoder->job->output.name,
+    return FAIL("%s: the %s encoder failed: %s", encoder->config->file.name,
                 encoder->codec->codec->name, av_err2str(error));
 }
 
@@ -383,17 +386,17 @@ static int reopen(Encoder *encoder, const AVFrame *frame)
 /* Says what the output cannot hold, and removes what it must not. */
 static int sort_out_notes(Encoder *encoder, AVFrame *frame)
 {
-    Job *job = encoder->job;
+    OutputConfig *config = encoder->config;
     if (encoder->conformer.has_blended && !encoder->told.blending++ &&
-        job->output.pixel_format == AV_PIX_FMT_NONE)
+        config->file.pixel_format == AV_PIX_FMT_NONE)
         notice("the output cannot hold the alpha channel, so the picture is blended onto white; "
                ".png, .webp and .webm can");
-    if (job->drop_metadata)
+    if (config->drop_metadata)
         notes_remove(&frame->metadata, DESCRIPTIVE_NOTES);
-    if (settings_has(&job->output.settings, "dpi,dpm", &the_video))
+    if (settings_has(&config->file.settings, "dpi,dpm", &the_video))
         notes_remove(&frame->metadata, NOTE_BIT(NOTE_DENSITY));
     const Holder output = {encoder->codec, encoder->container, encoder->pictures.format,
-                           job->drop_metadata};
+                           config->drop_metadata};
     TRY(losses_tell(&encoder->told.losses, frame, &output));
     const AVFrameSideData *profile = av_frame_get_side_data(frame, AV_FRAME_DATA_ICC_PROFILE);
     if (profile && !profile_fits(profile, frame->format))
@@ -403,7 +406,7 @@ static int sort_out_notes(Encoder *encoder, AVFrame *frame)
 
 static int fit_picture(Encoder *encoder, AVFrame *frame)
 {
-    if (encoder->job->pictures->keeps_sizes && !is_like_first(encoder, frame))
+    if (encoder->config->pictures->keeps_sizes && !is_like_first(encoder, frame))
         TRY(reopen(encoder, frame));
     const AVCodecContext *codec = encoder->codec;
     PictureForm *form = &encoder->conformer.form;
@@ -453,7 +456,7 @@ int encoder_send(Encoder *encoder, AVFrame *frame)
         FFMAX(av_rescale_q(frame_duration(frame), frame->time_base, clock->stream_base), 1);
     int64_t pts = av_rescale_q(frame->pts, frame->time_base, clock->stream_base), tick;
     if (pts <= last) {
-        if (encoder->job->fps_mode == FPS_VARIABLE) {
+        if (encoder->config->fps_mode == FPS_VARIABLE) {
             encoder->dropped++;
             return STATUS_OK;
         }

@@ -27,7 +27,7 @@ typedef struct VideoSource {
 /* Zeroed, it is closed. */
 typedef struct Encoder {
     AVCodecContext *codec;
-    Job *job;
+    OutputConfig *config;
     const AVOutputFormat *container; /* what container_inside gives */
     int wants_global_header;
     PictureEncoder pictures; /* all packets leave through it */
@@ -47,8 +47,8 @@ typedef struct Encoder {
 } Encoder;
 
 /* Finds the encoder and sets its options, so that mistakes show before any work is done. */
-int encoder_create(Encoder *encoder, Job *job, const AVOutputFormat *container, int threads,
-                   PacketSink sink, void *opaque);
+int encoder_create(Encoder *encoder, OutputConfig *config, const AVOutputFormat *container,
+                   int threads, PacketSink sink, void *opaque);
 
 int encoder_open(Encoder *encoder, const AVFrame *first, AVRational rate, VideoSource source);
 

@@ -3,8 +3,8 @@
 #include <libavutil/avstring.h>
 #include <libavutil/opt.h>
 
+#include "base/message.h"
 #include "media/container.h"
-#include "message.h"
 
 int ending_exchange(Ending *ending, const AVOutputFormat *container, AVPacket *packet)
 {

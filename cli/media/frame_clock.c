@@ -3,7 +3,7 @@
 #include <libavutil/avutil.h>
 #include <string.h>
 
-#include "message.h"
+#include "base/message.h"
 
 int64_t frame_clock_last_pts(const FrameClock *clock)
 {

@@ -3,8 +3,8 @@
 #include <libavutil/pixdesc.h>
 #include <string.h>
 
+#include "base/message.h"
 #include "half.h"
-#include "message.h"
 
 int is_widening(enum AVPixelFormat from, enum AVPixelFormat to)
 {

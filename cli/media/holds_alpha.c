@@ -2,10 +2,10 @@
 
 #include <libavutil/avstring.h>
 
+#include "base/message.h"
 #include "media/colours.h"
 #include "media/compat.h"
 #include "media/picture_plan.h"
-#include "message.h"
 
 /* NULL stands for every format. A palette counts only for GIF, which is given one with a
  * transparent entry. */
@@ -19,15 +19,16 @@ static int lists_alpha(const enum AVPixelFormat *formats, enum AVCodecID codec)
 
 static int holds_alpha(const Encoder *encoder)
 {
-    const Job *job = encoder->job;
+    const OutputConfig *config = encoder->config;
     const AVCodec *codec = encoder->codec->codec;
     const char *container = encoder->container->name;
-    if (job->output.pixel_format != AV_PIX_FMT_NONE && !has_alpha(job->output.pixel_format))
+    if (config->file.pixel_format != AV_PIX_FMT_NONE && !has_alpha(config->file.pixel_format))
         return 0;
-    if (job->pictures->library)
-        return lists_alpha(job->pictures->library->pixel_formats, job->pictures->library->codec);
+    if (config->pictures->library)
+        return lists_alpha(config->pictures->library->pixel_formats,
+                           config->pictures->library->codec);
     if (!strcmp(container, "yuv4mpegpipe"))
-        return job->output.pixel_format == AV_PIX_FMT_YUVA444P;
+        return config->file.pixel_format == AV_PIX_FMT_YUVA444P;
     /* Their alpha travels beside each packet, where only Matroska has a place for it. */
     if (av_match_name(avcodec_get_name(codec->id), "vp8,vp9") &&
         !av_match_name(container, "matroska,webm"))
@@ -41,5 +42,5 @@ int check_holds_alpha(const Encoder *encoder)
         return STATUS_OK;
     return USAGE("%s cannot hold an alpha channel as it would be written; add --background blur or "
                  "--background COLOUR, or write .webm, .mov, .mkv or .png with no -c:v or -pix_fmt",
-                 encoder->job->output.name);
+                 encoder->config->file.name);
 }

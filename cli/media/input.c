@@ -6,13 +6,13 @@
 #include <libavutil/pixdesc.h>
 #include <unistd.h>
 
+#include "base/message.h"
+#include "base/signals.h"
 #include "files/kinds.h"
 #include "files/names.h"
 #include "media/compat.h"
 #include "media/settings.h"
 #include "media/truncation.h"
-#include "message.h"
-#include "pipeline/signals.h"
 
 #define SECONDS(count) ((count) * (int64_t)AV_TIME_BASE)
 
@@ -46,7 +46,8 @@ static int has_option(const AVClass *class, const char *name)
     return class && av_opt_find((void *)&class, name, NULL, 0, AV_OPT_SEARCH_FAKE_OBJ);
 }
 
-static int set_demuxer_options(const JobFile *file, const PicturePlan *plan, AVDictionary **options)
+static int set_demuxer_options(const FileOptions *file, const PicturePlan *plan,
+                               AVDictionary **options)
 {
     char text[64];
     int failed = av_dict_set(options, "scan_all_pmts", "1", 0) < 0;
@@ -101,7 +102,7 @@ static char *url_to_read(const Input *input, const char *name)
 
 /* The format of an input that is to come as whole files, each one packet; or NULL. FFmpeg's probe
  * would take a HEIC file apart, and the gain map after a JPEG picture for a second frame. */
-static const PictureFormat *whole_file_format(const Input *input, const JobFile *file)
+static const PictureFormat *whole_file_format(const Input *input, const FileOptions *file)
 {
     const PicturePlan *plan = input->plan;
     const PictureFormat *named = picture_format_named(file->name), *format = plan->input;
@@ -116,7 +117,7 @@ static const PictureFormat *whole_file_format(const Input *input, const JobFile 
     return format;
 }
 
-static int open_file(Input *input, JobFile *file, const AVInputFormat *format,
+static int open_file(Input *input, FileOptions *file, const AVInputFormat *format,
                      AVDictionary **options)
 {
     TRY(set_demuxer_options(file, input->plan, options));
@@ -158,18 +159,18 @@ static void reset_clocks(Input *input)
         input->clocks[i] = (StreamClock){AV_NOPTS_VALUE, AV_NOPTS_VALUE};
 }
 
-static int open_sequence(Input *input, const Job *job)
+static int open_sequence(Input *input, const InputConfig *config)
 {
     AVFormatContext *file = input->file;
     int64_t first = 0, loops = 0, uses_times = 0;
     if (!input->plan->is_sequence || strcmp(file->iformat->name, "image2") != 0 ||
-        !av_filename_number_test(job->input.name) || job->finishes_old_folder)
+        !av_filename_number_test(config->file.name) || config->finishes_old_folder)
         return STATUS_OK;
     av_opt_get_int(file->priv_data, "start_number", 0, &first);
     av_opt_get_int(file->priv_data, "loop", 0, &loops);
     av_opt_get_int(file->priv_data, "ts_from_file", 0, &uses_times);
     return uses_times ? STATUS_OK
-                      : sequence_open(&input->sequence, local_path(job->input.name), (int)first,
+                      : sequence_open(&input->sequence, local_path(config->file.name), (int)first,
                                       (int)loops);
 }
 
@@ -218,15 +219,15 @@ static int make_clocks(Input *input)
     return STATUS_OK;
 }
 
-static void set_timeline(Input *input, const Job *job)
+static void set_timeline(Input *input, const InputConfig *config)
 {
     const AVFormatContext *file = input->file;
     const int64_t first = file->start_time > 0 ? FFMIN(file->start_time, INT64_MAX / 8) : 0;
-    const int seeks = job->input.start != AV_NOPTS_VALUE;
-    const int64_t skipped = seeks ? job->input.start : 0;
-    input->origin = !job->copy_timestamps ? first + skipped : job->start_at_zero ? first : 0;
+    const int seeks = config->file.start != AV_NOPTS_VALUE;
+    const int64_t skipped = seeks ? config->file.start : 0;
+    input->origin = !config->copy_timestamps ? first + skipped : config->start_at_zero ? first : 0;
 
-    input->window = window_of(&job->input);
+    input->window = window_of(&config->file);
     if (seeks)
         input->window.start += first - input->origin;
     if (input->window.end != INT64_MAX)
@@ -235,7 +236,7 @@ static void set_timeline(Input *input, const Job *job)
     /* A broadcast or a camera counts from when it was switched on, which no file should keep. */
     const int is_clock =
         first > SECONDS(60) && file->iformat->flags & (AVFMT_TS_DISCONT | AVFMT_NOFILE);
-    if (!skipped && !is_clock && !job->start_at_zero)
+    if (!skipped && !is_clock && !config->start_at_zero)
         input->kept_offset = input->origin;
 }
 
@@ -252,36 +253,24 @@ static void survey_gif(Input *input)
     avio_seek(io, place, SEEK_SET);
 }
 
-static int open_streams(Input *input, Job *job)
+static int open_streams(Input *input, InputConfig *config)
 {
     const AVInputFormat *format = NULL;
     AVDictionary *options = NULL;
-    TRY(find_format(job->input.format, &format));
-    const int status = open_file(input, &job->input, format, &options);
+    TRY(find_format(config->file.format, &format));
+    const int status = open_file(input, &config->file, format, &options);
     av_dict_free(&options);
     TRY(status);
     if (is_gif_file(input)) {
         survey_gif(input);
-        job->pictures->plays = input->gif.plays;
+        config->pictures->plays = input->gif.plays;
     }
     if (!input->sequence.listing.count)
-        TRY(open_sequence(input, job));
-    if (!input->sequence.listing.count && !whole_file_format(input, &job->input))
+        TRY(open_sequence(input, config));
+    if (!input->sequence.listing.count && !whole_file_format(input, &config->file))
         return probe_streams(input);
     describe_pictures(input);
     return STATUS_OK;
-}
-
-/* How much of the input can reach the output; INT64_MAX for all. */
-static int64_t length_in_use(const Job *job)
-{
-    enum { LOWEST_RATE = 10 };
-    const TimeWindow read = window_of(&job->input), kept = window_of(&job->output);
-    const int64_t frames_end =
-        av_sat_add64(FFMAX(kept.start, 0),
-                     av_rescale(FFMIN(job->max_frames, INT_MAX), AV_TIME_BASE, LOWEST_RATE));
-    const int64_t end = FFMIN(kept.end, job->max_frames < INT_MAX ? frames_end : INT64_MAX);
-    return FFMIN(read.end, av_sat_add64(FFMAX(read.start, 0), end));
 }
 
 static void close_file(Input *input)
@@ -290,38 +279,39 @@ static void close_file(Input *input)
     av_freep(&input->clocks);
 }
 
-int input_reopen(Input *input, Job *job)
+int input_reopen(Input *input)
 {
+    InputConfig *config = input->config;
     close_file(input);
     input->sequence.next = 0;
     input->video_bytes_end = 0;
     input->ended = 0;
     input->damage = 0;
-    TRY(open_streams(input, job));
+    TRY(open_streams(input, config));
     return make_clocks(input);
 }
 
-int input_open(Input *input, Job *job)
+int input_open(Input *input, InputConfig *config)
 {
-    input->name = strcmp(job->input.name, "-") ? job->input.name : "standard input";
-    input->plan = job->pictures;
-    input->picture_name = job->in_folder ? job->in_folder->name : NULL;
+    input->config = config;
+    input->name = strcmp(config->file.name, "-") ? config->file.name : "standard input";
+    input->plan = config->pictures;
+    input->picture_name = config->picture_name;
     input->is_for_ffmpeg =
-        job->finishes_old_folder ||
-        settings_find(&job->input.settings, "c", &(StreamPlace){AVMEDIA_TYPE_VIDEO, 0, 0});
-    TRY(open_streams(input, job));
+        config->finishes_old_folder ||
+        settings_find(&config->file.settings, "c", &(StreamPlace){AVMEDIA_TYPE_VIDEO, 0, 0});
+    TRY(open_streams(input, config));
     if (is_tiled_picture(input->file) && !input->plan->takes_movie)
         return FAIL("%s is a picture made of tiles, which FFmpeg's libraries do not join; name the "
                     "file itself, with no -f or -c before it",
                     input->name);
-    /* A segment holds only video. */
-    input->minds_late_streams = job->output.name && job->step.kind != STEP_SEGMENT;
-    if (input->minds_late_streams && !job->finishes_old_folder)
-        TRY(late_streams_find(&input->late, input->file, length_in_use(job)));
+    input->minds_late_streams = config->minds_late_streams;
+    if (input->minds_late_streams && !config->finishes_old_folder)
+        TRY(late_streams_find(&input->late, input->file, config->length_in_use));
     TRY(make_clocks(input));
-    set_timeline(input, job);
+    set_timeline(input, config);
 
-    const char *demuxer = input->file->iformat->name, *path = local_path(job->input.name);
+    const char *demuxer = input->file->iformat->name, *path = local_path(config->file.name);
     input->is_still = (!strcmp(demuxer, "image2") || strstr(demuxer, "_pipe")) && path &&
                       access(path, F_OK) == 0 && input->plan->facts.frames <= 1 &&
                       (input->plan->facts.pages <= 1 || input->plan->page_limit == 1);

@@ -16,6 +16,7 @@ typedef struct StreamClock {
 
 /* Zeroed, it is closed. */
 typedef struct Input {
+    InputConfig *config;
     AVFormatContext *file;
     const char *name;
     int64_t origin;       /* the file's timestamp that is 0 on the timeline */
@@ -43,7 +44,7 @@ typedef struct Input {
     int ended;
 } Input;
 
-int input_open(Input *input, Job *job);
+int input_open(Input *input, InputConfig *config);
 
 /* Goes to the key frame before window.start, where the file allows. */
 void input_seek(Input *input);
@@ -53,7 +54,7 @@ void input_seek(Input *input);
 int input_seek_to(Input *input, const AVStream *stream, int64_t ticks);
 
 /* Opens the file afresh, with new streams. */
-int input_reopen(Input *input, Job *job);
+int input_reopen(Input *input);
 
 /* Gives a packet of a stream that is not discarded, with its time_base set, or sets `ended`. */
 int input_read(Input *input, AVPacket *packet);

@@ -2,8 +2,8 @@
 
 #include <libavutil/avstring.h>
 
+#include "base/message.h"
 #include "media/compat.h"
-#include "message.h"
 
 static AVStream *stream_with_id(const AVFormatContext *file, int id)
 {

@@ -6,10 +6,10 @@
 #include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
 
+#include "base/message.h"
 #include "media/compat.h"
 #include "media/container.h"
 #include "media/side_data.h"
-#include "message.h"
 #include "pictures/caption.h"
 
 /* A mark is an entry of the frame's metadata: this, and the name of its kind. */

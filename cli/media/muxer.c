@@ -6,6 +6,7 @@
 #include <libavutil/opt.h>
 #include <unistd.h>
 
+#include "base/message.h"
 #include "files/names.h"
 #include "media/colours.h"
 #include "media/compat.h"
@@ -14,9 +15,8 @@
 #include "media/selection.h"
 #include "media/settings.h"
 #include "media/timing.h"
-#include "message.h"
 
-static int find_format(const JobFile *output, const AVOutputFormat **format)
+static int find_format(const FileOptions *output, const AVOutputFormat **format)
 {
     if (!output->format) {
         if ((*format = av_guess_format(NULL, output->name, NULL)))
@@ -32,21 +32,21 @@ static int find_format(const JobFile *output, const AVOutputFormat **format)
     return USAGE("-f: there is no output format '%s'; `ffmpeg -muxers` lists them", output->format);
 }
 
-int muxer_create(Muxer *muxer, Job *job)
+int muxer_create(Muxer *muxer, OutputConfig *config)
 {
     const AVOutputFormat *format;
-    muxer->job = job;
-    muxer->name = job->output.name;
-    if (!(format = job->pictures->container))
-        TRY(find_format(&job->output, &format));
+    muxer->config = config;
+    muxer->name = config->file.name;
+    if (!(format = config->pictures->container))
+        TRY(find_format(&config->file, &format));
     if (avformat_alloc_output_context2(&muxer->file, format, NULL, NULL) < 0)
         return OUT_OF_MEMORY();
-    muxer->container = container_inside(format, &job->output);
+    muxer->container = container_inside(format, &config->file);
     /* The muxer would go by the name, but sees only the hidden one. */
     if (!strcmp(format->name, "mpegts") && av_match_ext(muxer->name, "m2ts"))
         av_opt_set_int(muxer->file->priv_data, "mpegts_m2ts_mode", 1, 0);
     muxer->file->max_delay = AV_TIME_BASE * 7 / 10; /* what MPEG decoders are given to buffer */
-    return settings_apply(&job->output.settings, muxer->file, NULL, AV_OPT_FLAG_ENCODING_PARAM);
+    return settings_apply(&config->file.settings, muxer->file, NULL, AV_OPT_FLAG_ENCODING_PARAM);
 }
 
 static int open_numbered_file(AVFormatContext *file, AVIOContext **io, const char *url, int flags,
@@ -60,7 +60,8 @@ static int open_numbered_file(AVFormatContext *file, AVIOContext **io, const cha
                              (const uint8_t *)&(Destination){0});
         if (!destination)
             return AVERROR(ENOMEM);
-        if (check_is_not_input(muxer->job, path) || destination_reserve(destination, path))
+        if (check_is_not_input(muxer->config->rules, path) ||
+            destination_reserve(destination, path))
             return AVERROR(EIO);
         url = destination->url;
     }
@@ -77,15 +78,16 @@ static int open_pictures(Muxer *muxer, int is_literal)
 {
     AVFormatContext *file = muxer->file;
     const int updates = is_set(file, "update");
-    if (is_set(file, "strftime") || (!updates && !is_literal && muxer->job->pictures->is_numbered &&
-                                     av_filename_number_test(muxer->name))) {
+    if (is_set(file, "strftime") ||
+        (!updates && !is_literal && muxer->config->pictures->is_numbered &&
+         av_filename_number_test(muxer->name))) {
         file->opaque = muxer;
         muxer->open_file = file->io_open;
         file->io_open = open_numbered_file;
         file->url = url_of(muxer->name, STDOUT_FILENO);
         return STATUS_OK;
     }
-    TRY(check_overwrite(muxer->job, muxer->name));
+    TRY(check_overwrite(muxer->config->rules, muxer->name));
     TRY(destination_reserve(&muxer->destination, muxer->name));
     muxer->holds_one_picture = !updates && local_path(muxer->name);
     av_opt_set_int(file->priv_data, "update", 1, 0);
@@ -102,7 +104,7 @@ int muxer_open(Muxer *muxer, int is_literal)
     } else if (file->oformat->flags & AVFMT_NOFILE) {
         file->url = av_strdup(muxer->name);
     } else {
-        TRY(check_overwrite(muxer->job, muxer->name));
+        TRY(check_overwrite(muxer->config->rules, muxer->name));
         TRY(destination_open(&muxer->destination, muxer->name));
         file->pb = muxer->destination.io;
         file->url = av_strdup(muxer->destination.url); /* -movflags faststart reads it back */

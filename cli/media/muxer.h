@@ -4,7 +4,7 @@
 #include <libavformat/avformat.h>
 
 #include "files/destination.h"
-#include "job.h"
+#include "media/config.h"
 #include "media/ending.h"
 
 /* Zeroed, it is closed. One thread at a time. */
@@ -25,11 +25,11 @@ typedef struct Muxer {
     Destination *replaced;
     int replaced_count;
     int (*open_file)(AVFormatContext *, AVIOContext **, const char *, int, AVDictionary **);
-    const Job *job;
+    const OutputConfig *config;
 } Muxer;
 
 /* Finds the format and sets its options. Touches no file. */
-int muxer_create(Muxer *muxer, Job *job);
+int muxer_create(Muxer *muxer, OutputConfig *config);
 
 /* Creates the file, under a hidden name. With `is_literal`, a %d in the name is no pattern. */
 int muxer_open(Muxer *muxer, int is_literal);

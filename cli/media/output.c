@@ -1,9 +1,9 @@
 #include "media/output.h"
 
+#include "base/message.h"
 #include "media/compat.h"
 #include "media/container.h"
 #include "media/tags.h"
-#include "message.h"
 
 enum { MAX_BYTES_AHEAD = 8 << 20 };
 
@@ -77,24 +77,16 @@ static int hold_packet(void *opaque, AVPacket *packet)
     return status;
 }
 
-static int sets_timestamps(const Chain *chain)
+static void set_timeline(Output *output, const OutputConfig *config)
 {
-    for (int i = 0; i < chain->count; i++)
-        if (chain->entries[i].name && !strcmp(chain->entries[i].name, "setpts"))
-            return 1;
-    return 0;
-}
-
-static void set_timeline(Output *output, const Job *job)
-{
-    output->slowdown = job->slowdown;
-    const TimeWindow kept = window_of(&job->output);
-    const TimeWindow read = window_scaled(output->input->window, job->slowdown, 1);
+    output->slowdown = config->slowdown;
+    const TimeWindow kept = window_of(&config->file);
+    const TimeWindow read = window_scaled(output->input->window, config->slowdown, 1);
     output->window = (TimeWindow){FFMAX(kept.start, read.start), FFMIN(kept.end, read.end)};
-    output->start = job->copy_timestamps ? AV_NOPTS_VALUE : FFMAX(output->window.start, 0);
+    output->start = config->copy_timestamps ? AV_NOPTS_VALUE : FFMAX(output->window.start, 0);
     if (kept.start > 0)
         output->muxer.offset = -kept.start;
-    else if (!has_constant_rate(output->muxer.container) && !sets_timestamps(&job->chain))
+    else if (!has_constant_rate(output->muxer.container) && config->keeps_start)
         output->muxer.offset = output->input->kept_offset;
 }
 
@@ -104,14 +96,15 @@ static int has_packets(const Track *track)
            track->to->codecpar->codec_type != AVMEDIA_TYPE_ATTACHMENT;
 }
 
-static int add_video(Output *output, const AVStream *from, Job *job, const StreamPlace *place)
+static int add_video(Output *output, const AVStream *from, OutputConfig *config,
+                     const StreamPlace *place)
 {
     if (!(output->video = avformat_new_stream(output->muxer.file, NULL)))
         return OUT_OF_MEMORY();
     output->muxer.video = output->video;
     output->video->codecpar->codec_type = AVMEDIA_TYPE_VIDEO;
     output->video->disposition = disposition_of_one_layer(from) & ~AV_DISPOSITION_ATTACHED_PIC;
-    return copy_stream_tags(output->video, from, job, place, 1);
+    return copy_stream_tags(output->video, from, config, place, 1);
 }
 
 static StreamPlace next_place(const AVFormatContext *file, enum AVMediaType type)
@@ -131,12 +124,12 @@ static const AVStream *copy_of(const Output *output, const AVStream *video, cons
 }
 
 /* A transport stream's programs, with those of their streams that are kept. */
-static int copy_programs(Output *output, const AVStream *video, const Job *job)
+static int copy_programs(Output *output, const AVStream *video, const OutputConfig *config)
 {
     const AVFormatContext *from = output->input->file;
     AVFormatContext *to = output->muxer.file;
     if (strcmp(to->oformat->name, "mpegts") != 0 || strcmp(from->iformat->name, "mpegts") != 0 ||
-        job->drop_metadata)
+        config->drop_metadata)
         return STATUS_OK;
     for (unsigned i = 0; i < from->nb_programs; i++) {
         const AVProgram *program = from->programs[i];
@@ -154,15 +147,15 @@ static int copy_programs(Output *output, const AVStream *video, const Job *job)
     return STATUS_OK;
 }
 
-int output_plan(Output *output, Input *input, const Selection *selection, Job *job)
+int output_plan(Output *output, Input *input, const Selection *selection, OutputConfig *config)
 {
     output->input = input;
     output->video_time = INT64_MIN;
     if (!(output->tracks = av_calloc(selection->count, sizeof *output->tracks)))
         return OUT_OF_MEMORY();
-    output->may_be_cut = job->shortest || job->max_frames != INT64_MAX;
+    output->may_be_cut = config->shortest || config->max_frames != INT64_MAX;
     pthread_mutex_init(&output->lock, NULL);
-    set_timeline(output, job);
+    set_timeline(output, config);
     if (selection->leaves_still || (input->plan->takes_movie && !input->plan->facts.has_track))
         notice("the file has a movie and a still: taking the movie, and leaving out the still");
 
@@ -170,18 +163,18 @@ int output_plan(Output *output, Input *input, const Selection *selection, Job *j
         AVStream *from = selection->streams[i];
         const StreamPlace place = next_place(output->muxer.file, from->codecpar->codec_type);
         if (from == selection->video) {
-            TRY(output->video ? STATUS_OK : add_video(output, from, job, &place));
+            TRY(output->video ? STATUS_OK : add_video(output, from, config, &place));
             continue;
         }
         Track *track = &output->tracks[output->track_count++];
         *track = (Track){.output = output, .from = from, .read_until = INT64_MIN};
-        TRY(track_plan(track, job, &place, hold_packet));
+        TRY(track_plan(track, config, &place, hold_packet));
         if (has_packets(track))
             from->discard = AVDISCARD_DEFAULT;
     }
-    copy_loop_count(output->muxer.file, input, job);
-    TRY(copy_programs(output, selection->video, job));
-    return copy_file_tags(output->muxer.file, input, job, output->window, output->muxer.offset);
+    copy_loop_count(output->muxer.file, input, config);
+    TRY(copy_programs(output, selection->video, config));
+    return copy_file_tags(output->muxer.file, input, config, output->window, output->muxer.offset);
 }
 
 static int write_cover(Output *output, const Track *track)

@@ -44,7 +44,7 @@ typedef struct Output {
 } Output;
 
 /* Lays out the streams, and has the input read those that are needed. */
-int output_plan(Output *output, Input *input, const Selection *selection, Job *job);
+int output_plan(Output *output, Input *input, const Selection *selection, OutputConfig *config);
 
 /* ---- The video's side ---- */
 
@@ -71,4 +71,4 @@ int output_finish(Output *output);
 void output_close(Output *output);
 
 /* In tracks.c: adds the stream to the file, copied or converted, or leaves it out with a notice. */
-int track_plan(Track *track, Job *job, const StreamPlace *place, PacketSink converted);
+int track_plan(Track *track, OutputConfig *config, const StreamPlace *place, PacketSink converted);

@@ -2,8 +2,8 @@
 
 #include <libavutil/avstring.h>
 
+#include "base/message.h"
 #include "media/compat.h"
-#include "message.h"
 #include "pictures/exif.h"
 
 /* What is true of a file's frames however they are decoded. */

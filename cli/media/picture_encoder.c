@@ -1,7 +1,7 @@
 #include "media/picture_encoder.h"
 
+#include "base/message.h"
 #include "media/compat.h"
-#include "message.h"
 #include "pictures/caption.h"
 
 int picture_encoder_see(PictureEncoder *encoder, const AVFrame *frame, int64_t pts,

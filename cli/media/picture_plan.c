@@ -4,19 +4,19 @@
 #include <libavutil/avstring.h>
 #include <unistd.h>
 
+#include "base/message.h"
 #include "files/kinds.h"
 #include "files/names.h"
 #include "media/settings.h"
-#include "message.h"
 
 static const StreamPlace the_video = {AVMEDIA_TYPE_VIDEO, 0, 0};
 
-static int has_setting(const JobFile *file, const char *names)
+static int has_setting(const FileOptions *file, const char *names)
 {
     return settings_has(&file->settings, names, &the_video);
 }
 
-static int has_only_settings(const JobFile *file, const char *names)
+static int has_only_settings(const FileOptions *file, const char *names)
 {
     for (int i = 0; i < file->settings.count; i++)
         if (!av_match_name(file->settings.items[i].name, names))
@@ -35,11 +35,11 @@ static const AVOutputFormat *container_named(const char *name)
     return av_guess_format(name, NULL, NULL);
 }
 
-static int plan_output(PicturePlan *plan, const Job *job)
+static int plan_output(PicturePlan *plan, const InputConfig *input, const OutputConfig *config)
 {
-    const JobFile *output = &job->output;
-    const int is_literal = job->in_folder || (job->literal_names && is_one_still(plan));
-    const int is_of_pictures = plan->input || kind_of_file(job->input.name) == FILE_PICTURE;
+    const FileOptions *output = &config->file;
+    const int is_literal = config->is_in_folder || (config->literal_names && is_one_still(plan));
+    const int is_of_pictures = plan->input || kind_of_file(input->file.name) == FILE_PICTURE;
     const int updates = has_setting(output, "update");
     plan->is_numbered = !is_literal && !updates &&
                         (av_filename_number_test(output->name) || has_setting(output, "strftime"));
@@ -60,15 +60,15 @@ static int plan_output(PicturePlan *plan, const Job *job)
     const int is_one_file = !output->format && !plan->is_numbered && !updates;
     if (plan->library || named == &jpeg_format)
         plan->container = container_named("image2");
-    else if (named == &png_format && is_one_file && plan->facts.frames > 1 && job->max_frames > 1 &&
-             !has_setting(output, "c"))
+    else if (named == &png_format && is_one_file && plan->facts.frames > 1 &&
+             config->max_frames > 1 && !has_setting(output, "c"))
         plan->container = container_named("apng");
     else if (is_literal && !output->format && strrchr(output->name, '.'))
         plan->container = av_guess_format(NULL, strrchr(output->name, '.'), NULL);
     return STATUS_OK;
 }
 
-static const char *container_name(const PicturePlan *plan, const JobFile *output)
+static const char *container_name(const PicturePlan *plan, const FileOptions *output)
 {
     const AVOutputFormat *container =
         plan->container
@@ -77,18 +77,19 @@ static const char *container_name(const PicturePlan *plan, const JobFile *output
     return container ? container->name : "";
 }
 
-static void plan_input(PicturePlan *plan, const Job *job, const char *container)
+static void plan_input(PicturePlan *plan, const InputConfig *input, const OutputConfig *config,
+                       const char *container)
 {
     const PictureFacts *facts = &plan->facts;
     const int is_picture_file = !strcmp(container, "image2");
-    const int takes_pages = !job->output.name || (is_picture_file && plan->is_numbered) ||
+    const int takes_pages = !config->file.name || (is_picture_file && plan->is_numbered) ||
                             (plan->joins_frames && !plan->library);
     plan->page_limit = takes_pages && !plan->is_sequence ? INT_MAX : 1;
 
     const int is_video =
-        job->output.name && !av_match_name(container, "image2,image2pipe,webp,avif");
+        config->file.name && !av_match_name(container, "image2,image2pipe,webp,avif");
     plan->takes_frames = !is_picture_file || plan->is_numbered || plan->joins_frames;
-    if (job->input.format || has_setting(&job->input, "loop") || job->finishes_old_folder)
+    if (input->file.format || has_setting(&input->file, "loop") || config->finishes_old_folder)
         return;
     /* libavif reads an animation better than FFmpeg does, but not its sound. */
     if (facts->has_track)
@@ -99,45 +100,46 @@ static void plan_input(PicturePlan *plan, const Job *job, const char *container)
         plan->takes_movie = facts->movie_at && is_video;
 }
 
-static int writes_webp_loop(Job *job, const char *container)
+static int writes_webp_loop(OutputConfig *config, const char *container)
 {
     const AVCodec *usual = avcodec_find_encoder(AV_CODEC_ID_WEBP);
     if (strcmp(container, "webp") != 0 || !webp_format.write || !usual)
         return 0;
-    const char *asked = settings_find(&job->output.settings, "c", &the_video);
+    const char *asked = settings_find(&config->file.settings, "c", &the_video);
     return !strcmp(asked && strcmp(asked, "webp") != 0 ? asked : usual->name, "libwebp_anim");
 }
 
-int plan_pictures(PicturePlan *plan, Job *job)
+int plan_pictures(PicturePlan *plan, const InputConfig *input, OutputConfig *config)
 {
-    const char *path = local_path(job->input.name);
+    const char *path = local_path(input->file.name);
     *plan = (PicturePlan){.plays = -1};
-    if (path && (!job->input.format || !strcmp(job->input.format, "image2")))
+    if (path && (!input->file.format || !strcmp(input->file.format, "image2")))
         picture_survey(path, &plan->input, &plan->facts);
     /* An old job read such a file with FFmpeg, which may give another picture. */
-    if (job->finishes_old_folder)
+    if (config->finishes_old_folder)
         plan->input = NULL;
     if (plan->facts.frames > 1)
         plan->plays = plan->facts.plays;
-    plan->is_sequence = path && access(path, F_OK) != 0 &&
-                        (av_filename_number_test(path) || has_setting(&job->input, "pattern_type"));
+    plan->is_sequence =
+        path && access(path, F_OK) != 0 &&
+        (av_filename_number_test(path) || has_setting(&input->file, "pattern_type"));
 
-    if (job->output.name)
-        TRY(plan_output(plan, job));
-    const char *container = job->output.name ? container_name(plan, &job->output) : "";
-    plan_input(plan, job, container);
-    plan->writes_loop = writes_webp_loop(job, container);
+    if (config->file.name)
+        TRY(plan_output(plan, input, config));
+    const char *container = config->file.name ? container_name(plan, &config->file) : "";
+    plan_input(plan, input, config, container);
+    plan->writes_loop = writes_webp_loop(config, container);
 
     const int writes_pictures = !strcmp(container, "image2") &&
                                 (plan->is_numbered || (plan->joins_frames && !plan->library));
     plan->keeps_sizes =
-        writes_pictures && (plan->facts.pages > 1 || (job->literal_names && plan->is_sequence));
+        writes_pictures && (plan->facts.pages > 1 || (config->literal_names && plan->is_sequence));
     return plan->takes_movie
                ? STATUS_OK
-               : check_picture_size(job->input.name, plan->facts.width, plan->facts.height);
+               : check_picture_size(input->file.name, plan->facts.width, plan->facts.height);
 }
 
-int check_result_size(const Job *job, int width, int height)
+int check_result_size(const OutputConfig *config, int width, int height)
 {
     static const struct {
         const char *name, *extensions;
@@ -147,7 +149,7 @@ int check_result_size(const Job *job, int width, int height)
         {"AVIF", "avif", 32768},    {"JPEG", "jpg,jpeg,jpe,jfif,mjpeg", 65500},
         {"GIF", "gif", UINT16_MAX}, {"Targa", "tga", UINT16_MAX},
     };
-    const JobFile *output = &job->output;
+    const FileOptions *output = &config->file;
     for (int i = 0; output->name && i < COUNT(limits); i++) {
         const int is_meant = output->format && strcmp(output->format, "image2") != 0
                                  ? av_match_name(output->format, limits[i].extensions)

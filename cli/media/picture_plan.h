@@ -5,7 +5,7 @@
 
 #include <libavformat/avformat.h>
 
-#include "job.h"
+#include "media/config.h"
 #include "pictures/picture.h"
 
 typedef struct PicturePlan {
@@ -25,10 +25,10 @@ typedef struct PicturePlan {
     int keeps_sizes;                 /* each picture is written at its own size */
 } PicturePlan;
 
-int plan_pictures(PicturePlan *plan, Job *job);
+int plan_pictures(PicturePlan *plan, const InputConfig *input, OutputConfig *config);
 
 /* Whether the input is known to be one picture, with no pages or frames. */
 int is_one_still(const PicturePlan *plan);
 
 /* Refuses a size that the output's format cannot hold. Call it as soon as the size is known. */
-int check_result_size(const Job *job, int width, int height);
+int check_result_size(const OutputConfig *config, int width, int height);

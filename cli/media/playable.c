@@ -3,13 +3,13 @@
 #include <libavutil/avstring.h>
 #include <libavutil/pixdesc.h>
 
+#include "base/message.h"
 #include "media/colours.h"
 #include "media/compat.h"
-#include "message.h"
 
-int must_be_playable(const Job *job, const AVOutputFormat *container)
+int must_be_playable(const OutputConfig *config, const AVOutputFormat *container)
 {
-    return job->tune_encoder && !job->finishes_old_folder &&
+    return config->tune_encoder && !config->finishes_old_folder &&
            av_match_name(container->name, "mp4,ipod,3gp,3g2,f4v,psp,ismv");
 }
 

@@ -5,10 +5,10 @@
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
 
-#include "job.h"
+#include "media/config.h"
 
 /* Whether the job is to write such a file. */
-int must_be_playable(const Job *job, const AVOutputFormat *container);
+int must_be_playable(const OutputConfig *config, const AVOutputFormat *container);
 
 /* The video codec in place of the container's `usual` one. */
 enum AVCodecID playable_codec(enum AVCodecID usual);

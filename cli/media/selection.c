@@ -1,13 +1,13 @@
 #include "media/selection.h"
 
-#include "message.h"
+#include "base/message.h"
 
 int is_cover_art(const AVStream *stream)
 {
     return (stream->disposition & AV_DISPOSITION_ATTACHED_PIC) != 0;
 }
 
-static int is_dropped(const AVStream *stream, const JobFile *file)
+static int is_dropped(const AVStream *stream, const FileOptions *file)
 {
     const enum AVMediaType type = stream->codecpar->codec_type;
     return (type == AVMEDIA_TYPE_AUDIO && file->drop_audio) ||
@@ -15,10 +15,11 @@ static int is_dropped(const AVStream *stream, const JobFile *file)
            (type == AVMEDIA_TYPE_DATA && file->drop_data);
 }
 
-static int add(Selection *selection, AVStream *stream, const Job *job)
+static int add(Selection *selection, const Input *input, AVStream *stream,
+               const OutputConfig *config)
 {
     /* MP4's chapter track is read as chapters, and comes already discarded. */
-    if (is_dropped(stream, &job->input) || is_dropped(stream, &job->output) ||
+    if (is_dropped(stream, &input->config->file) || is_dropped(stream, &config->file) ||
         (stream->codecpar->codec_type == AVMEDIA_TYPE_DATA && stream->discard == AVDISCARD_ALL))
         return STATUS_OK;
     if (av_dynarray_add_nofree((void *)&selection->streams, &selection->count, stream) < 0)
@@ -36,7 +37,8 @@ static void leave_out(Selection *selection, const AVStream *stream)
 }
 
 /* [-]0[:specifier][?] */
-static int apply_map(Selection *selection, const Input *input, const Job *job, const char *map)
+static int apply_map(Selection *selection, const Input *input, const OutputConfig *config,
+                     const char *map)
 {
     const int is_negative = *map == '-';
     const char *text = map + is_negative;
@@ -59,7 +61,7 @@ static int apply_map(Selection *selection, const Input *input, const Job *job, c
         if (result && is_negative)
             leave_out(selection, stream);
         else if (result)
-            TRY(add(selection, stream, job));
+            TRY(add(selection, input, stream, config));
     }
     if (!matches && !is_negative && !strchr(text, '?'))
         return FAIL("-map %s: %s has no such stream; end the map with ? to let that pass", map,
@@ -93,26 +95,26 @@ static int64_t video_rank(const AVStream *stream, int was_mapped)
     return rank + (is_default << 61) + av_clip64(area, 0, INT32_MAX);
 }
 
-int select_streams(Selection *selection, const Input *input, Job *job)
+int select_streams(Selection *selection, const Input *input, OutputConfig *config)
 {
     av_free((void *)selection->streams);
     *selection = (Selection){0};
     int was_mapped = 0;
-    for (int i = 0; i < job->output.settings.count; i++) {
-        Setting *setting = &job->output.settings.items[i];
+    for (int i = 0; i < config->file.settings.count; i++) {
+        Setting *setting = &config->file.settings.items[i];
         if (!strcmp(setting->name, "map")) {
             setting->used = was_mapped = 1;
-            TRY(apply_map(selection, input, job, setting->value));
+            TRY(apply_map(selection, input, config, setting->value));
         }
     }
     /* One picture as the output is made of the still. */
-    const int wants_movie = !job->finishes_old_folder && job->pictures->takes_frames;
+    const int wants_movie = !config->finishes_old_folder && config->pictures->takes_frames;
     for (unsigned i = 0; !was_mapped && i < input->file->nb_streams; i++) {
         AVStream *stream = input->file->streams[i];
         if (wants_movie && is_still_of_movie(input->file, stream))
             selection->leaves_still = 1;
         else
-            TRY(add(selection, stream, job));
+            TRY(add(selection, input, stream, config));
     }
 
     for (int i = 0; i < selection->count; i++) {

@@ -11,6 +11,6 @@ typedef struct Selection {
 } Selection;
 
 /* Replaces what `selection` holds; it starts zeroed. */
-int select_streams(Selection *selection, const Input *input, Job *job);
+int select_streams(Selection *selection, const Input *input, OutputConfig *config);
 
 int is_cover_art(const AVStream *stream);

@@ -4,8 +4,8 @@
 #include <libavutil/avstring.h>
 #include <libavutil/mem.h>
 
+#include "base/message.h"
 #include "files/names.h"
-#include "message.h"
 
 int sequence_open(Sequence *sequence, const char *pattern, int first_number, int loops)
 {

@@ -5,7 +5,7 @@
 #include <libavutil/avstring.h>
 #include <libavutil/opt.h>
 
-#include "message.h"
+#include "base/message.h"
 
 int settings_add(Settings *settings, const char *name, const char *streams, const char *value)
 {

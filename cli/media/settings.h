@@ -1,8 +1,22 @@
-/* Gives a job's Settings to FFmpeg's demuxers, codecs and muxers. */
+/* Gives a file's Settings to FFmpeg's demuxers, codecs and muxers. */
 #pragma once
 
-#include "job.h"
-#include "nearest.h"
+#include <libavutil/avutil.h>
+
+#include "base/nearest.h"
+
+/* An option that is settled once the streams are known, such as -crf 18 or -c:a:1 flac. */
+typedef struct Setting {
+    char name[48];
+    const char *streams; /* the specifier after the name; "" for all */
+    const char *value;
+    int used;
+} Setting;
+
+typedef struct Settings {
+    Setting *items; /* in the order given */
+    int count;
+} Settings;
 
 /* What a specifier such as "a:1" is matched against. */
 typedef struct StreamPlace {

@@ -3,8 +3,8 @@
 #include <libavutil/pixdesc.h>
 #include <libavutil/stereo3d.h>
 
+#include "base/message.h"
 #include "media/compat.h"
-#include "message.h"
 
 static const struct {
     enum AVPacketSideDataType of_stream;

@@ -3,7 +3,7 @@
 #include <libavutil/avstring.h>
 #include <libavutil/opt.h>
 
-#include "message.h"
+#include "base/message.h"
 
 static int measures_stream(const char *key)
 {
@@ -76,17 +76,18 @@ static int copy_chapter(AVFormatContext *to, const AVChapter *from, int64_t orig
     return copy_tags(&chapter->metadata, from->metadata, 0);
 }
 
-int copy_file_tags(AVFormatContext *to, const Input *from, Job *job, TimeWindow window,
+int copy_file_tags(AVFormatContext *to, const Input *from, OutputConfig *config, TimeWindow window,
                    int64_t offset)
 {
-    for (unsigned i = 0; !job->drop_chapters && i < from->file->nb_chapters; i++)
-        TRY(copy_chapter(to, from->file->chapters[i], from->origin, job->slowdown, window, offset));
-    if (!job->drop_metadata)
+    for (unsigned i = 0; !config->drop_chapters && i < from->file->nb_chapters; i++)
+        TRY(copy_chapter(to, from->file->chapters[i], from->origin, config->slowdown, window,
+                         offset));
+    if (!config->drop_metadata)
         TRY(copy_tags(&to->metadata, from->file->metadata, 1));
-    return set_given_tags(&to->metadata, &job->output.settings, NULL);
+    return set_given_tags(&to->metadata, &config->file.settings, NULL);
 }
 
-void copy_loop_count(AVFormatContext *to, const Input *from, Job *job)
+void copy_loop_count(AVFormatContext *to, const Input *from, OutputConfig *config)
 {
     const char *format = to->oformat->name, *option = strcmp(format, "apng") ? "loop" : "plays";
     int count = FFMIN(from->plan->plays, UINT16_MAX);
@@ -95,18 +96,18 @@ void copy_loop_count(AVFormatContext *to, const Input *from, Job *job)
         return;
     }
     if (count < 0 || !av_match_name(format, "gif,apng,webp,avif") ||
-        settings_find(&job->output.settings, option, NULL))
+        settings_find(&config->file.settings, option, NULL))
         return;
     if (count && !strcmp(format, "gif")) /* it counts the repeats, and 0 is taken */
         count = count == 1 ? -1 : count - 1;
     av_opt_set_int(to->priv_data, option, count, 0);
 }
 
-int copy_stream_tags(AVStream *to, const AVStream *from, Job *job, const StreamPlace *place,
-                     int is_encoded)
+int copy_stream_tags(AVStream *to, const AVStream *from, OutputConfig *config,
+                     const StreamPlace *place, int is_encoded)
 {
     /* An attachment cannot be written without its name and type. */
-    if (!job->drop_metadata || to->codecpar->codec_type == AVMEDIA_TYPE_ATTACHMENT)
+    if (!config->drop_metadata || to->codecpar->codec_type == AVMEDIA_TYPE_ATTACHMENT)
         TRY(copy_tags(&to->metadata, from->metadata, is_encoded));
-    return set_given_tags(&to->metadata, &job->output.settings, place);
+    return set_given_tags(&to->metadata, &config->file.settings, place);
 }

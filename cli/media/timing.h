@@ -4,7 +4,7 @@
 #include <libavcodec/packet.h>
 #include <libavutil/avutil.h>
 
-#include "job.h"
+#include "media/config.h"
 
 /* Holds `start` and not `end`; INT64_MIN and INT64_MAX leave a side open. */
 typedef struct TimeWindow {
@@ -12,7 +12,7 @@ typedef struct TimeWindow {
 } TimeWindow;
 
 /* What a file's -ss, -t and -to select. */
-static inline TimeWindow window_of(const JobFile *file)
+static inline TimeWindow window_of(const FileOptions *file)
 {
     const int has_start = file->start != AV_NOPTS_VALUE;
     TimeWindow window = {has_start ? file->start : INT64_MIN, INT64_MAX};
@@ -36,9 +36,9 @@ static inline TimeWindow window_scaled(TimeWindow window, int numerator, int den
 }
 
 /* What the output's -ss, -t and -to select, on the input's timeline. */
-static inline TimeWindow kept_of_input(const Job *job)
+static inline TimeWindow kept_of_input(const OutputConfig *config)
 {
-    return window_scaled(window_of(&job->output), 1, job->slowdown);
+    return window_scaled(window_of(&config->file), 1, config->slowdown);
 }
 
 /* These two round to the nearest, and leave INT64_MIN and INT64_MAX as they are. */

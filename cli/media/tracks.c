@@ -1,12 +1,13 @@
 /* What becomes of each stream beside the filtered video. */
 #include <libavutil/avstring.h>
+#include <libavutil/bprint.h>
 
+#include "base/message.h"
 #include "media/container.h"
 #include "media/encoder.h"
 #include "media/output.h"
 #include "media/playable.h"
 #include "media/tags.h"
-#include "message.h"
 
 static int asks_for_conversion(Settings *settings, const StreamPlace *place)
 {
@@ -48,7 +49,7 @@ static int attach_cover(AVStream *to, const AVStream *from)
     return STATUS_OK;
 }
 
-static int add_stream(Track *track, Job *job, const StreamPlace *place)
+static int add_stream(Track *track, OutputConfig *config, const StreamPlace *place)
 {
     AVFormatContext *file = track->output->muxer.file;
     const AVOutputFormat *container = track->output->muxer.container;
@@ -64,7 +65,7 @@ static int add_stream(Track *track, Job *job, const StreamPlace *place)
     } else {
         TRY(container_copy_stream(file->oformat, to, track->from));
     }
-    return copy_stream_tags(to, track->from, job, place, encoder != NULL);
+    return copy_stream_tags(to, track->from, config, place, encoder != NULL);
 }
 
 static int can_decode(const AVStream *stream)
@@ -122,36 +123,37 @@ static void tell_fate(const Track *track)
 }
 
 /* The demuxer gives the timecode to the video as a tag, from which these muxers make it anew. */
-static int is_kept_as_tag(const Track *track, const Job *job)
+static int is_kept_as_tag(const Track *track, const OutputConfig *config)
 {
-    return track->from->codecpar->codec_tag == MKTAG('t', 'm', 'c', 'd') && !job->drop_metadata &&
+    return track->from->codecpar->codec_tag == MKTAG('t', 'm', 'c', 'd') &&
+           !config->drop_metadata &&
            av_match_name(track->output->muxer.container->name, "mov,mp4,mxf,mxf_d10,dv,gxf");
 }
 
-static int copy_stream(Track *track, Job *job, const StreamPlace *place, int was_asked)
+static int copy_stream(Track *track, OutputConfig *config, const StreamPlace *place, int was_asked)
 {
-    if (!was_asked && must_be_playable(job, track->output->muxer.container))
+    if (!was_asked && must_be_playable(config, track->output->muxer.container))
         playable_check_sound(track->from);
-    return add_stream(track, job, place);
+    return add_stream(track, config, place);
 }
 
 /* Whether the stream shows what the job is to hide. */
-static int shows_original(const AVStream *stream, const Job *job)
+static int shows_original(const AVStream *stream, const OutputConfig *config)
 {
     const AVDictionaryEntry *type = av_dict_get(stream->metadata, "mimetype", NULL, 0);
-    return job->only_filtered_pictures && (stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO ||
-                                           (type && av_strstart(type->value, "image/", NULL)));
+    return config->only_filtered_pictures && (stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO ||
+                                              (type && av_strstart(type->value, "image/", NULL)));
 }
 
-int track_plan(Track *track, Job *job, const StreamPlace *place, PacketSink converted)
+int track_plan(Track *track, OutputConfig *config, const StreamPlace *place, PacketSink converted)
 {
     const Output *output = track->output;
     const AVFormatContext *file = output->muxer.file;
     const AVOutputFormat *container = output->muxer.container;
-    Settings *settings = &job->output.settings;
-    if (is_kept_as_tag(track, job))
+    Settings *settings = &config->file.settings;
+    if (is_kept_as_tag(track, config))
         return STATUS_OK;
-    if (shows_original(track->from, job)) {
+    if (shows_original(track->from, config)) {
         notice("stream %d is left out, since its pictures are not filtered", track->from->index);
         return STATUS_OK;
     }
@@ -163,7 +165,7 @@ int track_plan(Track *track, Job *job, const StreamPlace *place, PacketSink conv
     if (was_named)
         TRY(encoder_find(name, place->type, &codec));
     else if (!was_asked && container_takes(file, container, track->from))
-        return copy_stream(track, job, place, name != NULL);
+        return copy_stream(track, config, place, name != NULL);
     else
         codec = choose_conversion(track, was_asked);
     if (!codec) {
@@ -179,13 +181,14 @@ int track_plan(Track *track, Job *job, const StreamPlace *place, PacketSink conv
         .place = *place,
         .wants_global_header = (file->oformat->flags | container->flags) & AVFMT_GLOBALHEADER,
         .form = container_audio_form(container),
-        .unbroken_from = has_constant_rate(container) ? time_scaled(output->start, 1, job->slowdown)
-                                                      : AV_NOPTS_VALUE,
+        .unbroken_from = has_constant_rate(container)
+                             ? time_scaled(output->start, 1, config->slowdown)
+                             : AV_NOPTS_VALUE,
         .sink = converted,
         .opaque = track,
     };
     TRY(converter_open(&track->converter));
     if (!was_named && !was_asked)
         tell_fate(track);
-    return add_stream(track, job, place);
+    return add_stream(track, config, place);
 }

@@ -3,7 +3,7 @@
 #include <libavutil/avstring.h>
 #include <libavutil/opt.h>
 
-#include "message.h"
+#include "base/message.h"
 
 #define FINE_QUANTISER "flags=+qscale:global_quality=236" /* -q:v 2 */
 

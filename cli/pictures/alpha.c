@@ -5,7 +5,7 @@
 #include <libavutil/pixdesc.h>
 #include <math.h>
 
-#include "message.h"
+#include "base/message.h"
 #include "pictures/channels.h"
 
 /* ---- Hidden colour ----

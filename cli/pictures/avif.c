@@ -3,7 +3,7 @@
 #include <libavutil/pixdesc.h>
 #include <math.h>
 
-#include "message.h"
+#include "base/message.h"
 #include "pictures/exif.h"
 
 static int avif_matches(Bytes file)

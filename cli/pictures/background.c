@@ -3,8 +3,8 @@
 #include <libavutil/mem.h>
 #include <math.h>
 
+#include "base/message.h"
 #include "draw/canvas.h"
-#include "message.h"
 #include "pictures/channels.h"
 
 /* The blur is made on a grid of about this many cells along the longer side, so that it looks alike

@@ -3,7 +3,7 @@
 #include <libavutil/intreadwrite.h>
 #include <libavutil/mem.h>
 
-#include "message.h"
+#include "base/message.h"
 
 int has_float_samples(const AVFrame *frame)
 {

@@ -5,7 +5,7 @@
 #include <libavutil/mem.h>
 #include <string.h>
 
-#include "message.h"
+#include "base/message.h"
 #include "pictures/alpha.h"
 #include "pictures/exif.h"
 

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "message.h"
+#include "base/message.h"
 
 /* Larger than any real note, and small enough to be copied with each frame. */
 enum { MAX_NOTE_BYTES = 64 << 20 };

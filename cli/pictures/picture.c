@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "message.h"
+#include "base/message.h"
 
 /* An AVIF file is a HEIF file too, so it is asked first. */
 static const PictureFormat *const formats[] = {&jpeg_format, &png_format,  &webp_format,

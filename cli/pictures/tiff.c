@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "message.h"
+#include "base/message.h"
 #include "pictures/picture.h"
 
 static int tiff_matches(Bytes file)

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "message.h"
+#include "base/message.h"
 #include "pictures/caption.h"
 #include "pictures/exif.h"
 

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "message.h"
+#include "base/message.h"
 #include "pictures/alpha.h"
 
 #ifdef HAVE_LIBTIFF

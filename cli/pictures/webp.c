@@ -4,7 +4,7 @@
 #include <libavutil/intreadwrite.h>
 #include <string.h>
 
-#include "message.h"
+#include "base/message.h"
 #include "pictures/exif.h"
 
 enum { FIRST_CHUNK_AT = 12, FLAGS_AT = 20, IS_ANIMATED = 2 };

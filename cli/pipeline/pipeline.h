@@ -4,13 +4,14 @@
  *        `-------------- the other streams ----------------------------------^ */
 #pragma once
 
-#include "chain/runner.h"
-#include "detections/reports.h"
+#include "graph/runner.h"
 #include "media/decoder.h"
 #include "media/encoder.h"
 #include "media/output.h"
+#include "pipeline/job.h"
 #include "pipeline/progress.h"
 #include "pipeline/queue.h"
+#include "pipeline/reports.h"
 
 typedef struct Pipeline Pipeline;
 

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include "base/message.h"
 #include "files/names.h"
-#include "message.h"
 
 int progress_open(Progress *progress, const Job *job, const Summary *summary, int64_t start,
                   int64_t end)
@@ -17,7 +17,7 @@ int progress_open(Progress *progress, const Job *job, const Summary *summary, in
                                            : job->show_stats,
         .start = start,
         .end = end,
-        .max_frames = job->max_frames,
+        .max_frames = job->outputs[0].max_frames,
         .period = job->report_period,
         .next_report = job->report_period,
     };

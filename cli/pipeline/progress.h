@@ -1,8 +1,8 @@
 /* The progress bar on standard error, and -progress's key=value lines. */
 #pragma once
 
-#include "job.h"
-#include "pipeline/summary.h"
+#include "graph/summary.h"
+#include "pipeline/job.h"
 
 /* Zeroed, it is closed. */
 typedef struct Progress {

@@ -1,6 +1,6 @@
 #include "pipeline/queue.h"
 
-#include "message.h"
+#include "base/message.h"
 
 int queue_init(FrameQueue *queue)
 {

@@ -1,18 +1,18 @@
 /* An unbroken job from start to end: its outputs, the run, and the files that it leaves. */
-#include "message.h"
+#include "base/message.h"
+#include "base/signals.h"
 #include "pipeline/pipeline.h"
-#include "pipeline/signals.h"
 
 static int open_outputs(Pipeline *pipeline)
 {
     Job *job = pipeline->job;
     Input *input = &pipeline->input;
-    if (job->output.name) {
-        TRY(muxer_open(&pipeline->output.muxer, job->literal_names && input->is_still));
-        TRY(output_plan(&pipeline->output, input, &pipeline->selection, job));
-        settings_report_unused(&job->output.settings);
+    if (job->outputs[0].file.name) {
+        TRY(muxer_open(&pipeline->output.muxer, job->outputs[0].literal_names && input->is_still));
+        TRY(output_plan(&pipeline->output, input, &pipeline->selection, job->outputs));
+        settings_report_unused(&job->outputs[0].file.settings);
     }
-    settings_report_unused(&job->input.settings);
+    settings_report_unused(&job->inputs[0].file.settings);
     for (; pipeline->open_observers < job->observer_count; pipeline->open_observers++) {
         const Observer *observer = &job->observers[pipeline->open_observers];
         if (observer->open)
@@ -21,13 +21,13 @@ static int open_outputs(Pipeline *pipeline)
     if (job->summary)
         TRY(destination_open(&pipeline->summary_file, job->summary));
 
-    const TimeWindow kept = window_of(&job->output);
-    int64_t end = time_scaled(input_end_time(input), job->slowdown, 1);
+    const TimeWindow kept = window_of(&job->outputs[0].file);
+    int64_t end = time_scaled(input_end_time(input), job->outputs[0].slowdown, 1);
     if (kept.end != INT64_MAX)
         end = end == AV_NOPTS_VALUE ? kept.end : FFMIN(end, kept.end);
-    return progress_open(&pipeline->progress, job, &pipeline->summary,
-                         FFMAX3(kept.start, time_scaled(input->window.start, job->slowdown, 1), 0),
-                         end);
+    return progress_open(
+        &pipeline->progress, job, &pipeline->summary,
+        FFMAX3(kept.start, time_scaled(input->window.start, job->outputs[0].slowdown, 1), 0), end);
 }
 
 static int run(Pipeline *pipeline)
@@ -56,7 +56,7 @@ void pipeline_report(const Pipeline *pipeline)
     else if (damage)
         warning("%s is damaged or truncated (%d error%s); kept the %" PRId64 " frames that decode",
                 pipeline->input.name, damage, damage == 1 ? "" : "s", frames);
-    else if (!frames && pipeline->job->max_frames)
+    else if (!frames && pipeline->job->outputs[0].max_frames)
         warning("no frames came out; check the input, -ss, -t and the filters");
 }
 

@@ -2,9 +2,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "message.h"
+#include "base/message.h"
+#include "base/signals.h"
 #include "pipeline/pipeline.h"
-#include "pipeline/signals.h"
 
 enum {
     NUDGE_PERIOD = 20000,   /* microseconds */

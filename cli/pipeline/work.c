@@ -1,12 +1,12 @@
 /* What the reader, filter and writer threads do. */
+#include "base/message.h"
+#include "base/signals.h"
 #include "media/compat.h"
-#include "message.h"
 #include "pipeline/pipeline.h"
-#include "pipeline/signals.h"
 
 static int has_output(const Pipeline *pipeline)
 {
-    return pipeline->job->output.name != NULL;
+    return pipeline->job->outputs[0].file.name != NULL;
 }
 
 static int take_decoded(void *opaque, AVFrame *frame)
@@ -63,7 +63,7 @@ void wake_filter(void *pipeline)
 int take_filtered(void *opaque, AVFrame *frame, AVRational rate, int *enough)
 {
     Pipeline *pipeline = opaque;
-    const AVRational slowdown = {pipeline->job->slowdown, 1};
+    const AVRational slowdown = {pipeline->job->outputs[0].slowdown, 1};
     if (!pipeline->rate.num)
         pipeline->rate = rate.num ? av_div_q(rate, slowdown) : rate;
     if (frame && slowdown.num > 1)
@@ -139,8 +139,8 @@ static int end_video(Pipeline *pipeline, AVFrame *frame)
     pipeline->summary.bytes_out = encoder->bytes;
     if (is_out_of_time())
         pipeline->summary.frames_out -= encoder->clock.pending_count;
-    const int is_cut =
-        signals_caught() || job->shortest || encoder->frames + encoder->dropped >= job->max_frames;
+    const int is_cut = signals_caught() || job->outputs[0].shortest ||
+                       encoder->frames + encoder->dropped >= job->outputs[0].max_frames;
     return output_end_video(&pipeline->output, is_cut ? encoder->end : INT64_MAX);
 }
 

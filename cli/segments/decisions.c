@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "message.h"
+#include "base/message.h"
 
 int decisions_init(Decisions *decisions, const char *folder)
 {

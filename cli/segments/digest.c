@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "message.h"
-#include "pipeline/signals.h"
+#include "base/message.h"
+#include "base/signals.h"
 
 enum { BLOCK = 1 << 16, SAMPLED_BLOCKS = 64 };
 

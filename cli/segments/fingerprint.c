@@ -3,8 +3,8 @@
 #include <libavutil/avstring.h>
 #include <libavutil/crc.h>
 
-#include "message.h"
-#include "pipeline/signals.h"
+#include "base/message.h"
+#include "base/signals.h"
 
 enum { SAMPLED_PACKETS = 8 };
 

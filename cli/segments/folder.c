@@ -9,9 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/message.h"
+#include "base/signals.h"
 #include "files/destination.h"
-#include "message.h"
-#include "pipeline/signals.h"
 
 #define MANIFEST "manifest.json"
 #define RECEIPT "receipt"

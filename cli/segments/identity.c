@@ -3,9 +3,9 @@
 #include <libavutil/avstring.h>
 #include <libavutil/pixdesc.h>
 
-#include "chain/entry_options.h"
-#include "chain/release_defaults.h"
-#include "message.h"
+#include "base/message.h"
+#include "graph/entry_options.h"
+#include "graph/release_defaults.h"
 
 #define CHECKSUM "checksum "
 
@@ -93,7 +93,7 @@ static void add_flag(Describer *describer, const char *name, int is_set)
         add(describer, name, "given");
 }
 
-static void add_file_options(Describer *describer, const JobFile *file, const char *place)
+static void add_file_options(Describer *describer, const FileOptions *file, const char *place)
 {
     add_time(describer, name_of("-ss", place), file->start);
     add_time(describer, name_of("-t", place), file->duration);
@@ -118,28 +118,28 @@ static void add_file_options(Describer *describer, const JobFile *file, const ch
 static void add_job_options(Describer *describer, const LongJob *self)
 {
     const Job *job = self->job;
-    if (job->input.format)
-        add(describer, "-f before -i", job->input.format);
-    add_file_options(describer, &job->input, " before -i");
-    add_file_options(describer, &job->output, "");
+    if (job->inputs[0].file.format)
+        add(describer, "-f before -i", job->inputs[0].file.format);
+    add_file_options(describer, &job->inputs[0].file, " before -i");
+    add_file_options(describer, &job->outputs[0].file, "");
     add_time(describer, name_of("-segment_seconds", ""), self->segment_length);
-    if (job->max_frames != INT64_MAX)
-        add_printed(describer, "-frames", "%" PRId64, job->max_frames);
-    add_flag(describer, "-fps_mode cfr", job->fps_mode == FPS_CONSTANT);
+    if (job->outputs[0].max_frames != INT64_MAX)
+        add_printed(describer, "-frames", "%" PRId64, job->outputs[0].max_frames);
+    add_flag(describer, "-fps_mode cfr", job->outputs[0].fps_mode == FPS_CONSTANT);
     add_flag(describer, "-fps_mode passthrough",
-             job->fps_mode == FPS_PASSTHROUGH && job->output.rate.num);
-    add_flag(describer, "-noautorotate", job->keep_rotation);
+             job->outputs[0].fps_mode == FPS_PASSTHROUGH && job->outputs[0].file.rate.num);
+    add_flag(describer, "-noautorotate", job->inputs[0].keep_rotation);
     add_flag(describer, "-copyts", job->copy_timestamps);
     add_flag(describer, "-start_at_zero", job->start_at_zero);
-    add_flag(describer, "-shortest", job->shortest);
-    add_flag(describer, "-map_metadata -1", job->drop_metadata);
-    add_flag(describer, "-map_chapters -1", job->drop_chapters);
+    add_flag(describer, "-shortest", job->outputs[0].shortest);
+    add_flag(describer, "-map_metadata -1", job->outputs[0].drop_metadata);
+    add_flag(describer, "-map_chapters -1", job->outputs[0].drop_chapters);
     add_flag(describer, "the file of detections", first_report_name(job) != NULL);
     if (*job->recipe)
         add(describer, "the verb", job->recipe);
-    if (job->chain.scaler_flags)
-        add(describer, "sws_flags", job->chain.scaler_flags);
-    if (job->output.name) {
+    if (job->outputs[0].scaler_flags)
+        add(describer, "sws_flags", job->outputs[0].scaler_flags);
+    if (job->outputs[0].file.name) {
         add(describer, "the container", self->pipeline.output.muxer.file->oformat->name);
         add(describer, "the encoder", self->pipeline.encoder.codec->codec->name);
     }

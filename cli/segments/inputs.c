@@ -1,9 +1,9 @@
 /* The input of a job in segments, which is read several times. */
 #include <sys/stat.h>
 
+#include "base/message.h"
 #include "files/names.h"
 #include "media/container.h"
-#include "message.h"
 #include "segments/long_job.h"
 
 static int refuse(const char *name)
@@ -16,7 +16,8 @@ static int refuse(const char *name)
 static void read_as_when_unbroken(LongJob *self)
 {
     const Pipeline *pipeline = &self->pipeline;
-    if (!self->job->output.name || !(pipeline->input.file->iformat->flags & AVFMT_TS_DISCONT))
+    if (!self->job->outputs[0].file.name ||
+        !(pipeline->input.file->iformat->flags & AVFMT_TS_DISCONT))
         return;
     for (int i = 0; i < pipeline->selection.count; i++) {
         AVStream *stream = pipeline->selection.streams[i];
@@ -35,7 +36,7 @@ static int reopen(Pipeline *pipeline)
 
 int long_job_open_input(LongJob *self)
 {
-    const char *name = self->job->input.name, *path = local_path(name);
+    const char *name = self->job->inputs[0].file.name, *path = local_path(name);
     struct stat facts;
     if (!path || (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode) && !S_ISDIR(facts.st_mode)))
         return refuse(name);

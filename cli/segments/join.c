@@ -1,10 +1,10 @@
 /* Copies the segments' packets and lines into the outputs, with the input's other streams. */
 #include <unistd.h>
 
+#include "base/message.h"
+#include "base/signals.h"
 #include "files/names.h"
 #include "media/compat.h"
-#include "message.h"
-#include "pipeline/signals.h"
 #include "segments/long_job.h"
 #include "segments/stored_video.h"
 #include "segments/timeline.h"
@@ -157,11 +157,11 @@ static int start_video(Joiner *joiner)
     TRY(for_each_segment(joiner, survey_segment));
     if (!joiner->timeline.stored.count)
         return FAIL("no frames came out for %s; check the input, -ss, -t and the filters",
-                    job->output.name);
+                    job->outputs[0].file.name);
     output->muxer.destination.workshop = joiner->self->folder.path;
     TRY(muxer_open(&output->muxer, 0));
-    TRY(output_plan(output, joiner->input, &pipeline->selection, job));
-    settings_report_unused(&job->output.settings);
+    TRY(output_plan(output, joiner->input, &pipeline->selection, job->outputs));
+    settings_report_unused(&job->outputs[0].file.settings);
 
     const AVStream *stream = joiner->described->streams[0];
     if (stream_copy_parameters(output->video, stream) < 0)
@@ -177,7 +177,7 @@ static int start_video(Joiner *joiner)
 static int end_video(Joiner *joiner)
 {
     const Job *job = joiner->self->job;
-    const int is_cut = job->shortest || joiner->packets >= job->max_frames;
+    const int is_cut = job->outputs[0].shortest || joiner->packets >= job->outputs[0].max_frames;
     TRY(output_end_video(joiner->output, is_cut ? joiner->end : INT64_MAX));
     TRY(route_others(joiner, INT64_MAX));
     return signals_caught() ? STATUS_FAILED : output_finish(joiner->output);
@@ -211,7 +211,8 @@ static int make_receipt(const LongJob *self, const OutputPaths *paths, Digest *r
 int was_joined(const LongJob *self, int *is_done)
 {
     const Job *job = self->job;
-    OutputPaths paths = {.video = job->output.name ? local_path(job->output.name) : NULL};
+    OutputPaths paths = {.video = job->outputs[0].file.name ? local_path(job->outputs[0].file.name)
+                                                            : NULL};
     int all_exist = !paths.video || access(paths.video, R_OK) == 0;
     for (ReportFormat format = 0; format < REPORT_FORMATS; format++) {
         if (report_name(job, format)) {
@@ -269,7 +270,7 @@ int join_segments(LongJob *self)
     Joiner joiner = {
         .self = self,
         .input = &self->pipeline.input,
-        .output = self->job->output.name ? &self->pipeline.output : NULL,
+        .output = self->job->outputs[0].file.name ? &self->pipeline.output : NULL,
         .packet = av_packet_alloc(),
         .other = av_packet_alloc(),
         .described = avformat_alloc_context(),

@@ -3,9 +3,9 @@
 
 #include <unistd.h>
 
+#include "base/message.h"
+#include "base/signals.h"
 #include "files/names.h"
-#include "message.h"
-#include "pipeline/signals.h"
 #include "segments/identity.h"
 #include "segments/records.h"
 #include "segments/seams.h"
@@ -47,11 +47,11 @@ static int accept_folder(LongJob *self)
 /* Asks once, and not again at the join. */
 static int may_overwrite(Job *job)
 {
-    if (!job->output.name)
+    if (!job->outputs[0].file.name)
         return STATUS_OK;
-    TRY(check_overwrite(job, job->output.name));
-    if (access(local_path(job->output.name), F_OK) == 0)
-        job->overwrite = OVERWRITE_ALWAYS;
+    TRY(check_overwrite(&job->rules, job->outputs[0].file.name));
+    if (access(local_path(job->outputs[0].file.name), F_OK) == 0)
+        job->rules.overwrite = OVERWRITE_ALWAYS;
     return STATUS_OK;
 }
 
@@ -80,7 +80,8 @@ static int read_or_make_plan(LongJob *self, int access)
 static int read_plan(LongJob *self, int *is_over)
 {
     const Job *job = self->job;
-    const char *output = job->output.name ? job->output.name : first_report_name(job);
+    const char *output =
+        job->outputs[0].file.name ? job->outputs[0].file.name : first_report_name(job);
     if (self->folder.is_open)
         TRY(folder_read_manifest(&self->folder, &self->manifest));
     *is_over = !self->manifest.identity;
@@ -119,10 +120,10 @@ static int compute(LongJob *self)
         TRY(decisions_load_nearest(&self->decisions, &self->folder, &self->manifest,
                                    cuts_next_wanted(cuts, 0)));
     }
-    settings_report_unused(&self->job->input.settings);
+    settings_report_unused(&self->job->inputs[0].file.settings);
     TRY(progress_open(&pipeline->progress, self->job, &pipeline->summary,
                       time_scaled(ticks_to_time(cuts->segments[0].start, cuts->time_base),
-                                  self->job->slowdown, 1),
+                                  self->job->outputs[0].slowdown, 1),
                       AV_NOPTS_VALUE));
     pipeline->progress.counts_input = 1;
     pipeline->progress.max_frames = 0;

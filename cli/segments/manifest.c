@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "message.h"
+#include "base/message.h"
 
 static json_t *segments_json(const Cuts *cuts)
 {

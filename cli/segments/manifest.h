@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "segments/cuts.h"
+#include "graph/cuts.h"
 #include "segments/digest.h"
 
 enum { FOLDER_VERSION = 2, MAX_SEGMENTS = 100000, MAX_MANIFEST_BYTES = 32 << 20 };

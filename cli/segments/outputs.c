@@ -2,8 +2,8 @@
 #include <libavutil/avstring.h>
 #include <sys/stat.h>
 
+#include "base/message.h"
 #include "files/names.h"
-#include "message.h"
 #include "segments/long_job.h"
 
 static int check_is_file(const char *name, const char *fix)
@@ -23,7 +23,7 @@ static int check_is_file(const char *name, const char *fix)
 
 static int check_video(const LongJob *self)
 {
-    const char *name = self->job->output.name;
+    const char *name = self->job->outputs[0].file.name;
     const AVOutputFormat *container = self->pipeline.output.muxer.file->oformat;
     const char *codec = avcodec_get_name(self->pipeline.encoder.codec->codec_id);
     TRY(check_is_file(name, "name a file, such as out.mkv"));
@@ -37,25 +37,29 @@ static int check_video(const LongJob *self)
 int long_job_check_outputs(LongJob *self)
 {
     Job *job = self->job;
-    if (first_report_name(job) && job->output.name &&
-        !strcmp(self->pipeline.output.muxer.file->oformat->name, "null"))
-        job->output.name = NULL;
-    if (job->output.name)
+    if (first_report_name(job) && job->outputs[0].file.name &&
+        !strcmp(self->pipeline.output.muxer.file->oformat->name, "null")) {
+        job->outputs[0].file.name = NULL;
+        job->inputs[0].minds_late_streams = 0;
+    }
+    if (job->outputs[0].file.name)
         TRY(check_video(self));
     for (ReportFormat format = 0; format < REPORT_FORMATS; format++)
         if (report_name(job, format))
             TRY(check_is_file(report_name(job, format),
                               format == REPORT_JSON ? "name a file, with --json or -detections"
                                                     : "name a file"));
-    return folder_name(&self->folder,
-                       local_path(job->output.name ? job->output.name : first_report_name(job)));
+    return folder_name(
+        &self->folder,
+        local_path(job->outputs[0].file.name ? job->outputs[0].file.name : first_report_name(job)));
 }
 
 int long_job_folder_version(const Job *job)
 {
-    const int is_discarded = job->output.format && !strcmp(job->output.format, "null");
-    const char *name =
-        job->output.name && !is_discarded ? job->output.name : first_report_name(job);
+    const int is_discarded =
+        job->outputs[0].file.format && !strcmp(job->outputs[0].file.format, "null");
+    const char *name = job->outputs[0].file.name && !is_discarded ? job->outputs[0].file.name
+                                                                  : first_report_name(job);
     if (!name)
         return 0;
     char *path = av_asprintf("%s.vinfer/manifest.json", local_path(name) ? local_path(name) : name);
@@ -66,13 +70,14 @@ int long_job_folder_version(const Job *job)
 
 int long_job_try_tracks(LongJob *self)
 {
-    if (!self->job->output.name)
+    if (!self->job->outputs[0].file.name)
         return STATUS_OK;
     Output trial = {0};
-    int status = muxer_create(&trial.muxer, self->job);
+    int status = muxer_create(&trial.muxer, self->job->outputs);
     message_hush(1); /* the join will tell */
     if (status == STATUS_OK)
-        status = output_plan(&trial, &self->pipeline.input, &self->pipeline.selection, self->job);
+        status = output_plan(&trial, &self->pipeline.input, &self->pipeline.selection,
+                             self->job->outputs);
     message_hush(0);
     output_close(&trial);
     return status;
@@ -81,7 +86,7 @@ int long_job_try_tracks(LongJob *self)
 int long_job_try_video(const LongJob *self, Muxer *trial, const Encoder *encoder,
                        const AVFrame *first)
 {
-    TRY(muxer_create(trial, self->job));
+    TRY(muxer_create(trial, self->job->outputs));
     AVStream *stream = avformat_new_stream(trial->file, NULL);
     if (!stream)
         return OUT_OF_MEMORY();

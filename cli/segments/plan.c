@@ -3,8 +3,8 @@
 #include <libavutil/avstring.h>
 #include <math.h>
 
-#include "message.h"
-#include "pipeline/signals.h"
+#include "base/message.h"
+#include "base/signals.h"
 #include "segments/long_job.h"
 #include "segments/times.h"
 
@@ -152,9 +152,9 @@ int plan_cuts(LongJob *self)
     Input *input = &self->pipeline.input;
     Decoder *decoder = &self->pipeline.decoder;
     Cuts *cuts = &self->manifest.cuts;
-    const TimeWindow kept = kept_of_input(self->job);
+    const TimeWindow kept = kept_of_input(self->job->outputs);
     cuts->time_base = decoder->retimes ? av_inv_q(decoder->rate) : decoder->stream->time_base;
-    cuts->last_is_counted = self->job->max_frames != INT64_MAX;
+    cuts->last_is_counted = self->job->outputs[0].max_frames != INT64_MAX;
     Scan scan = {
         .input = input,
         .decoder = decoder,
@@ -164,7 +164,7 @@ int plan_cuts(LongJob *self)
         .latest = INT64_MIN,
         .is_regular = !decoder->retimes && !(input->file->iformat->flags & AVFMT_NOTIMESTAMPS) &&
                       has_honest_key_frames(decoder->codec->codec_id),
-        .frames_left = self->job->max_frames,
+        .frames_left = self->job->outputs[0].max_frames,
     };
     AVPacket *packet = av_packet_alloc();
     int status = packet ? read_through(&scan, packet, cuts->last_is_counted) : OUT_OF_MEMORY();

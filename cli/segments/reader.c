@@ -1,6 +1,6 @@
 /* The reader's thread: decodes the wanted segments with their lead, and seeks past the rest. */
-#include "message.h"
-#include "pipeline/signals.h"
+#include "base/message.h"
+#include "base/signals.h"
 #include "segments/landing.h"
 #include "segments/long_job.h"
 
@@ -206,7 +206,7 @@ static int skip_towards(SegmentReader *reader, int target)
 static int go_to_first_frame(SegmentReader *reader)
 {
     Pipeline *pipeline = reader->pipeline;
-    if (kept_of_input(reader->self->job).start <= pipeline->input.window.start)
+    if (kept_of_input(reader->self->job->outputs).start <= pipeline->input.window.start)
         return skip_to(reader, 0);
     queue_wait_idle(&pipeline->decoded); /* for the chain to open */
     if (!is_stopped(reader) && !pipeline->course->lead.time && find_departure(reader, 0) == 0)

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "message.h"
+#include "base/message.h"
 
 enum { HEAD_SIZE = 8, MAX_RECORD_SIZE = INT_MAX - AV_INPUT_BUFFER_PADDING_SIZE };
 

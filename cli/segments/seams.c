@@ -3,9 +3,9 @@
 #include <libavutil/avstring.h>
 #include <string.h>
 
-#include "chain/entry_options.h"
-#include "chain/graph_memory.h"
-#include "message.h"
+#include "base/message.h"
+#include "graph/entry_options.h"
+#include "graph/graph_memory.h"
 
 #define WAY_OUT "do that with ffmpeg before or after, or run without -resume"
 
@@ -72,8 +72,9 @@ static int check_options(const Job *job, const char *filter, const AVDictionary 
             return USAGE("%s cannot run in segments with %s=%s, which may depend on the frames "
                          "before; write it with the time t, or run without -resume",
                          filter, option->key, option->value);
-    return job->max_frames != INT64_MAX && changes_count(filter, options) ? refuse_count(filter)
-                                                                          : STATUS_OK;
+    return job->outputs[0].max_frames != INT64_MAX && changes_count(filter, options)
+               ? refuse_count(filter)
+               : STATUS_OK;
 }
 
 static int check_filter(const Job *job, const ChainEntry *entry)
@@ -103,13 +104,15 @@ static int guess_lead(const char *filter)
 
 int seams_check(const Job *job, int *likely_lead)
 {
-    if (job->fps_mode == FPS_VARIABLE)
+    if (job->outputs[0].fps_mode == FPS_VARIABLE)
         return USAGE("-fps_mode vfr cannot run in segments, since it drops frames according to "
                      "earlier ones; " WAY_OUT);
-    const int sets_rate = job->output.rate.num || job->fps_mode == FPS_CONSTANT;
-    if (job->max_frames != INT64_MAX && (sets_rate || (job->deinterlace && job->keeps_fields)))
+    const int sets_rate = job->outputs[0].file.rate.num || job->outputs[0].fps_mode == FPS_CONSTANT;
+    if (job->outputs[0].max_frames != INT64_MAX &&
+        (sets_rate || (job->deinterlacing.is_on && job->deinterlacing.keeps_fields)))
         return refuse_count(sets_rate ? "a new frame rate" : "the deinterlacer");
-    *likely_lead = (job->deinterlace ? FIELD_FILTER_LEAD : 0) + (sets_rate ? guess_lead("fps") : 0);
+    *likely_lead =
+        (job->deinterlacing.is_on ? FIELD_FILTER_LEAD : 0) + (sets_rate ? guess_lead("fps") : 0);
     for (int i = 0; i < job->chain.count; i++) {
         const ChainEntry *entry = &job->chain.entries[i];
         if (entry->name) {

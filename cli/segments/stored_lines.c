@@ -3,7 +3,7 @@
 #include <libavutil/random_seed.h>
 #include <string.h>
 
-#include "message.h"
+#include "base/message.h"
 
 static int64_t lead_of(const LineStore *store)
 {

@@ -4,8 +4,8 @@
 #include <libavutil/intreadwrite.h>
 #include <libavutil/pixdesc.h>
 
+#include "base/message.h"
 #include "media/compat.h"
-#include "message.h"
 
 #define FIELD(member)                             \
     {                                             \

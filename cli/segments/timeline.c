@@ -3,7 +3,7 @@
 #include <libavutil/common.h>
 #include <libavutil/mem.h>
 
-#include "message.h"
+#include "base/message.h"
 
 static int add_sorted(Timeline *timeline, const Times *packets, const Times *sorted)
 {

@@ -4,7 +4,7 @@
 #include <libavutil/mem.h>
 #include <stdlib.h>
 
-#include "message.h"
+#include "base/message.h"
 
 int times_add(Times *times, int64_t time)
 {

@@ -4,7 +4,7 @@
 
 #include <libavutil/common.h>
 
-#include "message.h"
+#include "base/message.h"
 
 /* An id as the key of a JSON object, which serves as a hash table. */
 typedef struct Key {

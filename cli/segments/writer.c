@@ -1,6 +1,6 @@
 /* The writer's thread: each wanted segment gets an encoder and a file of its own. */
+#include "base/message.h"
 #include "media/compat.h"
-#include "message.h"
 #include "segments/long_job.h"
 #include "segments/stored_lines.h"
 #include "segments/stored_video.h"
@@ -33,7 +33,7 @@ static int open_encoder(Writer *writer, Muxer *trial)
     const Pipeline *pipeline = &self->pipeline;
     const VideoSource source = {pipeline->runner.context.matrix, self->matrix_was_guessed, 0};
     const Told told = writer->encoder.told;
-    TRY(encoder_create(&writer->encoder, self->job, pipeline->output.muxer.file->oformat,
+    TRY(encoder_create(&writer->encoder, self->job->outputs, pipeline->output.muxer.file->oformat,
                        pipeline->runner.context.threads, take_packet, writer));
     writer->encoder.told = told;
     /* Its headers tell whether it had threads, and the next segment's machine may differ. */
@@ -113,7 +113,7 @@ static int write_frame(Writer *writer, AVFrame *frame)
     summary->time_out =
         ticks_to_time(av_sat_add64(frame->pts, frame_duration(frame)), frame->time_base);
     summary->frames_out++;
-    return job->output.name ? encode(writer, frame) : STATUS_OK;
+    return job->outputs[0].file.name ? encode(writer, frame) : STATUS_OK;
 }
 
 static int write_all(Writer *writer, AVFrame *frame)
@@ -129,7 +129,7 @@ static int write_all(Writer *writer, AVFrame *frame)
 int write_segments(Pipeline *pipeline, AVFrame *frame, av_unused AVPacket *packet)
 {
     Cuts cuts = *pipeline->course->cuts;
-    cuts.time_base = av_mul_q(cuts.time_base, av_make_q(pipeline->job->slowdown, 1));
+    cuts.time_base = av_mul_q(cuts.time_base, av_make_q(pipeline->job->outputs[0].slowdown, 1));
     Writer writer = {.self = (LongJob *)pipeline, .cuts = &cuts};
     writer.lines.self = writer.self;
     const int status = write_all(&writer, frame);

@@ -6,8 +6,8 @@
 
 #include <libavutil/avstring.h>
 
-#include "chain/chain.h"
-#include "message.h"
+#include "base/message.h"
+#include "graph/chain.h"
 
 json_t *json_text(const char *text)
 {
@@ -65,12 +65,7 @@ static int build_chain(Chain *chain, const Trial *trial)
     TRY(chain_set(chain, "model", trial->model));
     if (trial->backend)
         TRY(chain_set(chain, "dnn_backend", trial->backend));
-    for (int i = 0; i < trial->option_count; i++) {
-        const char *value = strchr(trial->options[i], '=');
-        char key[64];
-        snprintf(key, sizeof key, "%.*s", (int)(value - trial->options[i]), trial->options[i]);
-        TRY(chain_set(chain, key, value + 1));
-    }
+    TRY(filter_options_set(&trial->options, NULL, chain));
     const struct {
         const char *key;
         int value;

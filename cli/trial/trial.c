@@ -12,7 +12,7 @@
 #include <libavutil/lfg.h>
 #include <libavutil/time.h>
 
-#include "message.h"
+#include "base/message.h"
 #include "trial/signature.h"
 
 typedef struct Feed {
@@ -23,17 +23,6 @@ typedef struct Feed {
     Outcome *outcome;
     VinferError *error;
 } Feed;
-
-int trial_take_option(void *opaque, const char *option)
-{
-    Trial *trial = opaque;
-    if (!strchr(option, '='))
-        return USAGE("--option takes KEY=VALUE, not '%s'", option);
-    if (trial->option_count == MAX_TRIAL_OPTIONS)
-        return USAGE("--option is given more than %d times", MAX_TRIAL_OPTIONS);
-    trial->options[trial->option_count++] = option;
-    return STATUS_OK;
-}
 
 static AVFrame *make_noise(const Trial *trial, unsigned seed)
 {
@@ -67,10 +56,11 @@ static int open_filter(Feed *feed, const Trial *trial)
 {
     TRY(vinfer_filter_create(&feed->filter, trial->filter, feed->error));
     vinfer_filter_set_log(feed->filter, note_lowering, feed->outcome);
-    for (int i = 0; i < trial->option_count; i++) {
-        const char *value = strchr(trial->options[i], '=');
+    for (int i = 0; i < trial->options.count; i++) {
+        const char *value = strchr(trial->options.items[i], '=');
         char key[64];
-        snprintf(key, sizeof key, "%.*s", (int)(value - trial->options[i]), trial->options[i]);
+        snprintf(key, sizeof key, "%.*s", (int)(value - trial->options.items[i]),
+                 trial->options.items[i]);
         TRY(vinfer_filter_set(feed->filter, key, value + 1, feed->error));
     }
     TRY(vinfer_filter_set(feed->filter, "model", trial->model, feed->error));

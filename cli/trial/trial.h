@@ -3,12 +3,13 @@
 
 #include <vinfer/vinfer.h>
 
-enum { MAX_TRIAL_OPTIONS = 32, MAX_BACKENDS = 64 };
+#include "graph/filter_options.h"
+
+enum { MAX_BACKENDS = 64 };
 
 typedef struct Trial {
     const char *model, *filter, *backend;
-    const char *options[MAX_TRIAL_OPTIONS]; /* KEY=VALUE */
-    int option_count;
+    FilterOptions options;
     int width, height;
     int async, nireq, batch_size; /* all 0: the defaults */
     double seconds;               /* for which to time it; 0 runs one frame */
@@ -25,9 +26,6 @@ typedef struct Outcome {
     double rate; /* frames a second */
     int lowered; /* nireq or batch_size did not fit the memory */
 } Outcome;
-
-/* A VerbOption's `take` for --option KEY=VALUE, where the verb's `opaque` is a Trial. */
-int trial_take_option(void *opaque, const char *option);
 
 void trial_run(Outcome *outcome, const Trial *trial, const VinferInspection *model);
 

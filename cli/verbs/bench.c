@@ -143,11 +143,11 @@ int verb_bench(int argc, char **argv)
                 {"backend", "NAME", "Time only this backend", .value = &trial->backend},
                 {"seconds", "N", "How long to time each row (0.5)", .value = &seconds},
                 {"option", "KEY=VALUE", "Any other option of the filter",
-                 .take = trial_take_option},
+                 .take = filter_options_take},
                 {"json", NULL, "Print JSON", .flag = &bench.as_json},
                 {0},
             },
-        .opaque = trial,
+        .opaque = &trial->options,
         .operands = {{"MODEL", &trial->model}},
     };
     TRY(verb_parse(&syntax, argc, argv));

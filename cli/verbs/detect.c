@@ -6,18 +6,17 @@
 #include <libavutil/avstring.h>
 #include <libavutil/mem.h>
 
-#include "detections/blur.h"
-#include "detections/reports.h"
-#include "draw/boxes.h"
+#include "graph/filter_options.h"
+#include "pipeline/reports.h"
+#include "verbs/marks.h"
 #include "verbs/verbs.h"
 
-enum { MAX_OPTIONS = 64, MAX_HELD_FRAMES = 300 };
+enum { MAX_HELD_FRAMES = 300 };
 
 /* The detector, or one classifier. */
 typedef struct DetectStage {
     const char *model, *labels;
-    const char *options[MAX_OPTIONS]; /* KEY=VALUE */
-    int option_count;
+    FilterOptions options;
 } DetectStage;
 
 typedef struct Request {
@@ -31,7 +30,7 @@ typedef struct Request {
 static int take_output(Request *request, int *kind, const char *name)
 {
     *kind = 1;
-    request->job->output.name = name;
+    request->job->outputs[0].file.name = name;
     return request->draws && request->blurs
                ? USAGE("--draw and --blur each write a video; run the command once for each")
                : STATUS_OK;
@@ -47,20 +46,9 @@ static int take_blur(void *request, const char *name)
     return take_output(request, &((Request *)request)->blurs, name);
 }
 
-static int add_option(DetectStage *stage, const char *flag, const char *option)
-{
-    if (!strchr(option, '=') || *option == '=')
-        return USAGE("%s takes KEY=VALUE, not '%s'; `vinfer -h filter=%s` lists the keys", flag,
-                     option, strstr(flag, "classify") ? "dnn_classify" : "dnn_detect");
-    if (stage->option_count == MAX_OPTIONS)
-        return USAGE("%s is given more than %d times", flag, MAX_OPTIONS);
-    stage->options[stage->option_count++] = option;
-    return STATUS_OK;
-}
-
 static int take_option(void *request, const char *option)
 {
-    return add_option(&((Request *)request)->detector, "--option", option);
+    return filter_options_take(&((Request *)request)->detector.options, option);
 }
 
 /* What comes before the first --classify belongs to that one. */
@@ -91,7 +79,7 @@ static int take_classifier_labels(void *request, const char *labels)
 
 static int take_classifier_option(void *request, const char *option)
 {
-    return add_option(last_classifier(request), "--classify-option", option);
+    return filter_options_add(&last_classifier(request)->options, "--classify-option", option);
 }
 
 static int set_if_given(Chain *chain, const char *key, const char *value)
@@ -104,18 +92,6 @@ static int add_stage(Chain *chain, const char *filter, const DetectStage *stage)
     TRY(chain_add(chain, filter));
     TRY(chain_set(chain, "model", stage->model));
     return set_if_given(chain, "labels", stage->labels);
-}
-
-static int set_options(Chain *chain, const DetectStage *stage)
-{
-    for (int i = 0; i < stage->option_count; i++) {
-        const char *option = stage->options[i], *equals = strchr(option, '=');
-        char *key = av_strndup(option, equals - option);
-        const int status = key ? chain_set(chain, key, equals + 1) : OUT_OF_MEMORY();
-        av_free(key);
-        TRY(status);
-    }
-    return STATUS_OK;
 }
 
 static int set_classes(Chain *chain, const char *list)
@@ -136,15 +112,15 @@ static int add_detector(Chain *chain, const Request *request, int holds)
     TRY(set_if_given(chain, "doubtful", holds ? "1" : NULL));
     if (request->classes)
         TRY(set_classes(chain, request->classes));
-    return set_options(chain, &request->detector);
+    return filter_options_set(&request->detector.options, NULL, chain);
 }
 
 /* What the detector's option will be: the last --option for it, or else `value`. */
 static const char *final_value(const DetectStage *detector, const char *key_and_equals,
                                const char *value)
 {
-    for (int i = 0; i < detector->option_count; i++)
-        av_strstart(detector->options[i], key_and_equals, &value);
+    for (int i = 0; i < detector->options.count; i++)
+        av_strstart(detector->options.items[i], key_and_equals, &value);
     return value;
 }
 
@@ -174,16 +150,16 @@ static int read_rules(HidingRules *rules, const Request *request)
 static int add_classifier(Chain *chain, const DetectStage *classifier)
 {
     TRY(add_stage(chain, "dnn_classify", classifier));
-    return set_options(chain, classifier);
+    return filter_options_set(&classifier->options, NULL, chain);
 }
 
 static int check_request(const Request *request)
 {
     const DetectStage *detector = &request->detector, *first = request->classifiers;
-    if (!request->classifier_count && (first->labels || first->option_count))
+    if (!request->classifier_count && (first->labels || first->options.count))
         return USAGE("--classify-%s needs --classify FILE", first->labels ? "labels" : "option");
     if (!detector->model && (!request->classifier_count || detector->labels || request->track ||
-                             detector->option_count || request->confidence || request->every ||
+                             detector->options.count || request->confidence || request->every ||
                              request->classes || request->blurs))
         return USAGE("--model is missing; the form is: vinfer detect INPUT --model FILE");
     if (!request->blurs && (request->margin || request->hold))
@@ -251,7 +227,7 @@ static int parse(Job *job, Request *request, int argc, char **argv)
             "  vinfer detect -f v4l2 -i /dev/video0 --model yunet.onnx --every 3\n",
         .options = options,
         .opaque = request,
-        .operands = {{"INPUT", &job->input.name}},
+        .operands = {{"INPUT", &job->inputs[0].file.name}},
         .job = job,
     };
     TRY(verb_parse(&syntax, argc, argv));
@@ -270,14 +246,14 @@ static int run(Job *job, int argc, char **argv)
     for (int i = 0; i < request.classifier_count; i++)
         TRY(add_classifier(&job->chain, &request.classifiers[i]));
 
-    BoxDrawing drawing = {0};
+    Drawing drawing = {0};
     if (request.draws)
         TRY(draw_boxes_in(job, &drawing));
     else if (request.blurs)
         TRY(blur_objects_in(job, &blurring));
     else if (!first_report_name(job))
         job->detections = "-";
-    job->tune_encoder = job->literal_names = 1;
+    job->outputs[0].tune_encoder = job->outputs[0].literal_names = 1;
     snprintf(job->recipe, sizeof job->recipe, "detect");
     if (request.blurs)
         av_strlcatf(job->recipe, sizeof job->recipe, " --blur --margin %g --hold %d",

@@ -7,13 +7,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "chain/shelf.h"
-#include "detections/reports.h"
+#include "base/signals.h"
 #include "files/kinds.h"
 #include "files/listing.h"
 #include "files/names.h"
+#include "graph/shelf.h"
 #include "pipeline/progress.h"
-#include "pipeline/signals.h"
+#include "pipeline/reports.h"
 #include "verbs/verbs.h"
 
 /* Files start while their sizes add up to less than this, which bounds the memory in use. */
@@ -59,12 +59,12 @@ int folder_direct(Job *job)
     if (!worker)
         return 0;
     job->in_folder = &worker->item;
-    job->input.name = worker->file->path;
-    job->output.name = worker->output;
+    job->inputs[0].file.name = worker->file->path;
+    job->outputs[0].file.name = worker->output;
     job->summary = job->progress = NULL; /* the folder has one of each */
     job->show_stats = 0;
-    job->no_stdin = 1;
-    if (kind_of_file(job->input.name) == FILE_PICTURE)
+    job->rules.no_stdin = 1;
+    if (kind_of_file(job->inputs[0].file.name) == FILE_PICTURE)
         job->segment_length = job->resume = 0;
     return 1;
 }
@@ -99,9 +99,9 @@ static int admit(void *opaque, Job *job, int *is_wanted)
     FolderRun *run = worker->run;
     struct stat made;
     const int exists = worker->output && stat(worker->output, &made) == 0 && S_ISREG(made.st_mode);
-    worker->was_skipped = exists && made.st_size && job->overwrite != OVERWRITE_ALWAYS;
+    worker->was_skipped = exists && made.st_size && job->rules.overwrite != OVERWRITE_ALWAYS;
     if (exists && !made.st_size)
-        job->overwrite = OVERWRITE_ALWAYS;
+        job->rules.overwrite = OVERWRITE_ALWAYS;
 
     pthread_mutex_lock(&run->lock);
     run->has_reports = writes_reports(job);
@@ -111,13 +111,13 @@ static int admit(void *opaque, Job *job, int *is_wanted)
     /* A report covers the whole folder, so for that a finished file is read again. */
     *is_wanted = !worker->was_skipped || writes_reports(job);
     if (worker->was_skipped) {
-        job->output.name = NULL;
+        job->outputs[0].file.name = NULL;
         job->resume = 0;
     }
     if (job->resume && writes_reports(job))
         return USAGE("--resume cannot write one report on a whole folder; leave it out, or run the "
                      "command for each video");
-    return job->output.name ? make_folders_above(job->output.name) : STATUS_OK;
+    return job->outputs[0].file.name ? make_folders_above(job->outputs[0].file.name) : STATUS_OK;
 }
 
 static void stop_working(FolderRun *run)
@@ -266,7 +266,7 @@ static char *as_folder_path(const char *name)
 
 static int check_folders(const Job *job)
 {
-    const char *input = job->input.name, *output = job->output.name;
+    const char *input = job->inputs[0].file.name, *output = job->outputs[0].file.name;
     struct stat in, out;
     if (job->step.kind != STEP_ALL)
         return USAGE("%s is a folder, and a planned job has one input; name a video in it", input);
@@ -358,8 +358,8 @@ static int list_and_run(FolderRun *run, int descends)
 {
     const Job *job = run->job;
     TRY(check_folders(job));
-    if (!(run->input = as_folder_path(job->input.name)) ||
-        (job->output.name && !(run->output = as_folder_path(job->output.name))))
+    if (!(run->input = as_folder_path(job->inputs[0].file.name)) ||
+        (job->outputs[0].file.name && !(run->output = as_folder_path(job->outputs[0].file.name))))
         return OUT_OF_MEMORY();
     TRY(list_folder(&run->listing, run->input, descends, run->output));
     TRY(choose_files(run));

@@ -3,7 +3,7 @@
  * decode and encode side by side, and take turns at the models, which are loaded once. */
 #pragma once
 
-#include "job.h"
+#include "pipeline/job.h"
 
 /* Runs the command line `argv`, which starts at the verb's name, on the folder that `job` has as
  * its input. Returns the exit status. */

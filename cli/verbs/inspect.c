@@ -162,7 +162,7 @@ static int report(ModelReport *findings, int as_json)
     for (int i = 0; i < MAX_BACKENDS && vinfer_backend_name(i); i++) {
         const Outcome *outcome = &findings->outcomes[i];
         if (outcome->status == VINFER_ERROR_USAGE)
-            return fail_with(findings->trial.option_count ? "--option" : NULL, outcome->status,
+            return fail_with(findings->trial.options.count ? "--option" : NULL, outcome->status,
                              &outcome->error);
         if (!findings->working && outcome->status >= 0)
             findings->working = outcome;
@@ -189,10 +189,11 @@ int verb_inspect(int argc, char **argv)
                 {"json", NULL, "Print JSON", .flag = &as_json},
                 {"filter", "NAME", "The filter that the model is for; guessed when unset",
                  .value = &findings.trial.filter},
-                {"option", "KEY=VALUE", "A filter option for the trial", .take = trial_take_option},
+                {"option", "KEY=VALUE", "A filter option for the trial",
+                 .take = filter_options_take},
                 {0},
             },
-        .opaque = &findings.trial,
+        .opaque = &findings.trial.options,
         .operands = {{"MODEL", &findings.trial.model}},
     };
     TRY(verb_parse(&syntax, argc, argv));

@@ -42,7 +42,7 @@ static int parse(Job *job, InterpolateRequest *request, int argc, char **argv)
                     "  vinfer interpolate jump.mp4 slow.mp4 --model rife.onnx --slow 4\n",
         .options = options,
         .opaque = &request->options,
-        .operands = {{"INPUT", &job->input.name}, {"OUTPUT", &job->output.name}},
+        .operands = {{"INPUT", &job->inputs[0].file.name}, {"OUTPUT", &job->outputs[0].file.name}},
         .job = job,
     };
     return verb_parse(&syntax, argc, argv);
@@ -95,7 +95,7 @@ static int add_sound_setting(Settings *settings, const char *name, const char *v
 
 static int slow_sound_down(Job *job, InterpolateRequest *request)
 {
-    Settings *settings = &job->output.settings;
+    Settings *settings = &job->outputs[0].file.settings;
     const StreamPlace first = {AVMEDIA_TYPE_AUDIO, 1, 0};
     for (const Setting *given = settings->items; given < settings->items + settings->count;
          given++) {
@@ -107,7 +107,8 @@ static int slow_sound_down(Job *job, InterpolateRequest *request)
             return USAGE("--slow filters every stream of sound alike; use -af, not -filter:%s",
                          given->streams);
     }
-    TRY(describe_slow_sound(request, job->slowdown, settings_find(settings, "filter", &first)));
+    TRY(describe_slow_sound(request, job->outputs[0].slowdown,
+                            settings_find(settings, "filter", &first)));
     TRY(add_sound_setting(settings, "filter", request->sound_filters));
     /* Matroska's usual codec is lossy, and its delay would shift the video. */
     const AVOutputFormat *container = video_job_container(job);
@@ -133,7 +134,7 @@ static int run(Job *job, InterpolateRequest *request, int argc, char **argv)
     TRY(video_job_end(job));
     snprintf(job->recipe, sizeof job->recipe, "interpolate%s", request->slow ? " --slow" : "");
     if (request->slow) {
-        job->slowdown = (int)factor;
+        job->outputs[0].slowdown = (int)factor;
         TRY(slow_sound_down(job, request));
     }
     return job_run(job);

@@ -6,7 +6,7 @@
 #include <libavutil/pixdesc.h>
 #include <string.h>
 
-#include "chain/stage.h"
+#include "graph/stage.h"
 #include "media/settings.h"
 #include "pictures/background.h"
 #include "verbs/verbs.h"
@@ -41,7 +41,7 @@ static int parse(Job *job, Matting *request, int argc, char **argv)
                     "  vinfer matte portrait.jpg out.jpg --model selfie.onnx --background white\n",
         .options = options,
         .opaque = &request->options,
-        .operands = {{"INPUT", &job->input.name}, {"OUTPUT", &job->output.name}},
+        .operands = {{"INPUT", &job->inputs[0].file.name}, {"OUTPUT", &job->outputs[0].file.name}},
         .job = job,
     };
     TRY(verb_parse(&syntax, argc, argv));
@@ -129,10 +129,10 @@ static int add_background(Job *job, Matting *request)
 /* These containers can hold alpha, but not with their usual codecs. */
 static int keep_alpha(Job *job)
 {
-    JobFile *output = &job->output;
+    FileOptions *output = &job->outputs[0].file;
     const StreamPlace video = {AVMEDIA_TYPE_VIDEO, 0, 0};
     const AVOutputFormat *container = video_job_container(job);
-    job->needs_alpha = 1;
+    job->outputs[0].needs_alpha = 1;
     snprintf(job->recipe, sizeof job->recipe, "matte");
     if (!container || settings_has(&output->settings, "c", &video))
         return STATUS_OK;

@@ -1,5 +1,5 @@
 /* vinfer restore: the restore filter, with all that upscale does to deliver its result. */
-#include "upscale/improve.h"
+#include "verbs/upscale/improve.h"
 
 static int take_amount(void *request, const char *value)
 {
@@ -29,7 +29,7 @@ int verb_restore(int argc, char **argv)
         .options = options,
     };
     job_init(&request.job);
-    request.job.keeps_fields = 1;
+    request.job.deinterlacing.keeps_fields = 1;
     const int status = improve(&request, syntax, "1", argc, argv);
     job_free(&request.job);
     return status;

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "arguments/arguments.h"
+#include "base/nearest.h"
 #include "files/listing.h"
-#include "nearest.h"
 #include "verbs/folder.h"
 #include "verbs/verbs.h"
 
@@ -94,12 +94,12 @@ static int take_short_option(const VerbSyntax *syntax, Words *words, const char 
 
 static int settle_input(Job *job, int descends, int argc, char **argv)
 {
-    if (!folder_direct(job) && !job->input.format && is_folder(job->input.name)) {
+    if (!folder_direct(job) && !job->inputs[0].file.format && is_folder(job->inputs[0].file.name)) {
         const int status = folder_run(job, descends, argc, argv);
         return status == STATUS_OK ? VERB_HAS_RUN : status;
     }
     if (descends && !job->in_folder)
-        warning("--recursive has no effect, since %s is not a folder", job->input.name);
+        warning("--recursive has no effect, since %s is not a folder", job->inputs[0].file.name);
     job_look_for_folder(job);
     return STATUS_OK;
 }

@@ -1,5 +1,5 @@
 /* vinfer upscale: sr, repeated and resampled to a size, with an encoder set to keep the gain. */
-#include "upscale/improve.h"
+#include "verbs/upscale/improve.h"
 
 int verb_upscale(int argc, char **argv)
 {
@@ -10,7 +10,7 @@ int verb_upscale(int argc, char **argv)
         {"model", "FILE", "standard (the default), fast, best, or a model file",
          .value = &request.passes.model},
         {"fields", NULL, "Make a frame of every field of interlaced video",
-         .flag = &request.job.keeps_fields},
+         .flag = &request.job.deinterlacing.keeps_fields},
         IMPROVE_OPTIONS(&request),
         {0},
     };

@@ -2,9 +2,9 @@
  * function here and list it in verbs.c. */
 #pragma once
 
-#include "arguments/values.h"
-#include "job.h"
-#include "message.h"
+#include "base/message.h"
+#include "base/values.h"
+#include "segments/run_job.h"
 
 /* argv[0] is the verb's name. Each returns the exit status. */
 int verb_restore(int argc, char **argv);

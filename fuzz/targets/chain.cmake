@@ -1,5 +1,5 @@
 pkg_check_modules(AVFORMAT REQUIRED IMPORTED_TARGET libavformat)
 set(cli ${PROJECT_SOURCE_DIR}/cli)
-target_sources(${target} PRIVATE ${cli}/chain/chain.c ${cli}/message.c)
+target_sources(${target} PRIVATE ${cli}/graph/chain.c ${cli}/base/message.c)
 target_include_directories(${target} PRIVATE ${cli})
 target_link_libraries(${target} PRIVATE PkgConfig::AVFORMAT)

@@ -5,7 +5,7 @@
 #include <libavutil/log.h>
 
 #include "fuzz.h"
-#include "message.h"
+#include "base/message.h"
 #include "segments/manifest.h"
 
 static void check_round_trip(Manifest *manifest)
