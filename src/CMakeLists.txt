@@ -1,6 +1,6 @@
 # Built once, for the shared library and for the unit tests, which reach its hidden functions.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c ${PROJECT_SOURCE_DIR}/common/*.c)
-include(filters/builtin_models.cmake)
+include(names/builtin_models.cmake)
 # These must give the same results for every instruction set, and the compiler vectorises some.
 file(GLOB picture_loops picture/loops/*.c)
 set_source_files_properties(${picture_loops} picture/changes.c PROPERTIES

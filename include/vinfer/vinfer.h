@@ -378,10 +378,56 @@ typedef struct VinferInspection {
     double cost;                 /* multiply-adds for each pixel of the input */
 } VinferInspection;
 
-/* Describes a model's file. Loads no runtime, but for TorchScript, which is run to find its input.
- * The caller frees the result, and all that it points to, with vinfer_inspection_free. */
+/* Describes a model, by its file or its name. Loads no runtime, but for TorchScript, which is run
+ * to find its input. The caller frees the result with vinfer_inspection_free. */
 VINFER_API int vinfer_inspect(VinferInspection **inspection, const char *path, VinferError *error);
 VINFER_API void vinfer_inspection_free(VinferInspection **inspection);
+
+/* ---- Models by name ----
+ * A name works wherever a model's path does, unless a file has that name. A model that is not built
+ * in is downloaded into the user's cache by the first call that needs it, and checked at each use.
+ */
+
+/* Made only by the library, which may add fields. What a model lacks is NULL. */
+typedef struct VinferNamedModel {
+    const char *name;
+    const char *filter; /* that it is meant for */
+    const char *description;
+    const char *licence; /* as SPDX names it */
+    const char *source;  /* its makers' page */
+    const char *options; /* that it gets unless they are set, as for vinfer_filter_parse */
+    const char *labels;  /* of its classes, as a Python list */
+    int64_t size;        /* in bytes */
+
+    /* The rest is NULL or 0 for a built-in model. */
+    const char *url; /* on VINFER_MODEL_MIRROR, if that is set */
+    const char *sha256;
+    const char *path; /* where the cache keeps it */
+    int is_cached;
+} VinferNamedModel;
+
+typedef struct VinferModelList {
+    VinferNamedModel **models;
+    int count;
+} VinferModelList;
+
+/* Downloads nothing. The caller frees the list with vinfer_model_list_free. */
+VINFER_API int vinfer_model_list(VinferModelList **list, VinferError *error);
+VINFER_API void vinfer_model_list_free(VinferModelList **list);
+
+/* Puts a model into the cache ahead of need, unless it is there or built in. `log` may be NULL. */
+VINFER_API int vinfer_model_fetch(const char *name, VinferLogCallback log, void *opaque,
+                                  VinferError *error);
+
+#define VINFER_DOWNLOAD_OVER (-1)
+
+/* Called on the thread that waits for a model, about once a second or more often, with the bytes
+ * received so far, and last with VINFER_DOWNLOAD_OVER. Any result but 0 makes the download fail. */
+typedef int (*VinferDownloadCallback)(void *opaque, const VinferNamedModel *model,
+                                      int64_t received);
+
+/* One callback serves the whole process, as the cache does. NULL sets none. */
+VINFER_API void vinfer_set_download_callback(VinferDownloadCallback callback, void *opaque);
 
 /* ---- Detections ----
  * They travel in a frame's AV_FRAME_DATA_DETECTION_BBOXES, which FFmpeg's filters read. What that

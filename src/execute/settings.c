@@ -28,7 +28,8 @@ static const VinferNamedValue channel_orders[] = {
 };
 
 static const VinferOption options[] = {
-    {"model", VINFER_OPTION_STRING, AT(model), .help = "path to the model file"},
+    {"model", VINFER_OPTION_STRING, AT(model),
+     .help = "the model's file, or a name that `vinfer models` lists"},
     {"input", VINFER_OPTION_STRING, AT(input), .help = "name of the model's input tensor"},
     {"output", VINFER_OPTION_STRING, AT(output),
      .help = "names of up to four output tensors, joined by '&'"},

@@ -28,6 +28,8 @@ typedef struct Filter {
     VinferTiming timing;
     /* A model to use instead of a file. */
     VinferBinary model, weights;
+    /* The catalogue's names for its classes, as a model's `names` metadata has them, or NULL. */
+    const char *class_names;
     /* For VinferStats.reused; a filter adds to them in `finish`. */
     double area, reused_area;
 } Filter;

@@ -1,7 +1,7 @@
 /* restore: takes out noise and compression damage, with a built-in model unless one is given. */
-#include "filters/builtin_models.h"
 #include "filters/picture/bypass.h"
 #include "filters/picture/process.h"
+#include "names/builtin_models.h"
 
 typedef struct RestoreSettings {
     int scale_factor;

@@ -1,6 +1,6 @@
 /* sr: super-resolution, with a built-in model unless one is given. */
-#include "filters/builtin_models.h"
 #include "filters/picture/process.h"
+#include "names/builtin_models.h"
 
 typedef struct SrSettings {
     int scale_factor;

@@ -5,10 +5,12 @@
 #include "base/options/options.h"
 #include "execute/format.h"
 #include "execute/model_file.h"
+#include "names/resolve.h"
 #include "signature/signature.h"
 
 typedef struct Inspection {
     VinferInspection public; /* first, so that either pointer frees both */
+    ResolvedModel named;
     ModelFile file;
     VinferOperatorCount *operators;
     VinferTensorInfo *tensors;
@@ -159,7 +161,9 @@ static int describe_by_backend(Inspection *inspection, VinferError *error)
 
 static int describe(Inspection *inspection, const char *path, VinferError *error)
 {
-    TRY(model_file_open(&inspection->file, path, (VinferBinary){0}, (VinferBinary){0}, error));
+    TRY(name_resolve(&inspection->named, path, &silent, error));
+    TRY(model_file_open(&inspection->file, path, inspection->named.content, (VinferBinary){0},
+                        error));
     inspection->public.format = format_name(inspection->file.source.format);
     return inspection->file.model ? describe_graph(inspection, error)
                                   : describe_by_backend(inspection, error);
@@ -188,6 +192,7 @@ void vinfer_inspection_free(VinferInspection **result)
     network_close(&inspection->network);
     settings_free(&inspection->backend_settings, inspection->group);
     model_file_close(&inspection->file);
+    resolved_model_free(&inspection->named);
     free(inspection->operators);
     free(inspection->tensors);
     free(inspection);

@@ -41,7 +41,8 @@ int class_names_read_file(ClassNames *names, const char *path, bool is_plain, co
 
 int class_names_read_model(ClassNames *names, const Filter *filter, VinferError *error)
 {
-    const char *literal = network_metadata(filter->network, "names");
+    const char *literal =
+        filter->class_names ? filter->class_names : network_metadata(filter->network, "names");
     VinferError why;
     const int status = literal ? labels_parse_names(&names->from_model, literal, &why) : VINFER_OK;
     if (status == VINFER_ERROR_MEMORY)

@@ -232,6 +232,35 @@ int choices_follow_metadata(Choices *choices, const Network *network, VinferErro
     return VINFER_OK;
 }
 
+static int set_defaults(Choices *choices, const Pairs *pairs, VinferError *error)
+{
+    for (const Pair *pair = pairs->items; pair < pairs->items + pairs->count; pair++) {
+        if (!pair->key)
+            return VINFER_FAIL(error, VINFER_ERROR_USAGE, "'%.200s' is not key=value", pair->value);
+        if (!av_dict_get(choices->given, pair->key, NULL, AV_DICT_MATCH_CASE))
+            TRY(set_plain(choices, pair->key, pair->value, error));
+    }
+    return VINFER_OK;
+}
+
+int choices_follow_catalogue(Choices *choices, const VinferNamedModel *entry, VinferError *error)
+{
+    Pairs pairs;
+    int status = pairs_split(&pairs, entry->options ? entry->options : "", ":", error);
+    if (status >= 0) {
+        status = set_defaults(choices, &pairs, error);
+        pairs_free(&pairs);
+    }
+    if (status >= 0 || status == VINFER_ERROR_MEMORY)
+        return status;
+    const char *filter = choices->class->info.name;
+    if (entry->filter && strcmp(entry->filter, filter) != 0)
+        return VINFER_FAIL(error, VINFER_ERROR_INVALID, "'%s' is a model for %s, not for %s",
+                           entry->name, entry->filter, filter);
+    error_prepend(error, "in the catalogue's options for '%s': ", entry->name);
+    return VINFER_ERROR_INVALID;
+}
+
 /* ---- backend_configs ---- */
 
 static bool holds_options(const char *name)

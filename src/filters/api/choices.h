@@ -33,6 +33,9 @@ int choices_parse(Choices *choices, const char *arguments, VinferError *error);
  * describes the model, unless the user has set it. */
 int choices_follow_metadata(Choices *choices, const Network *network, VinferError *error);
 
+/* Takes each of the entry's options that the user has not set. */
+int choices_follow_catalogue(Choices *choices, const VinferNamedModel *entry, VinferError *error);
+
 /* The values of a backend's own group: NULL if it has none. */
 int choices_of_backend(Choices *choices, const VinferBackend *backend, void **settings,
                        VinferError *error);

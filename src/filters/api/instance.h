@@ -3,12 +3,14 @@
 #pragma once
 
 #include "filters/api/choices.h"
+#include "names/resolve.h"
 #include "stream/scheduler.h"
 
 struct VinferFilter {
     Filter filter;
     Choices choices;
     VinferBinary model, weights; /* copies from vinfer_filter_set_model */
+    ResolvedModel named;         /* where the option `model` is a name */
     VinferReadyCallback ready;
     void *ready_opaque;
 

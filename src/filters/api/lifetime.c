@@ -61,6 +61,7 @@ void vinfer_filter_free(VinferFilter **filter)
     if (instance->filter.network)
         network_close(&instance->filter.network);
     timeline_close(&instance->timeline);
+    resolved_model_free(&instance->named);
     binary_free(&instance->model);
     binary_free(&instance->weights);
     choices_free(&instance->choices);
@@ -150,13 +151,18 @@ const char *vinfer_filter_given(const VinferFilter *filter, int index, const cha
     return entry ? entry->key : NULL;
 }
 
-/* Empty where the model is a file. */
-static VinferBinary model_in_memory(const VinferFilter *instance)
+/* Leaves `model` empty where the model is a file. It may point into `named`. */
+static int find_in_memory(VinferBinary *model, ResolvedModel *named, const VinferFilter *instance,
+                          VinferError *error)
 {
     const Filter *filter = &instance->filter;
-    if (instance->model.data || !filter->class->builtin)
-        return instance->model;
-    return filter->class->builtin(filter);
+    *model = instance->model.data || !filter->class->builtin ? instance->model
+                                                             : filter->class->builtin(filter);
+    if (model->data)
+        return VINFER_OK;
+    TRY(name_resolve(named, filter->base->model, &filter->log, error));
+    *model = named->content;
+    return VINFER_OK;
 }
 
 static const char *nickname(const VinferFilter *instance)
@@ -164,13 +170,10 @@ static const char *nickname(const VinferFilter *instance)
     return instance->model.data ? "the model in memory" : "the built-in model";
 }
 
-int vinfer_filter_model_parts(const VinferFilter *filter, VinferPartCallback see, void *opaque,
-                              VinferError *error)
+static int show_parts(const VinferFilter *filter, VinferBinary model, VinferPartCallback see,
+                      void *opaque, VinferError *error)
 {
-    if (!filter || !see)
-        return VINFER_FAIL(error, VINFER_ERROR_USAGE, "the filter or the callback is NULL");
     const char *path = filter->filter.base->model;
-    const VinferBinary model = model_in_memory(filter);
     if (!model.data && (!path || !*path))
         return VINFER_FAIL(error, VINFER_ERROR_USAGE, "no model is named; add model=FILE");
     ModelFile file;
@@ -184,6 +187,20 @@ int vinfer_filter_model_parts(const VinferFilter *filter, VinferPartCallback see
             see(opaque, NULL, 0, path);
     }
     model_file_close(&file);
+    return status;
+}
+
+int vinfer_filter_model_parts(const VinferFilter *filter, VinferPartCallback see, void *opaque,
+                              VinferError *error)
+{
+    if (!filter || !see)
+        return VINFER_FAIL(error, VINFER_ERROR_USAGE, "the filter or the callback is NULL");
+    VinferBinary model;
+    ResolvedModel named = {0};
+    int status = find_in_memory(&model, &named, filter, error);
+    if (status >= 0)
+        status = show_parts(filter, model, see, opaque, error);
+    resolved_model_free(&named);
     return status;
 }
 
@@ -225,7 +242,11 @@ static int open_instance(VinferFilter *instance, VinferError *error)
     TRY(timeline_open(&instance->timeline, instance->choices.timeline, error));
     if (!(filter->state = calloc(1, class->state_size + 1)))
         return OUT_OF_MEMORY(error);
-    filter->model = model_in_memory(instance);
+    TRY(find_in_memory(&filter->model, &instance->named, instance, error));
+    if (instance->named.entry) {
+        TRY(choices_follow_catalogue(&instance->choices, instance->named.entry, error));
+        filter->class_names = instance->named.entry->labels;
+    }
     filter->weights = instance->weights;
     if (class->configure)
         TRY(class->configure(filter, error));

@@ -1,14 +1,17 @@
-#include "filters/builtin_models.h"
+#include "names/builtin_models.h"
 
-#include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
 
-static bool yields_to_file(const char *name)
+bool file_has_name(const char *name)
 {
     struct stat file;
-    return strcmp(name, "standard") != 0 && strcmp(name, "fast") != 0 && !stat(name, &file) &&
-           !S_ISDIR(file.st_mode);
+    return !stat(name, &file) && !S_ISDIR(file.st_mode);
+}
+
+static bool yields_to_file(const char *name)
+{
+    return strcmp(name, "standard") != 0 && strcmp(name, "fast") != 0 && file_has_name(name);
 }
 
 VinferBinary builtin_model(const char *filter, const char *name, int factor)
@@ -17,6 +20,14 @@ VinferBinary builtin_model(const char *filter, const char *name, int factor)
         if (!strcmp(model->filter, filter) && model->factor == factor &&
             (!name || !strcmp(model->name, name)))
             return name && yields_to_file(name) ? (VinferBinary){0} : model->file;
+    return (VinferBinary){0};
+}
+
+VinferBinary builtin_model_named(const char *name)
+{
+    for (const BuiltinModel *model = builtin_models; model->filter; model++)
+        if (!strcmp(model->name, name))
+            return model->file;
     return (VinferBinary){0};
 }
 
