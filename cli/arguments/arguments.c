@@ -10,6 +10,7 @@
 #include "base/message.h"
 #include "base/nearest.h"
 #include "base/values.h"
+#include "media/hardware/devices.h"
 #include "media/settings.h"
 
 /* Raw video in NUT would be faster, but loses the field order and the colour and HDR tags. */
@@ -36,7 +37,7 @@ typedef struct Option {
     size_t field;        /* offset in the Job; for take_time and take_drop, in the FileOptions */
     int flag_value;      /* for take_flag */
     const char *setting; /* for take_setting: the name and streams that it stands for */
-    int output_only;
+    int output_only, input_only;
 } Option;
 
 static void *job_field(const Option *option, const Given *given)
@@ -189,6 +190,70 @@ static int take_report_period(av_unused const Option *option, const Given *given
     return parse_number(given->word, given->value, 0.01, 1e6, &given->job->report_period);
 }
 
+static InputConfig *input_of(const Given *given)
+{
+    return (InputConfig *)given->file; /* its first member */
+}
+
+static int take_loops(av_unused const Option *option, const Given *given)
+{
+    return parse_integer(given->word, given->value, -1, INT_MAX, &input_of(given)->loops);
+}
+
+static int take_read_rate(av_unused const Option *option, const Given *given)
+{
+    return parse_number(given->word, given->value ? given->value : "1", 0, 1e6,
+                        &input_of(given)->read_rate);
+}
+
+/* For a span of which 0 means that it was not given, so that "0" becomes -1. */
+static int take_input_span(const Option *option, const Given *given)
+{
+    double seconds;
+    TRY(parse_number(given->word, given->value, 0, 1e6, &seconds));
+    const int64_t span = llrint(seconds * AV_TIME_BASE);
+    *(int64_t *)((char *)input_of(given) + option->field) = span ? span : -1;
+    return STATUS_OK;
+}
+
+/* With a value, it is the option of that name that Matroska's muxer and DASH's demuxer have. */
+static int take_live(const Option *option, const Given *given)
+{
+    Words *words = given->words;
+    if (words->next < words->end && av_match_name(*words->next, "0,1,true,false"))
+        return settings_add(&given->file->settings, option->name, given->streams, next_word(words));
+    given->job->live = 1;
+    return STATUS_OK;
+}
+
+static int take_live_delay(av_unused const Option *option, const Given *given)
+{
+    double seconds;
+    TRY(parse_number(given->word, given->value, 0, 1e6, &seconds));
+    given->job->live = 1;
+    given->job->live_delay = FFMAX(llrint(seconds * AV_TIME_BASE), 1);
+    return STATUS_OK;
+}
+
+static int take_device(av_unused const Option *option, const Given *given)
+{
+    return hardware_add_device(given->value);
+}
+
+static int take_filter_device(av_unused const Option *option, const Given *given)
+{
+    return hardware_choose_for_filters(given->value);
+}
+
+/* -vaapi_device and -qsv_device, whose `setting` is the start of a value of -init_hw_device. */
+static int take_device_path(const Option *option, const Given *given)
+{
+    char *description = av_asprintf("%s%s", option->setting, given->value);
+    const int status = description ? hardware_add_device(description) : OUT_OF_MEMORY();
+    av_free(description);
+    return status;
+}
+
 static int take_log_level(av_unused const Option *option, const Given *given)
 {
     return message_set_level(given->value);
@@ -211,6 +276,7 @@ static int refuse_graph(av_unused const Option *option, const Given *given)
 #define IN_FILE(take, member) take, .field = offsetof(FileOptions, member)
 #define SETTING(name) take_setting, .setting = (name)
 #define OUTPUT .output_only = 1
+#define INPUT .input_only = 1
 #define ANYWHERE .output_only = 0
 
 static const Option options[] = {
@@ -244,6 +310,10 @@ static const Option options[] = {
     {"qscale", "N", NULL, SETTING("q"), OUTPUT},
     {"tag", "FOURCC", "Codec tag, as in -tag:v hvc1", SETTING(NULL), OUTPUT},
     {"vtag", "FOURCC", NULL, SETTING("tag:v"), OUTPUT},
+    {"pass", "N", "Pass 1 or 2 of an encode in two passes", SETTING(NULL), OUTPUT},
+    {"passlogfile", "PREFIX", "Where those keep their log (default ffmpeg2pass)", SETTING(NULL),
+     OUTPUT},
+    {"bsf", "FILTERS", "Bitstream filters: -bsf:v, -bsf:a", SETTING(NULL), OUTPUT},
     {"ar", "RATE", "Audio sample rate", SETTING(NULL), OUTPUT},
     {"ac", "N", "Audio channels", SETTING(NULL), OUTPUT},
     {"af", "CHAIN", "Audio filters", SETTING("filter:a"), OUTPUT},
@@ -258,6 +328,27 @@ static const Option options[] = {
     {"copyts", NULL, "Show filters the input's own timestamps", FLAG(copy_timestamps, 1)},
     {"start_at_zero", NULL, "Start the output's timestamps at zero", FLAG(start_at_zero, 1)},
     {"noautorotate", NULL, "Keep rotation as a tag", FLAG(inputs[0].keep_rotation, 1)},
+    {"stream_loop", "N", "Read the input N more times; -1 for ever", take_loops, INPUT},
+    {"re", NULL, "Read the input no faster than it plays", take_read_rate, INPUT},
+    {"readrate", "SPEED", "The same, at this many times its speed", take_read_rate, INPUT},
+    {"readrate_initial_burst", "SECONDS", NULL, take_input_span,
+     .field = offsetof(InputConfig, burst), INPUT},
+    {"live", NULL, "Keep up with the source: drop frames rather than fall behind", take_live,
+     ANYWHERE},
+    {"live_delay", "SECONDS", "The same; how long a frame may wait (default 0.5)", take_live_delay,
+     ANYWHERE},
+    {"stall_timeout", "SECONDS", "Give up on a silent network source (10 with -live)",
+     take_input_span, .field = offsetof(InputConfig, stall_timeout), INPUT},
+    {"hwaccel", "TYPE", "Decode on a device: cuda, vaapi, qsv, vulkan or auto", SETTING(NULL),
+     INPUT},
+    {"hwaccel_device", "DEVICE", "Which one, by its name or address", SETTING(NULL), INPUT},
+    {"hwaccel_output_format", "FORMAT", "Keep decoded frames there, as with cuda", SETTING(NULL),
+     INPUT},
+    {"init_hw_device", "DEVICE", "Open a device: TYPE[=NAME][:ADDRESS]", take_device, ANYWHERE},
+    {"filter_hw_device", "NAME", "The device for FFmpeg's filters", take_filter_device, ANYWHERE},
+    {"vaapi_device", "PATH", "Open a VAAPI device, such as /dev/dri/renderD128", take_device_path,
+     .setting = "vaapi:"},
+    {"qsv_device", "PATH", NULL, take_device_path, .setting = "qsv:hw_any,child_device="},
     {"threads", "N", "Threads for decoder, models and encoder", take_threads, ANYWHERE},
     {"xerror", NULL, "Fail on damaged input", FLAG(fail_on_damage, 1)},
     {"resume", NULL, "Work in segments, and go on after any interruption", FLAG(resume, 1)},
@@ -293,8 +384,8 @@ void arguments_print_help(void)
 
 static int refuse_unknown(const Given *given, NearestWord *nearest)
 {
-    static const char input_side[] = "re,readrate,stream_loop,itsoffset,sseof,hwaccel,vn";
-    static const char output_side[] = "pass,passlogfile,bsf,attach,disposition,force_key_frames,fs";
+    static const char input_side[] = "itsoffset,sseof,vn";
+    static const char output_side[] = "attach,disposition,force_key_frames,fs";
     if (av_match_list(given->name, input_side, ',') > 0)
         return USAGE("%s is not supported; leave it to ffmpeg:\n  ffmpeg %s ... -i INPUT" PIPE_IN,
                      given->word, given->word);
@@ -329,6 +420,8 @@ int arguments_take_option(Job *job, Words *words)
 
     if (option->output_only && words->before_input)
         return USAGE("%s is an output option: write it after -i INPUT", word);
+    if (option->input_only && !words->before_input)
+        return USAGE("%s is an input option: write it before -i INPUT", word);
     if (option->value_name && !(given.value = next_word(words)))
         return USAGE("%s needs a value: %s %s", word, word, option->value_name);
     return option->take(option, &given);

@@ -26,6 +26,7 @@ int gate_stage_create(Stage **stage, const StageContext *context, TimeWindow win
         return OUT_OF_MEMORY();
     *stage = &gate->stage;
     gate->stage.keeps_frames = 1; /* those that it passes */
+    gate->stage.takes_any_memory = 1;
     gate->window = window;
     gate->frames_left = count;
     return STATUS_OK;

@@ -188,6 +188,7 @@ int chosen_graph_stage_create(Stage **stage, const StageContext *context, GraphC
     *stage = (Stage *)self;
     if (!self || !(self->frame = av_frame_alloc()))
         return OUT_OF_MEMORY();
+    self->stage.takes_any_memory = 1;
     self->choose = choose;
     self->memory.frames = lead;
     self->cadence.first_in = self->cadence.first_out = self->last_pts = AV_NOPTS_VALUE;

@@ -29,6 +29,9 @@ typedef struct NetworkStage {
     VinferImage kind; /* of the last frame, in a job in segments; its planes are not used */
     VinferTiming timing;
     int number; /* among the chain's models, from its first frame on */
+    /* For a job in segments whose `enable` counts frames: the stream's first timestamp. */
+    int64_t first_pts;
+    int has_gap;
 } NetworkStage;
 
 static int open_filter(NetworkStage *network)
@@ -78,8 +81,8 @@ static int network_open(Stage *stage)
     const VinferTiming *timing = &network->timing;
     if (timing->warm_up && !strcmp(network->name, "dnn_detect"))
         describe_tracker(network);
-    stage->keeps_frames =
-        timing->factor == 1 && !timing->frames_before && !timing->frames_after && !timing->warm_up;
+    stage->keeps_frames = timing->factor == 1 && !timing->frames_before && !timing->frames_after &&
+                          !timing->warm_up && !timing->counts_frames;
     stage->spacing = timing->factor ? SPACING_KEPT : SPACING_MADE_EVEN;
     return summary_update(stage->context->summary, &network->report,
                           vinfer_filter_stats(network->filter));
@@ -104,6 +107,10 @@ static void network_add_lead(const Stage *stage, Lead *lead)
     }
     /* A result may also come from the frame before its own time. */
     lead->frames += timing->frames_before + timing->warm_up + (timing->factor != 1);
+    /* Even frames are numbered by their time from the stream's first, which only a lead of some
+     * time asks for. Uneven ones have to be counted. */
+    lead->time = av_sat_add64(lead->time, timing->counts_frames);
+    lead->is_whole_stream |= timing->counts_frames && !stage->gets_even_frames;
 }
 
 static int fail_in_stream(const NetworkStage *network, const VinferError *error)
@@ -141,6 +148,7 @@ static int network_restart(Stage *stage)
 {
     NetworkStage *network = (NetworkStage *)stage;
     VinferError error;
+    network->has_gap = 1;
     return vinfer_filter_reset(network->filter, &error) < 0 ? fail_in_stream(network, &error)
                                                             : STATUS_OK;
 }
@@ -183,9 +191,23 @@ static int keep_hidden_colour_out(NetworkStage *network, AVFrame *frame)
     return network->mixes_pixels ? fill_hidden_colour(frame) : STATUS_OK;
 }
 
+/* After a gap, tells the filter which frame of the whole stream this is. */
+static void keep_count(NetworkStage *network, const AVFrame *frame)
+{
+    if (network->first_pts == AV_NOPTS_VALUE)
+        network->first_pts = frame->pts;
+    if (network->has_gap && network->stage.rate.num)
+        vinfer_filter_set_frame_number(
+            network->filter, av_rescale_q(av_sat_sub64(frame->pts, network->first_pts),
+                                          frame->time_base, av_inv_q(network->stage.rate)));
+    network->has_gap = 0;
+}
+
 static int network_send(Stage *stage, AVFrame *frame)
 {
     NetworkStage *network = (NetworkStage *)stage;
+    if (frame && network->timing.counts_frames)
+        keep_count(network, frame);
     if (frame && network->minds_interlacing && frame_field_order(frame) != AV_FIELD_PROGRESSIVE) {
         warning("%s: the video is interlaced, and a model mixes its two fields; put "
                 "bwdif=mode=send_frame before it, or setfield=prog if it is not",
@@ -272,6 +294,7 @@ int network_stage_create(Stage **stage, const StageContext *context, const Chain
     if (!network || !(network->frame = av_frame_alloc()))
         return OUT_OF_MEMORY();
     network->stage.is_costly = 1;
+    network->first_pts = AV_NOPTS_VALUE;
     network->minds_interlacing = !av_match_name(entry->name, "dnn_detect,dnn_classify,dnn_matte");
     av_strlcpy(network->name, entry->name, sizeof network->name);
     TRY(keep_arguments(network, entry));
@@ -279,6 +302,13 @@ int network_stage_create(Stage **stage, const StageContext *context, const Chain
     VinferError error;
     const int result = configure(network, entry->arguments, &error);
     return result < 0 ? fail_with(network->name, result, &error) : STATUS_OK;
+}
+
+int network_stage_is_busy(const Stage *stage)
+{
+    const NetworkStage *network = (const NetworkStage *)stage;
+    const VinferStats *stats = stage->done ? NULL : vinfer_filter_stats(network->filter);
+    return stats && network->timing.factor == 1 && stats->requests > stats->frames_out;
 }
 
 int network_stage_replace(Stage *stage, const ChainEntry *entry)

@@ -7,6 +7,7 @@
 #include "graph/follow.h"
 #include "graph/graph_memory.h"
 #include "media/colours.h"
+#include "media/hardware/frames.h"
 #include "media/settings.h"
 
 /* Where the next stage of a list goes. */
@@ -92,6 +93,7 @@ static int sink_stage_create(Stage **stage, const StageContext *context, ChainSi
     if (!(*stage = (Stage *)end))
         return OUT_OF_MEMORY();
     end->stage.keeps_frames = 1;
+    end->stage.takes_any_memory = 1;
     end->sink = sink;
     return STATUS_OK;
 }
@@ -111,6 +113,9 @@ static int add_entries(Link *link, const StageContext *context, const Chain *cha
         } else if (entry->make_stage) {
             TRY(entry->make_stage(*link, context, entry->opaque));
         } else if (is_vinfer_filter(entry->name)) {
+            if (context->live_delay)
+                TRY(live_gate_stage_create(*link, context));
+            advance(link);
             TRY(network_stage_create(*link, context, entry));
         } else {
             while (i + count < chain->count && is_of_libavfilter(entry + count))
@@ -255,7 +260,7 @@ int runner_open(ChainRunner *runner, TimeWindow window)
 
 int runner_send(ChainRunner *runner, AVFrame *frame, AVRational rate)
 {
-    if (!runner->started && is_yuv(frame->format))
+    if (!runner->started && is_yuv(software_format(frame)))
         runner->context.matrix = frame->colorspace;
     runner->started = 1;
     return stage_send(runner->first, frame, rate);

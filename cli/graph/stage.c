@@ -4,6 +4,7 @@
 
 #include "base/message.h"
 #include "graph/summary.h"
+#include "media/hardware/frames.h"
 
 void *stage_new(const StageClass *class, const StageContext *context, size_t size)
 {
@@ -25,7 +26,10 @@ int stage_send(Stage *stage, AVFrame *frame, AVRational rate)
         if (stage->counts_input && (!cuts || cuts->segments[stage->segment].is_wanted))
             atomic_fetch_add(&stage->context->summary->frames_in, 1);
         stage->rate = rate;
-        status = stage->class->send(stage, frame);
+        if (!stage->takes_any_memory)
+            status = hardware_download(frame);
+        if (status == STATUS_OK)
+            status = stage->class->send(stage, frame);
         stage->done |= stage->next && stage->next->done;
     }
     av_frame_unref(frame);

@@ -30,6 +30,7 @@ typedef struct StageContext {
     int has_release_defaults; /* see release_defaults.h */
     struct Shelf *shelf;      /* if set, open filters come from there... */
     int *loans;               /* ...and are counted here */
+    int64_t live_delay;       /* under -live, how long a frame may wait for a model; else 0 */
     struct Summary *summary;
     void (*ready)(void *opaque); /* from any thread: a poll may now find a frame */
     void *opaque;
@@ -45,7 +46,8 @@ struct Stage {
     Stage *next;
     AVRational rate;  /* of the frames that come in */
     int keeps_frames; /* one frame out for each frame in, with its timestamp, and from it alone */
-    int is_costly;    /* it runs a model */
+    int takes_any_memory; /* frames that are on a device need not be brought down for it */
+    int is_costly;        /* it runs a model */
     /* It needs the frames around each one only to follow objects. Like the output, those start at
      * its -ss. */
     int follows_tracks;
@@ -79,6 +81,20 @@ int stage_finish(Stage *stage);
 int network_stage_create(Stage **stage, const StageContext *context, const ChainEntry *entry);
 /* Opens the first of those from `stage` on again, with the arguments of `entry`. */
 int network_stage_replace(Stage *stage, const ChainEntry *entry);
+
+/* Whether a frame that is sent to one of those now would only wait. */
+int network_stage_is_busy(const Stage *stage);
+
+/* For -live. The next stage must be one of vinfer's filters. */
+int live_gate_stage_create(Stage **stage, const StageContext *context);
+
+/* The most frames like this one that may wait in one place under -live. */
+static inline int live_capacity(const AVFrame *frame)
+{
+    enum { FEWEST = 4, MOST = 64, PIXELS = 1 << 25 };
+    const int64_t fitting = PIXELS / FFMAX((int64_t)frame->width * frame->height, 1);
+    return frame->hw_frames_ctx ? FEWEST : (int)av_clip64(fitting, FEWEST, MOST);
+}
 
 /* A run of libavfilter's filters. */
 int graph_stage_create(Stage **stage, const StageContext *context, const ChainEntry *entries,

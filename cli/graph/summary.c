@@ -81,8 +81,9 @@ static json_t *describe_filters(Summary *summary)
 
 int summary_write(Summary *summary, Destination *destination)
 {
-    json_t *root = json_pack("{sI sI sf so}", "frames_in", (json_int_t)summary->frames_in,
-                             "frames_out", (json_int_t)summary->frames_out, "seconds",
+    json_t *root = json_pack("{sI sI sI sf so}", "frames_in", (json_int_t)summary->frames_in,
+                             "frames_out", (json_int_t)summary->frames_out, "frames_dropped",
+                             (json_int_t)summary->frames_dropped, "seconds",
                              summary_seconds(summary), "filters", describe_filters(summary));
     const FileCounts *files = &summary->files;
     if (files->count)

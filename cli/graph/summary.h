@@ -21,7 +21,8 @@ typedef struct Summary {
     FileCounts files;
     int64_t start; /* by av_gettime_relative */
     atomic_llong frames_in, frames_out;
-    atomic_llong time_out; /* where the frames out end, in AV_TIME_BASE units */
+    atomic_llong frames_dropped; /* by -live */
+    atomic_llong time_out;       /* where the frames out end, in AV_TIME_BASE units */
     atomic_llong bytes_out;
     pthread_mutex_t lock;
     FilterReport *filters;

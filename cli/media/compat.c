@@ -213,6 +213,35 @@ int encoder_take_side_data(av_unused AVCodecContext *encoder, av_unused const AV
     return result;
 }
 
+static int give_device(AVFilterGraph *graph, AVBufferRef *device)
+{
+    for (unsigned i = 0; device && i < graph->nb_filters; i++)
+        if (!graph->filters[i]->hw_device_ctx &&
+            !(graph->filters[i]->hw_device_ctx = av_buffer_ref(device)))
+            return AVERROR(ENOMEM);
+    return 0;
+}
+
+int graph_parse(AVFilterGraph *graph, const char *text, AVBufferRef *device, AVFilterInOut **inputs,
+                AVFilterInOut **outputs)
+{
+#if SINCE(LIBAVFILTER, 9, 3) /* filters may need the device as they start */
+    AVFilterGraphSegment *segment = NULL;
+    int result = avfilter_graph_segment_parse(graph, text, 0, &segment);
+    if (result >= 0)
+        result = avfilter_graph_segment_create_filters(segment, 0);
+    if (result >= 0)
+        result = give_device(graph, device);
+    if (result >= 0)
+        result = avfilter_graph_segment_apply(segment, 0, inputs, outputs);
+    avfilter_graph_segment_free(&segment);
+    return result;
+#else
+    const int result = avfilter_graph_parse2(graph, text, inputs, outputs);
+    return result < 0 ? result : give_device(graph, device);
+#endif
+}
+
 void source_set_colours(av_unused AVBufferSrcParameters *parameters, av_unused const AVFrame *frame)
 {
 #if SINCE(LIBAVFILTER, 9, 16)

@@ -56,6 +56,10 @@ EncoderLimits encoder_limits(const AVCodec *codec);
 /* Lets an encoder that is not yet open write a frame's HDR metadata into its headers (7.0 on). */
 int encoder_take_side_data(AVCodecContext *encoder, const AVFrame *frame);
 
+/* avfilter_graph_parse2, which also gives each filter `device`, if that is not NULL. */
+int graph_parse(AVFilterGraph *graph, const char *text, AVBufferRef *device, AVFilterInOut **inputs,
+                AVFilterInOut **outputs);
+
 void source_set_colours(AVBufferSrcParameters *parameters, const AVFrame *frame);
 
 /* Whether filters agree on a colour matrix as they do on a pixel format, and rescale the

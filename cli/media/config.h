@@ -21,13 +21,18 @@ typedef struct FileOptions {
 
 typedef struct InputConfig {
     FileOptions file;
-    int keep_rotation; /* -noautorotate */
+    int keep_rotation;     /* -noautorotate */
+    int64_t loops;         /* -stream_loop; -1 for ever */
+    double read_rate;      /* -re and -readrate, or 0 */
+    int64_t burst;         /* -readrate_initial_burst; 0 if it is not given, and -1 for none */
+    int64_t stall_timeout; /* likewise */
 
     /* From the job as a whole, before the file is opened. */
     struct PicturePlan *pictures;
     const char *picture_name; /* if it is one file of a folder */
     int threads;              /* for a library that decodes pictures */
     int copy_timestamps, start_at_zero;
+    int keeps_up;            /* -live */
     int removes_previews;    /* from its pictures' notes */
     int minds_late_streams;  /* an output has room for them... */
     int64_t length_in_use;   /* ...up to this time; INT64_MAX for all */
@@ -54,8 +59,10 @@ typedef struct OutputConfig {
     struct PicturePlan *pictures;
     const WriteRules *rules;
     const char *scaler_flags; /* or NULL */
-    int is_in_folder;         /* it is one file of a folder */
+    int is_in_segments;
+    int is_in_folder; /* it is one file of a folder */
     int copy_timestamps;
+    int keeps_up;            /* -live: the encoder and muxer hold back as little as they can */
     int keeps_start;         /* it starts at the input's first timestamp, and not at 0 */
     int finishes_old_folder; /* it is written as the first release did */
 } OutputConfig;

@@ -208,7 +208,7 @@ PictureForm choose_form(const AVFrame *frame, PictureForm wanted, enum AVColorSp
     return form;
 }
 
-static int has_form(const AVFrame *frame, const PictureForm *form)
+int has_form(const AVFrame *frame, const PictureForm *form)
 {
     if (frame->width != form->width || frame->height != form->height ||
         frame->format != form->format)

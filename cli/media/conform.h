@@ -20,6 +20,9 @@ PictureForm choose_form(const AVFrame *frame, PictureForm wanted, enum AVColorSp
                         const AVCodec *codec, const enum AVPixelFormat *formats,
                         const AVOutputFormat *container);
 
+/* Whether a frame needs no conversion. */
+int has_form(const AVFrame *frame, const PictureForm *form);
+
 /* Zero it, and fill in the first four. */
 typedef struct Conformer {
     PictureForm form;

@@ -6,6 +6,7 @@
 #include "base/signals.h"
 #include "media/colours.h"
 #include "media/compat.h"
+#include "media/hardware/frames.h"
 #include "media/losses.h"
 #include "media/settings.h"
 #include "media/side_data.h"
@@ -64,6 +65,7 @@ int decoder_restart(Decoder *decoder, AVStream *stream, int threads)
         decoder->input, input->config->threads, input->config->removes_previews, pass_picture,
         decoder,        .pts = INT64_MIN};
     TRY(find_codec(decoder, &input->config->file.settings, &codec));
+    TRY(hardware_decoding_plan(&decoder->hardware, &input->config->file.settings, &codec));
 
     AVCodecContext *context = decoder->codec = avcodec_alloc_context3(codec);
     if (!context || !(decoder->frame = av_frame_alloc()) ||
@@ -72,11 +74,17 @@ int decoder_restart(Decoder *decoder, AVStream *stream, int threads)
     context->codec_id = codec->id;
     context->pkt_timebase = stream->time_base;
     context->thread_count = threads;
-    if (input->is_live || input->is_still) /* each frame thread holds a frame back */
+    TRY(hardware_decoding_attach(&decoder->hardware, context));
+    /* Each frame thread holds a frame back. */
+    if (input->is_live || input->is_still || input->config->keeps_up)
         context->thread_type = FF_THREAD_SLICE;
     TRY(settings_apply(&input->config->file.settings, context, &the_video,
                        AV_OPT_FLAG_DECODING_PARAM));
     const int result = avcodec_open2(context, codec, NULL);
+    if (result < 0 && codec != avcodec_find_decoder(codec->id))
+        return FAIL(
+            "%s: cannot start the %s decoder: %s; the software decoder is -c:v %s, before -i",
+            input->name, codec->name, av_err2str(result), avcodec_find_decoder(codec->id)->name);
     if (result < 0)
         return FAIL("%s: cannot start the %s decoder: %s", input->name, codec->name,
                     av_err2str(result));
@@ -140,8 +148,8 @@ static void set_matrix(Decoder *decoder, AVFrame *frame)
     const int untagged =
         frame->colorspace == AVCOL_SPC_UNSPECIFIED || frame->colorspace == AVCOL_SPC_RESERVED;
     if (!decoder->frames)
-        decoder->matrix_was_guessed = untagged || !is_yuv(frame->format);
-    if (untagged && is_yuv(frame->format))
+        decoder->matrix_was_guessed = untagged || !is_yuv(software_format(frame));
+    if (untagged && is_yuv(software_format(frame)))
         frame->colorspace = usual_matrix(frame->width, frame->height);
 }
 
@@ -183,13 +191,11 @@ static int note_damage(Decoder *decoder, int error)
     return STATUS_OK;
 }
 
-int decoder_send(Decoder *decoder, const AVPacket *packet, FrameSink sink, void *opaque)
+static int decode(Decoder *decoder, const AVPacket *packet)
 {
     enum { MAX_FAILURES = 256 }; /* more than a decoder can have frames in hand */
     if (packet && !packet->size)
         return STATUS_OK;
-    decoder->sink = sink;
-    decoder->opaque = opaque;
     decoder->is_draining = !packet;
     if (packet) {
         int is_decoded;
@@ -210,10 +216,24 @@ int decoder_send(Decoder *decoder, const AVPacket *packet, FrameSink sink, void 
             TRY(note_damage(decoder, result));
             continue;
         }
+        TRY(hardware_decoding_deliver(&decoder->hardware, decoder->codec, decoder->frame));
         TRY(picture_decoder_annotate(&decoder->pictures, decoder->frame));
         TRY(pass_frame(decoder, decoder->frame, decoder->stream->time_base));
     }
     return STATUS_OK;
+}
+
+int decoder_send(Decoder *decoder, const AVPacket *packet, FrameSink sink, void *opaque)
+{
+    decoder->sink = sink;
+    decoder->opaque = opaque;
+    /* The start of a looped input must not be decoded against the frames at its end. */
+    if (packet && decoder->rounds_done != decoder->input->looping.rounds_done) {
+        TRY(decode(decoder, NULL));
+        avcodec_flush_buffers(decoder->codec);
+        decoder->rounds_done = decoder->input->looping.rounds_done;
+    }
+    return decode(decoder, packet);
 }
 
 void decoder_describe(const Decoder *decoder, AVFrame *frame)

@@ -4,6 +4,7 @@
 
 #include <libavcodec/avcodec.h>
 
+#include "media/hardware/decoding.h"
 #include "media/picture_decoder.h"
 
 /* Takes what a frame holds, and leaves it empty. */
@@ -22,6 +23,8 @@ typedef struct Decoder {
     int matrix_was_guessed;              /* settled by the first frame */
     int64_t latest_pts;                  /* of the packets */
     int is_draining;
+    int64_t rounds_done; /* of -stream_loop */
+    HardwareDecoding hardware;
     PictureDecoder pictures;
     FrameSink sink; /* and its `opaque`, during decoder_send */
     void *opaque;

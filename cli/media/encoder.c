@@ -10,6 +10,7 @@
 #include "media/colours.h"
 #include "media/compat.h"
 #include "media/container.h"
+#include "media/hardware/frames.h"
 #include "media/picture_plan.h"
 #include "media/playable.h"
 #include "media/side_data.h"
@@ -31,7 +32,8 @@ int encoder_find(const char *name, enum AVMediaType type, const AVCodec **codec)
         if (av_codec_is_encoder(other) && other->type == type)
             nearest_offer(&nearest, other->name);
     return USAGE("-c: this FFmpeg has no %s encoder '%s'%s", av_get_media_type_string(type), name,
-                 nearest_hint(&nearest, "", "; `ffmpeg -encoders` lists them"));
+                 nearest_hint(&nearest, "",
+                              software_encoder_hint(name, "; `ffmpeg -encoders` lists them").text));
 }
 
 int encoder_apply_settings(AVCodecContext *codec, Settings *settings, const StreamPlace *place)
@@ -95,6 +97,8 @@ static int create_codec(Encoder *encoder, const AVCodec *codec)
         playable_set_tag(encoder->codec);
     if (config->tune_encoder)
         TRY(tune_encoder(encoder->codec, &config->file.settings, &the_video));
+    if (config->keeps_up)
+        TRY(tune_for_low_delay(encoder->codec));
     if (config->is_in_folder)
         tune_like_input(encoder->codec, &config->pictures->facts, &config->file.settings);
     return encoder_apply_settings(encoder->codec, &config->file.settings, &the_video);
@@ -171,6 +175,8 @@ int encoder_create(Encoder *encoder, OutputConfig *config, const AVOutputFormat 
     if (!(encoder->packet = av_packet_alloc()) || !(encoder->first = av_frame_alloc()))
         return OUT_OF_MEMORY();
     TRY(create_codec(encoder, codec));
+    TRY(hardware_encoding_create(&encoder->hardware, codec));
+    TRY(pass_log_open(&encoder->pass_log, encoder->codec, config, &the_video));
     return create_picture_writer(encoder);
 }
 
@@ -199,6 +205,7 @@ static void set_timing(Encoder *encoder, const AVFrame *first, AVRational rate)
     encoder->clock = (FrameClock){.stream_base = base, .encoder_base = codec->time_base};
 }
 
+/* `first` is described as if it were in the computer's memory, whatever its hw_frames_ctx says. */
 static PictureForm form_for(Encoder *encoder, const AVFrame *first)
 {
     const AVCodecContext *codec = encoder->codec;
@@ -212,10 +219,14 @@ static PictureForm form_for(Encoder *encoder, const AVFrame *first)
         return choose_form(first, wanted, encoder->source.matrix, &stand_in, library->pixel_formats,
                            encoder->container);
     }
-    if (wanted.format == AV_PIX_FMT_NONE && must_be_playable(config, encoder->container))
+    const enum AVPixelFormat *formats = encoder_limits(codec->codec).pixel_formats;
+    if (is_hardware_encoder(codec->codec))
+        formats = hardware_encoding_formats(&encoder->hardware, codec->codec, first, &wanted.format,
+                                            config->tune_encoder);
+    else if (wanted.format == AV_PIX_FMT_NONE && must_be_playable(config, encoder->container))
         wanted.format = playable_format(first, codec->codec);
-    return choose_form(first, wanted, encoder->source.matrix, codec->codec,
-                       encoder_limits(codec->codec).pixel_formats, encoder->container);
+    return choose_form(first, wanted, encoder->source.matrix, codec->codec, formats,
+                       encoder->container);
 }
 
 /* What the user set stays. */
@@ -255,8 +266,11 @@ static double shape_of(const AVFrame *frame)
     return (sample.num > 0 ? av_q2d(sample) : 1) * frame->width / frame->height;
 }
 
-static int open_codec(Encoder *encoder, const AVFrame *first)
+static int open_codec(Encoder *encoder, const AVFrame *frame)
 {
+    AVFrame described = *frame;
+    described.format = software_format(frame);
+    const AVFrame *first = &described;
     AVCodecContext *codec = encoder->codec;
     const OutputConfig *config = encoder->config;
     TRY(check_result_size(config, first->width, first->height));
@@ -274,20 +288,24 @@ static int open_codec(Encoder *encoder, const AVFrame *first)
         warning("-q has no effect on %s; set its quality with -crf", codec->codec->name);
     /* Each frame thread holds a frame back, and raw video or one picture has no work for one. */
     if (codec->codec->capabilities & AV_CODEC_CAP_FRAME_THREADS &&
-        (encoder->source.is_live || is_one_still(config->pictures) ||
+        (encoder->source.is_live || config->keeps_up || is_one_still(config->pictures) ||
          codec->codec_id == AV_CODEC_ID_RAWVIDEO))
         codec->thread_type = FF_THREAD_SLICE;
     if (encoder->wants_global_header)
         codec->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
+    TRY(hardware_encoding_attach(&encoder->hardware, codec,
+                                 has_form(first, &encoder->conformer.form) ? first->hw_frames_ctx
+                                                                           : NULL));
     const char *name = codec->codec->name;
     int result = encoder_take_side_data(codec, first);
     if (result >= 0)
         result = avcodec_open2(codec, NULL, NULL);
     if (result < 0)
-        return FAIL("%s: cannot start the %s encoder for %dx%d %s: %s; change its options, or "
-                    "choose another with -c:v",
-                    encoder->config->file.name, name, first->width, first->height,
-                    av_get_pix_fmt_name(encoder->conformer.form.format), av_err2str(result));
+        return FAIL(
+            "%s: cannot start the %s encoder for %dx%d %s: %s%s", encoder->config->file.name, name,
+            first->width, first->height, av_get_pix_fmt_name(encoder->conformer.form.format),
+            av_err2str(result),
+            software_encoder_hint(name, "; change its options, or choose another with -c:v").text);
     return STATUS_OK;
 }
 
@@ -310,6 +328,7 @@ int encoder_describe(const Encoder *encoder, const AVFrame *first, AVStream *str
     const AVCodecContext *codec = encoder->codec;
     if (avcodec_parameters_from_context(stream->codecpar, codec) < 0)
         return OUT_OF_MEMORY();
+    stream->codecpar->format = encoder->conformer.form.format; /* and not a device's */
     stream->time_base = encoder->clock.stream_base;
     stream->avg_frame_rate = codec->framerate;
     stream->sample_aspect_ratio = codec->sample_aspect_ratio;
@@ -333,6 +352,8 @@ static int pass_packets(Encoder *encoder, int (*hurry)(void))
     AVPacket *packet = encoder->packet;
     while (!hurry || !hurry() || !can_end_here(encoder)) {
         const int result = avcodec_receive_packet(encoder->codec, packet);
+        if (result >= 0 || result == AVERROR_EOF)
+            pass_log_note(&encoder->pass_log, encoder->codec);
         if (result == AVERROR(EAGAIN) || result == AVERROR_EOF)
             break;
         if (result < 0)
@@ -359,7 +380,7 @@ static int is_like_first(const Encoder *encoder, const AVFrame *frame)
 {
     const AVFrame *first = encoder->first;
     return frame->width == encoder->codec->width && frame->height == encoder->codec->height &&
-           frame->format == first->format && frame->color_range == first->color_range &&
+           software_format(frame) == first->format && frame->color_range == first->color_range &&
            frame->color_primaries == first->color_primaries &&
            frame->color_trc == first->color_trc && shape_of(frame) == encoder->shape;
 }
@@ -399,9 +420,33 @@ static int sort_out_notes(Encoder *encoder, AVFrame *frame)
                            config->drop_metadata};
     TRY(losses_tell(&encoder->told.losses, frame, &output));
     const AVFrameSideData *profile = av_frame_get_side_data(frame, AV_FRAME_DATA_ICC_PROFILE);
-    if (profile && !profile_fits(profile, frame->format))
+    if (profile && !profile_fits(profile, software_format(frame)))
         av_frame_remove_side_data(frame, AV_FRAME_DATA_ICC_PROFILE);
     return STATUS_OK;
+}
+
+/* Gives the frame the encoder's form, in the memory that the encoder reads. */
+static int convert(Encoder *encoder, AVFrame *frame)
+{
+    AVBufferRef *pool = encoder->codec->hw_frames_ctx;
+    if (hardware_encoding_takes(&encoder->hardware, encoder->codec, frame))
+        return STATUS_OK;
+    TRY(hardware_download(frame));
+    TRY(conform(&encoder->conformer, frame));
+    return pool ? hardware_upload(frame, pool) : STATUS_OK;
+}
+
+/* An encoder counts frames to its next key frame, which takes too long when most are dropped. */
+static enum AVPictureType picture_type(Encoder *encoder, const AVFrame *frame)
+{
+    enum { KEY_PERIOD = 2 * AV_TIME_BASE };
+    const OutputConfig *config = encoder->config;
+    const int64_t time = ticks_to_time(frame->pts, frame->time_base);
+    if (!config->keeps_up || time < encoder->next_key ||
+        settings_has(&config->file.settings, "g", &the_video))
+        return AV_PICTURE_TYPE_NONE;
+    encoder->next_key = av_sat_add64(time - time % KEY_PERIOD, KEY_PERIOD);
+    return AV_PICTURE_TYPE_I;
 }
 
 static int fit_picture(Encoder *encoder, AVFrame *frame)
@@ -423,13 +468,13 @@ static int fit_picture(Encoder *encoder, AVFrame *frame)
                encoder->shape, shape, (double)frame->pts * av_q2d(frame->time_base));
         encoder->told.reshaping = 1;
     }
-    TRY(conform(&encoder->conformer, frame));
+    TRY(convert(encoder, frame));
     frame->color_range = codec->color_range;
     frame->colorspace = codec->colorspace;
     frame->color_primaries = codec->color_primaries;
     frame->color_trc = codec->color_trc;
     frame->sample_aspect_ratio = codec->sample_aspect_ratio;
-    frame->pict_type = AV_PICTURE_TYPE_NONE;
+    frame->pict_type = picture_type(encoder, frame);
     frame->quality = codec->global_quality;
     return sort_out_notes(encoder, frame);
 }
@@ -482,12 +527,14 @@ int encoder_finish(Encoder *encoder, int (*hurry)(void))
     if (!encoder->frames)
         return STATUS_OK;
     TRY(drain(encoder, hurry));
+    TRY(pass_log_finish(&encoder->pass_log, encoder->codec));
     return picture_encoder_finish(&encoder->pictures);
 }
 
 void encoder_close(Encoder *encoder)
 {
     avcodec_free_context(&encoder->codec);
+    pass_log_close(&encoder->pass_log);
     av_packet_free(&encoder->packet);
     av_frame_free(&encoder->first);
     picture_encoder_close(&encoder->pictures);

@@ -5,7 +5,9 @@
 
 #include "media/conform.h"
 #include "media/frame_clock.h"
+#include "media/hardware/encoding.h"
 #include "media/losses.h"
+#include "media/pass_log.h"
 #include "media/picture_encoder.h"
 #include "media/settings.h"
 #include "media/timing.h"
@@ -35,6 +37,8 @@ typedef struct Encoder {
     AVFrame *first; /* describes the frames that the codec was opened for */
     AVPacket *packet;
     Conformer conformer;
+    HardwareEncoding hardware;
+    PassLog pass_log;
     Told told;
     double shape; /* the first frame's width over its height, as shown */
 
@@ -44,6 +48,7 @@ typedef struct Encoder {
     int64_t frames, end; /* encoded so far, and where they end, in AV_TIME_BASE units */
     int64_t dropped;     /* by -fps_mode vfr */
     int64_t bytes;
+    int64_t next_key; /* under -live, the time from which a key frame is due */
 } Encoder;
 
 /* Finds the encoder and sets its options, so that mistakes show before any work is done. */

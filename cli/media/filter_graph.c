@@ -5,6 +5,9 @@
 
 #include "base/message.h"
 #include "media/compat.h"
+#include "media/hardware/devices.h"
+#include "media/hardware/filtering.h"
+#include "media/hardware/frames.h"
 
 typedef struct Ends {
     AVFilterInOut *inputs, *outputs;
@@ -21,7 +24,7 @@ static int parse(FilterGraph *graph, const GraphSettings *settings, Ends *ends)
         return OUT_OF_MEMORY();
 
     const int result =
-        avfilter_graph_parse2(filters, settings->text, &ends->inputs, &ends->outputs);
+        graph_parse(filters, settings->text, hardware_for_filters(), &ends->inputs, &ends->outputs);
     if (result < 0) {
         print_error("cannot set up '%s': %s; `vinfer -h filter=NAME` lists a filter's options",
                     settings->text, av_err2str(result));
@@ -45,6 +48,8 @@ static void free_ends(Ends *ends)
 
 int graph_check(const char *text)
 {
+    if (strstr(text, "hwupload") && !hardware_for_filters())
+        return STATUS_OK; /* -hwaccel may yet make its device */
     FilterGraph graph = {0};
     Ends ends = {0};
     const int status = parse(&graph, &(GraphSettings){.text = text, .threads = 1}, &ends);
@@ -68,6 +73,7 @@ static int add_source(FilterGraph *graph, AVRational rate, const AVFrame *frame)
     parameters->frame_rate = rate;
     parameters->sample_rate = frame->sample_rate;
     parameters->ch_layout = frame->ch_layout;
+    parameters->hw_frames_ctx = frame->hw_frames_ctx;
     source_set_colours(parameters, frame);
     const int result = av_buffersrc_parameters_set(graph->source, parameters);
     av_free(parameters);
@@ -92,7 +98,8 @@ static int connect_ends(FilterGraph *graph, const GraphSettings *settings, const
 {
     int result = add_source(graph, settings->rate, frame);
     if (result >= 0)
-        result = avfilter_link(graph->source, 0, ends->inputs->filter_ctx, ends->inputs->pad_idx);
+        result =
+            hardware_link(graph->source, frame, ends->inputs->filter_ctx, ends->inputs->pad_idx);
     if (result >= 0 && settings->matrix && filters_negotiate_colours()) {
         char arguments[32];
         snprintf(arguments, sizeof arguments, "color_spaces=%s",
@@ -117,6 +124,8 @@ static int remember_input(FilterGraph *graph, const AVFrame *frame)
     AVFrame *input = graph->input = av_frame_alloc();
     if (!input || av_frame_copy_props(input, frame) < 0 ||
         av_channel_layout_copy(&input->ch_layout, &frame->ch_layout) < 0)
+        return OUT_OF_MEMORY();
+    if (av_buffer_replace(&input->hw_frames_ctx, frame->hw_frames_ctx) < 0)
         return OUT_OF_MEMORY();
     input->format = frame->format;
     input->width = frame->width;
@@ -148,8 +157,9 @@ int graph_fits(const FilterGraph *graph, const AVFrame *frame)
     if (!frame->width)
         return input->sample_rate == frame->sample_rate &&
                !av_channel_layout_compare(&input->ch_layout, &frame->ch_layout);
-    return input->width == frame->width && input->height == frame->height &&
-           input->colorspace == frame->colorspace && input->color_range == frame->color_range;
+    return hardware_pool_of(input) == hardware_pool_of(frame) && input->width == frame->width &&
+           input->height == frame->height && input->colorspace == frame->colorspace &&
+           input->color_range == frame->color_range;
 }
 
 void graph_close(FilterGraph *graph)

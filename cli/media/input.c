@@ -17,6 +17,7 @@
 #define SECONDS(count) ((count) * (int64_t)AV_TIME_BASE)
 
 enum { MAX_FAILED_READS = 32 };
+enum { LIVE_PROBE = AV_TIME_BASE / 2, USUAL_BURST = AV_TIME_BASE / 2 };
 
 int input_is_stopped(const Input *input)
 {
@@ -25,7 +26,8 @@ int input_is_stopped(const Input *input)
 
 static int should_stop(void *opaque)
 {
-    if (!input_is_stopped(opaque))
+    Input *input = opaque;
+    if (!input_is_stopped(input) && !watchdog_gives_up(&input->watchdog))
         return 0;
     message_mute(1); /* the demuxer would report the broken-off read as damage */
     return 1;
@@ -79,6 +81,8 @@ static int fail_to_open(const Input *input, int error)
 {
     if (signals_caught())
         return STATUS_FAILED;
+    if (input->watchdog.has_given_up)
+        return watchdog_fail(&input->watchdog, input->name, "");
     const char *fix = "";
     if (error == AVERROR_INVALIDDATA || error == AVERROR_EOF)
         fix = "; it is empty, damaged or not a media file (raw frames need -f rawvideo, "
@@ -135,7 +139,12 @@ static int open_file(Input *input, FileOptions *file, const AVInputFormat *forma
         format = av_find_input_format("image2");
         input->file->video_codec_id = whole->codec;
     }
+    if (input->config->keeps_up)
+        input->file->max_analyze_duration = LIVE_PROBE;
+    if (!awaits_sender(input->config))
+        watchdog_arm(&input->watchdog, 0);
     const int result = avformat_open_input(&input->file, url, format, options);
+    watchdog_disarm(&input->watchdog);
     av_free(url);
     if (result < 0)
         return fail_to_open(input, result);
@@ -201,8 +210,11 @@ static int probe_streams(Input *input)
     /* NUT states its frame rate, and measuring it would hold back a pipe's first 20 frames. */
     if (input->is_live && !strcmp(file->iformat->name, "nut") && file->fps_probe_size < 0)
         file->fps_probe_size = 0;
+    watchdog_arm(&input->watchdog, file->max_analyze_duration);
     const int result = avformat_find_stream_info(file, NULL);
-    if (result < 0 && (result == AVERROR_EXIT || !file->nb_streams))
+    watchdog_disarm(&input->watchdog);
+    if (input->watchdog.has_given_up ||
+        (result < 0 && (result == AVERROR_EXIT || !file->nb_streams)))
         return fail_to_open(input, result);
     return STATUS_OK;
 }
@@ -291,6 +303,33 @@ int input_reopen(Input *input)
     return make_clocks(input);
 }
 
+/* Under -live, what can be read ahead of its time is played instead. */
+static void set_pace(Input *input, const InputConfig *config)
+{
+    const int is_early =
+        !input->is_live || av_match_name(input->file->iformat->name, "lavfi,hls,dash");
+    input->pace.speed = config->read_rate ? config->read_rate : config->keeps_up && is_early;
+    if (config->burst || !config->keeps_up)
+        input->pace.burst = config->burst ? FFMAX(config->burst, 0) : USUAL_BURST;
+}
+
+static int plan_loops(Input *input)
+{
+    const AVFormatContext *file = input->file;
+    if (input->is_live)
+        return FAIL("-stream_loop cannot go back in %s; save it to a file first", input->name);
+    input->is_still = 0;
+    /* Packets do not show what -ss skips, nor the length of an animation that is one packet. */
+    const int64_t start = file->start_time == AV_NOPTS_VALUE ? 0 : file->start_time;
+    if (input->window.start != INT64_MIN || input->plan->facts.duration > 0)
+        looping_include(&input->looping, (Instant){start - input->origin, AV_TIME_BASE_Q});
+    if (input->plan->facts.duration > 0)
+        looping_include(
+            &input->looping,
+            (Instant){start - input->origin + input->plan->facts.duration, AV_TIME_BASE_Q});
+    return STATUS_OK;
+}
+
 int input_open(Input *input, InputConfig *config)
 {
     input->config = config;
@@ -300,13 +339,14 @@ int input_open(Input *input, InputConfig *config)
     input->is_for_ffmpeg =
         config->finishes_old_folder ||
         settings_find(&config->file.settings, "c", &(StreamPlace){AVMEDIA_TYPE_VIDEO, 0, 0});
+    watchdog_init(&input->watchdog, config);
     TRY(open_streams(input, config));
     if (is_tiled_picture(input->file) && !input->plan->takes_movie)
         return FAIL("%s is a picture made of tiles, which FFmpeg's libraries do not join; name the "
                     "file itself, with no -f or -c before it",
                     input->name);
     input->minds_late_streams = config->minds_late_streams;
-    if (input->minds_late_streams && !config->finishes_old_folder)
+    if (input->minds_late_streams && !config->finishes_old_folder && !config->keeps_up)
         TRY(late_streams_find(&input->late, input->file, config->length_in_use));
     TRY(make_clocks(input));
     set_timeline(input, config);
@@ -315,7 +355,8 @@ int input_open(Input *input, InputConfig *config)
     input->is_still = (!strcmp(demuxer, "image2") || strstr(demuxer, "_pipe")) && path &&
                       access(path, F_OK) == 0 && input->plan->facts.frames <= 1 &&
                       (input->plan->facts.pages <= 1 || input->plan->page_limit == 1);
-    return STATUS_OK;
+    set_pace(input, config);
+    return config->loops ? plan_loops(input) : STATUS_OK;
 }
 
 static void seek_file(Input *input, int64_t time)
@@ -426,16 +467,57 @@ static const AVStream *stream_of(Input *input, AVPacket *packet)
     return NULL;
 }
 
+static int loops_again(const Input *input, int result)
+{
+    const int64_t loops = input->config->loops;
+    return result == AVERROR_EOF && input->looping.has_packets &&
+           (loops < 0 || input->looping.rounds_done < loops);
+}
+
+static int begin_again(Input *input)
+{
+    input->sequence.next = 0;
+    const int result = input->sequence.listing.count ? 0 : looping_rewind(input->file);
+    if (result < 0)
+        return FAIL("-stream_loop cannot go back in %s: %s; copy it into a .mkv or .nut file first",
+                    input->name, av_err2str(result));
+    reset_clocks(input);
+    input->looping.has_packets = 0;
+    input->looping.rounds_done++;
+    return STATUS_OK;
+}
+
+/* Sparse streams are passed over: one far ahead of the rest would hold them up. */
+static void keep_pace(Input *input, const AVPacket *packet, const AVStream *stream)
+{
+    const enum AVMediaType type = stream->codecpar->codec_type;
+    if (!input->pace.speed || (type != AVMEDIA_TYPE_VIDEO && type != AVMEDIA_TYPE_AUDIO))
+        return;
+    const int64_t ticks = packet->dts != AV_NOPTS_VALUE ? packet->dts : packet->pts;
+    int64_t time = ticks_to_time(ticks, packet->time_base);
+    if (ticks == AV_NOPTS_VALUE) /* as in a bare bitstream */
+        time = input->pace.next_time;
+    input->pace.next_time = av_sat_add64(time, ticks_to_time(packet->duration, packet->time_base));
+    pace_wait(&input->pace, FFMAX(time, input->window.start), should_stop, input);
+}
+
 int input_read(Input *input, AVPacket *packet)
 {
-    for (int failures = 0;;) {
-        const int result = read_next(input, packet);
+    for (int failures = 0, result = 0;;) {
+        if (result != AVERROR(EAGAIN))
+            watchdog_arm(&input->watchdog, 0);
+        result = read_next(input, packet);
         if (should_stop(input)) {
             av_packet_unref(packet); /* it may be incomplete */
             return end_input(input, AVERROR_EXIT);
         }
         if (result == AVERROR(EAGAIN))
             continue;
+        watchdog_disarm(&input->watchdog);
+        if (loops_again(input, result)) {
+            TRY(begin_again(input));
+            continue;
+        }
         if (result == AVERROR_INVALIDDATA && ++failures < MAX_FAILED_READS) {
             atomic_fetch_add(&input->damage, failures == 1);
             continue;
@@ -456,6 +538,9 @@ int input_read(Input *input, AVPacket *packet)
         packet_shift(packet, -input->origin);
         if (input->file->iformat->flags & AVFMT_TS_DISCONT)
             remove_jumps(input, packet, stream);
+        if (input->config->loops)
+            looping_shift(&input->looping, packet);
+        keep_pace(input, packet, stream);
         return STATUS_OK;
     }
 }
@@ -464,18 +549,29 @@ int64_t input_end_time(const Input *input)
 {
     const AVFormatContext *file = input->file;
     int64_t end = input->window.end;
-    if (file->duration > 0 && file->duration < INT64_MAX / 8)
-        end = FFMIN(end, av_sat_add64(file->duration, FFMAX(file->start_time, 0) - input->origin));
+    const int64_t rounds = input->config->loops + 1;
+    if (file->duration > 0 && rounds && file->duration < INT64_MAX / 8 / rounds)
+        end = FFMIN(
+            end, av_sat_add64(file->duration * rounds, FFMAX(file->start_time, 0) - input->origin));
     return end == INT64_MAX ? AV_NOPTS_VALUE : end;
 }
 
 int input_fail_to_decode(const Input *input, av_unused const AVStream *video)
 {
+    if (input->watchdog.has_given_up)
+        return watchdog_fail(&input->watchdog, input->name, "");
     const char *cause = "it is damaged, truncated or encrypted";
     if (input->is_live && av_match_name("mov", input->file->iformat->name))
         cause = "an MP4 or MOV file with its index at the end cannot be read from a pipe; name the "
                 "file itself, or write it with -movflags faststart";
     return FAIL("%s: no frame of its video can be decoded: %s", input->name, cause);
+}
+
+int input_check_stall(const Input *input)
+{
+    return input->watchdog.has_given_up && !signals_caught()
+               ? watchdog_fail(&input->watchdog, input->name, ", and what came before is kept")
+               : STATUS_OK;
 }
 
 void input_close(Input *input)

@@ -6,9 +6,12 @@
 
 #include "media/gif.h"
 #include "media/late_streams.h"
+#include "media/looping.h"
+#include "media/pace.h"
 #include "media/picture_plan.h"
 #include "media/sequence.h"
 #include "media/timing.h"
+#include "media/watchdog.h"
 
 typedef struct StreamClock {
     int64_t last, next; /* the latest packet's dts, and its end; AV_NOPTS_VALUE before the first */
@@ -33,6 +36,10 @@ typedef struct Input {
     Sequence sequence;
     LateStreams late;
     int minds_late_streams; /* one that turns up unforeseen is yet to be told of */
+
+    Looping looping;
+    Pace pace;
+    Watchdog watchdog;
 
     atomic_int damage; /* faults found by demuxer and decoders */
     atomic_int stop;   /* set from any thread to end the input */
@@ -66,5 +73,9 @@ int64_t input_end_time(const Input *input);
 
 /* Reports that no frame of the video came out, with the cause where that is known. */
 int input_fail_to_decode(const Input *input, const AVStream *video);
+
+/* Fails if the input ended because its source stalled. Call it once the outputs are complete: what
+ * a live source has sent cannot be had again. */
+int input_check_stall(const Input *input);
 
 void input_close(Input *input);

@@ -46,6 +46,11 @@ int muxer_create(Muxer *muxer, OutputConfig *config)
     if (!strcmp(format->name, "mpegts") && av_match_ext(muxer->name, "m2ts"))
         av_opt_set_int(muxer->file->priv_data, "mpegts_m2ts_mode", 1, 0);
     muxer->file->max_delay = AV_TIME_BASE * 7 / 10; /* what MPEG decoders are given to buffer */
+    if (config->keeps_up) {
+        muxer->file->flush_packets = 1;
+        muxer->file->max_interleave_delta = AV_TIME_BASE; /* for a stream that has gone silent */
+    }
+    TRY(packet_filters_check(&config->file.settings));
     return settings_apply(&config->file.settings, muxer->file, NULL, AV_OPT_FLAG_ENCODING_PARAM);
 }
 
@@ -175,6 +180,7 @@ int muxer_start(Muxer *muxer)
     if (!strcmp(file->oformat->name, "mpegts") && muxer->offset >= 2 * file->max_delay)
         av_opt_set_int(file->priv_data, "mpegts_copyts", 1, 0); /* the delay is there already */
     ask_for_tags(muxer);
+    TRY(packet_filters_open(&muxer->filters, file, &muxer->config->file.settings));
 
     const int result = avformat_write_header(file, NULL);
     if (result < 0)
@@ -202,8 +208,10 @@ static int write_packet(Muxer *muxer, AVPacket *packet)
     return result < 0 ? fail_to_mux(muxer, result) : STATUS_OK;
 }
 
-int muxer_write(Muxer *muxer, AVPacket *packet)
+/* A PacketSink. */
+static int write_filtered(void *opaque, AVPacket *packet)
 {
+    Muxer *muxer = opaque;
     const AVStream *stream = muxer->file->streams[packet->stream_index];
     if (muxer->holds_one_picture && muxer->bytes) {
         av_packet_unref(packet);
@@ -211,7 +219,6 @@ int muxer_write(Muxer *muxer, AVPacket *packet)
                     "sequence such as out%%04d.png, or an animation such as out.apng",
                     muxer->name);
     }
-    packet_shift(packet, muxer->offset);
     av_packet_rescale_ts(packet, packet->time_base, stream->time_base);
     packet->time_base = stream->time_base;
     packet->pos = -1;
@@ -223,6 +230,12 @@ int muxer_write(Muxer *muxer, AVPacket *packet)
     return packet->data || !muxer->ending.held ? write_packet(muxer, packet) : STATUS_OK;
 }
 
+int muxer_write(Muxer *muxer, AVPacket *packet)
+{
+    packet_shift(packet, muxer->offset);
+    return packet_filters_send(&muxer->filters, packet, write_filtered, muxer);
+}
+
 int muxer_stop_waiting(Muxer *muxer)
 {
     return write_packet(muxer, NULL);
@@ -230,6 +243,7 @@ int muxer_stop_waiting(Muxer *muxer)
 
 int muxer_finish(Muxer *muxer)
 {
+    TRY(packet_filters_finish(&muxer->filters, write_filtered, muxer));
     if (muxer->holds_one_picture && !muxer->bytes)
         return FAIL("there is no frame to write to %s; check -ss, -t and the filters", muxer->name);
     AVPacket *last = muxer->video ? ending_finish(&muxer->ending, muxer->file, muxer->video) : NULL;
@@ -255,6 +269,7 @@ void muxer_close(Muxer *muxer)
     destination_close(&muxer->destination);
     av_free(muxer->replaced);
     av_free(muxer->last_dts);
+    packet_filters_close(&muxer->filters);
     ending_free(&muxer->ending);
     *muxer = (Muxer){0};
 }

@@ -6,6 +6,7 @@
 #include "files/destination.h"
 #include "media/config.h"
 #include "media/ending.h"
+#include "media/packet_filters.h"
 
 /* Zeroed, it is closed. One thread at a time. */
 typedef struct Muxer {
@@ -18,6 +19,7 @@ typedef struct Muxer {
     int64_t *last_dts;
     const AVStream *video; /* the filtered one; may be set before muxer_start */
     Ending ending;
+    PacketFilters filters;
 
     Destination destination; /* unless the muxer opens its files itself */
     int holds_one_picture;
@@ -25,7 +27,7 @@ typedef struct Muxer {
     Destination *replaced;
     int replaced_count;
     int (*open_file)(AVFormatContext *, AVIOContext **, const char *, int, AVDictionary **);
-    const OutputConfig *config;
+    OutputConfig *config;
 } Muxer;
 
 /* Finds the format and sets its options. Touches no file. */

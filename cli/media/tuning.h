@@ -18,3 +18,6 @@ void tune_picture_writer(PictureWriter *writer, const PictureFormat *format);
 
 /* Keeps a lossless WebP picture lossless, and a compressed TIFF picture compressed. */
 void tune_like_input(AVCodecContext *codec, const PictureFacts *input, const Settings *settings);
+
+/* For -live. Call it before the user's options are set, which then win. */
+int tune_for_low_delay(AVCodecContext *codec);

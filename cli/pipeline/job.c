@@ -22,7 +22,11 @@ void job_init(Job *job)
         .end = AV_NOPTS_VALUE,
         .pixel_format = AV_PIX_FMT_NONE,
     };
-    *job = (Job){.input_count = 1, .output_count = 1, .show_stats = -1, .report_period = 0.5};
+    *job = (Job){.input_count = 1,
+                 .output_count = 1,
+                 .show_stats = -1,
+                 .report_period = 0.5,
+                 .live_delay = AV_TIME_BASE / 2};
     for (int i = 0; i < MAX_INPUTS; i++)
         job->inputs[i].file = file;
     for (int i = 0; i < MAX_OUTPUTS; i++)
@@ -74,6 +78,7 @@ static void settle_input(InputConfig *input, const Job *job)
     input->threads = job_threads(job);
     input->copy_timestamps = job->copy_timestamps;
     input->start_at_zero = job->start_at_zero;
+    input->keeps_up = job->live;
     input->removes_previews = job->outputs[0].only_filtered_pictures;
     /* A segment holds only video. */
     input->minds_late_streams = job->outputs[0].file.name && job->step.kind != STEP_SEGMENT;
@@ -96,14 +101,18 @@ static void settle_output(OutputConfig *output, Job *job)
     output->pictures = job->picture_plans;
     output->rules = &job->rules;
     output->scaler_flags = flags ? flags : job->chain.scaler_flags;
+    output->is_in_segments = job->resume;
     output->is_in_folder = job->in_folder != NULL;
     output->copy_timestamps = job->copy_timestamps;
+    output->keeps_up = job->live;
     output->keeps_start = !sets_timestamps(&job->chain);
     output->finishes_old_folder = job->finishes_old_folder;
 }
 
 int job_settle(Job *job)
 {
+    if (job->live && job->in_folder)
+        return USAGE("--live drops frames to keep up with a source, so it cannot take a folder");
     if (!(job->picture_plans = av_malloc(sizeof *job->picture_plans)))
         return OUT_OF_MEMORY();
     for (int i = 0; i < job->input_count; i++) {

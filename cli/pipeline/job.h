@@ -64,6 +64,8 @@ typedef struct Job {
     int fail_on_damage;   /* -xerror */
     int copy_timestamps;  /* filters see the input's own timestamps */
     int start_at_zero;
+    int live;           /* -live */
+    int64_t live_delay; /* how long a frame may wait before it is dropped */
     const char *summary, *progress, *detections, *csv, *mot; /* file names, or NULL */
 
     int resume;             /* work in segments, where observers have only a `frame` call */

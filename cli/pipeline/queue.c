@@ -1,6 +1,10 @@
 #include "pipeline/queue.h"
 
+#include <libavutil/time.h>
+
 #include "base/message.h"
+#include "graph/stage.h"
+#include "graph/summary.h"
 
 int queue_init(FrameQueue *queue)
 {
@@ -21,11 +25,31 @@ void queue_free(FrameQueue *queue)
     pthread_mutex_destroy(&queue->lock);
 }
 
+static void drop_late_frames(FrameQueue *queue, int64_t now)
+{
+    while (queue->count && (queue->count >= queue->capacity ||
+                            now - queue->arrivals[queue->first] > queue->patience)) {
+        av_frame_unref(queue->frames[queue->first]);
+        queue->first = (queue->first + 1) % QUEUE_LENGTH;
+        queue->count--;
+        queue->summary->frames_dropped++;
+        queue->summary->frames_in += queue->holds_input;
+    }
+}
+
 int queue_push(FrameQueue *queue, AVFrame *frame)
 {
     const int64_t pixels = FFMAX((int64_t)frame->width * frame->height, 1);
     pthread_mutex_lock(&queue->lock);
-    queue->capacity = av_clip((int)(QUEUE_PIXELS / pixels), 2, QUEUE_LENGTH);
+    /* A device has few frames to spare. */
+    queue->capacity =
+        av_clip((int)(QUEUE_PIXELS / pixels), 2, frame->hw_frames_ctx ? 2 : QUEUE_LENGTH);
+    if (queue->patience && !queue->abandoned) {
+        const int64_t now = av_gettime_relative();
+        queue->capacity = FFMIN(live_capacity(frame), QUEUE_LENGTH);
+        drop_late_frames(queue, now);
+        queue->arrivals[(queue->first + queue->count) % QUEUE_LENGTH] = now;
+    }
     while (queue->count >= queue->capacity && !queue->abandoned)
         pthread_cond_wait(&queue->changed, &queue->lock);
     const int is_wanted = !queue->abandoned;

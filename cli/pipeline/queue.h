@@ -12,9 +12,16 @@ typedef struct FrameQueue {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     AVFrame *frames[QUEUE_LENGTH];
+    int64_t arrivals[QUEUE_LENGTH];
     int first, count, capacity;
     int ended, abandoned, woken;
     int is_popping, awaits_idle; /* who is waiting in queue_pop and in queue_wait_idle */
+
+    /* For -live; may be set before the first push. A push then never waits: it drops the frames
+     * that have waited this long, or that there is no room for, and counts them. */
+    int64_t patience;
+    struct Summary *summary;
+    int holds_input; /* so those have not yet counted as frames_in */
 } FrameQueue;
 
 typedef enum QueueEvent { QUEUE_FRAME, QUEUE_WOKEN, QUEUE_ENDED, QUEUE_ABANDONED } QueueEvent;

@@ -51,6 +51,9 @@ void pipeline_report(const Pipeline *pipeline)
     const int64_t frames = pipeline->summary.frames_out;
     if (signals_caught() && pipeline->job->in_folder)
         return;
+    if (pipeline->summary.frames_dropped)
+        notice("dropped %lld of %lld frames to keep up with the source",
+               (long long)pipeline->summary.frames_dropped, (long long)pipeline->summary.frames_in);
     if (signals_caught())
         notice("stopped by a signal, after %" PRId64 " frames", frames);
     else if (damage)
@@ -91,6 +94,8 @@ int pipeline_run_unbroken(Job *job)
     if (status == STATUS_OK)
         status = run(&pipeline);
     status = close_files(&pipeline, status);
+    if (status == STATUS_OK)
+        status = input_check_stall(&pipeline.input);
     pipeline_end(&pipeline);
     return status;
 }

@@ -15,6 +15,9 @@ int pipeline_init(Pipeline *pipeline, Job *job)
     summary_init(&pipeline->summary);
     int status = queue_init(&pipeline->decoded);
     status |= queue_init(&pipeline->filtered);
+    pipeline->decoded.patience = pipeline->filtered.patience = job->live ? job->live_delay : 0;
+    pipeline->decoded.summary = pipeline->filtered.summary = &pipeline->summary;
+    pipeline->decoded.holds_input = 1;
     return status | queue_init(&pipeline->video_written);
 }
 
@@ -89,6 +92,7 @@ int pipeline_prepare(Pipeline *pipeline)
         .has_release_defaults = job->finishes_old_folder,
         .shelf = in_folder ? in_folder->shelf : NULL,
         .loans = in_folder ? &in_folder->loans : NULL,
+        .live_delay = job->live ? job->live_delay : 0,
         .summary = &pipeline->summary,
         .ready = wake_filter,
         .opaque = pipeline,

@@ -2,6 +2,7 @@
 #include "base/message.h"
 #include "base/signals.h"
 #include "media/compat.h"
+#include "media/hardware/frames.h"
 #include "pipeline/pipeline.h"
 
 static int has_output(const Pipeline *pipeline)
@@ -43,7 +44,8 @@ int read_input(Pipeline *pipeline, AVFrame *frame, AVPacket *packet)
     pipeline->video_is_wanted = 1;
     while (pipeline->video_is_wanted && !input->ended)
         TRY(read_packet(pipeline, packet));
-    if (!pipeline->decoder.frames && input->damage && !input->stop && !signals_caught())
+    if (!pipeline->decoder.frames && (input->damage || input->watchdog.has_given_up) &&
+        !input->stop && !signals_caught())
         return input_fail_to_decode(input, pipeline->decoder.stream);
     queue_end(&pipeline->decoded);
 
@@ -68,6 +70,8 @@ int take_filtered(void *opaque, AVFrame *frame, AVRational rate, int *enough)
         pipeline->rate = rate.num ? av_div_q(rate, slowdown) : rate;
     if (frame && slowdown.num > 1)
         frame->time_base = av_mul_q(frame->time_base, slowdown);
+    if (frame && pipeline->job->observer_count)
+        TRY(hardware_download(frame));
     if (frame)
         *enough = !queue_push(&pipeline->filtered, frame);
     else

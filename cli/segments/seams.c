@@ -36,7 +36,7 @@ static int has_word(const char *text, const char *words)
 
 static int depends_on_history(const char *filter, const char *name, const char *value)
 {
-    static const char counters[] = "n,frame_num,pos,ld,rand,random,randomi,time,localtime,gmtime";
+    static const char counters[] = "frame_num,pos,ld,rand,random,randomi,time,localtime,gmtime";
     if (is_vinfer_filter(filter) ? strcmp(name, "enable") != 0 : option_names_file(name))
         return 0;
     if (av_match_name(name, "timecode,textfile"))
@@ -47,7 +47,8 @@ static int depends_on_history(const char *filter, const char *name, const char *
     if (av_match_name(filter, "crop,drawtext,overlay") && av_match_name(name, "x,y") &&
         has_word(value, name))
         return 1;
-    return has_word(value, counters);
+    /* vinfer's filters are told the number of the frame that a segment starts at. */
+    return has_word(value, counters) || (has_word(value, "n") && !is_vinfer_filter(filter));
 }
 
 static int changes_count(const char *filter, const AVDictionary *options)
@@ -102,8 +103,23 @@ static int guess_lead(const char *filter)
     return graph_memory_knows(filter) ? FIELD_FILTER_LEAD : 0;
 }
 
+static int check_reading(const Job *job)
+{
+    const InputConfig *input = job->inputs;
+    if (job->live || input->read_rate)
+        return USAGE(
+            "%s cannot run in segments, which are not made in real time; leave out -resume",
+            job->live               ? "-live"
+            : input->read_rate == 1 ? "-re"
+                                    : "-readrate");
+    if (input->loops)
+        return USAGE("-stream_loop cannot run in segments; " WAY_OUT);
+    return STATUS_OK;
+}
+
 int seams_check(const Job *job, int *likely_lead)
 {
+    TRY(check_reading(job));
     if (job->outputs[0].fps_mode == FPS_VARIABLE)
         return USAGE("-fps_mode vfr cannot run in segments, since it drops frames according to "
                      "earlier ones; " WAY_OUT);

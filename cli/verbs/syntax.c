@@ -23,8 +23,10 @@ void verb_print_help(const VerbSyntax *syntax, const char *verb)
                  option->value_name ? option->value_name : "");
         printf("  %-24s %s\n", left, option->help);
     }
-    if (syntax->job)
+    if (syntax->job) {
+        printf("  %-24s %s\n", "--live", "Keep up with a camera or stream, by dropping frames");
         printf("  %-24s %s\n", "--recursive", "If INPUT is a folder, take its subfolders too");
+    }
     printf("  %-24s %s\n", "--help", "Show this help");
     if (syntax->job)
         printf("\nThe output options of `vinfer -h` work too, such as -y, -t, -c:v and -crf.\n"
@@ -124,6 +126,9 @@ int verb_parse(const VerbSyntax *syntax, int argc, char **argv)
             exit(STATUS_OK);
         } else if (syntax->job && !strcmp(word, "--recursive")) {
             descends = 1;
+            words.next++;
+        } else if (syntax->job && !strcmp(word, "--live")) {
+            syntax->job->live = 1;
             words.next++;
         } else if (word[1] == '-') {
             TRY(take_long_option(syntax, &words, verb));

@@ -282,6 +282,16 @@ bool scheduler_admit(Scheduler *s)
     return room;
 }
 
+bool scheduler_is_busy(Scheduler *s)
+{
+    pthread_mutex_lock(&s->lock);
+    /* With no request on its way, only a refused task would start the one that is not full. */
+    const int64_t requests = s->queued + s->running;
+    const bool busy = s->status >= 0 && requests && (requests >= s->limits.workers || !has_room(s));
+    pthread_mutex_unlock(&s->lock);
+    return busy;
+}
+
 void scheduler_flush(Scheduler *s)
 {
     pthread_mutex_lock(&s->lock);

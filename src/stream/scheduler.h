@@ -53,6 +53,9 @@ void scheduler_free(Scheduler **scheduler);
 bool scheduler_admit(Scheduler *scheduler);
 void scheduler_add(Scheduler *scheduler, Ticket *ticket);
 
+/* Whether the jobs of a task that is added now could only wait. Changes nothing. */
+bool scheduler_is_busy(Scheduler *scheduler);
+
 /* Starts a request that is not full. Takes then wait for every task added so far. */
 void scheduler_flush(Scheduler *scheduler);
 

@@ -16,7 +16,7 @@ const VinferOptionGroup timeline_options = {"timeline", options, sizeof(Timeline
 
 enum { VARIABLE_T, VARIABLE_N, VARIABLE_POS, VARIABLE_W, VARIABLE_H, VARIABLE_COUNT };
 
-int timeline_open(Timeline *timeline, const TimelineSettings *settings, VinferError *error)
+int timeline_open(FramePicker *timeline, const TimelineSettings *settings, VinferError *error)
 {
     static const char *const names[VARIABLE_COUNT + 1] = {"t", "n", "pos", "w", "h"};
     if (!settings->enable)
@@ -37,7 +37,7 @@ int timeline_open(Timeline *timeline, const TimelineSettings *settings, VinferEr
     return VINFER_OK;
 }
 
-bool timeline_picks(Timeline *timeline, const AVFrame *frame)
+bool timeline_picks(FramePicker *timeline, const AVFrame *frame)
 {
     if (!timeline->expression)
         return true;
@@ -52,8 +52,8 @@ bool timeline_picks(Timeline *timeline, const AVFrame *frame)
     return fabs(av_expr_eval(timeline->expression, values, NULL)) >= 0.5;
 }
 
-void timeline_close(Timeline *timeline)
+void timeline_close(FramePicker *timeline)
 {
     av_expr_free(timeline->expression);
-    *timeline = (Timeline){0};
+    *timeline = (FramePicker){0};
 }

@@ -17,15 +17,15 @@ typedef struct TimelineSettings {
 extern const VinferOptionGroup timeline_options;
 
 /* Zeroed, it picks every frame. */
-typedef struct Timeline {
+typedef struct FramePicker {
     AVExpr *expression;
     bool counts_frames;  /* the expression has `n` in it */
     int64_t next_number; /* the `n` of the next frame */
-} Timeline;
+} FramePicker;
 
-int timeline_open(Timeline *timeline, const TimelineSettings *settings, VinferError *error);
+int timeline_open(FramePicker *timeline, const TimelineSettings *settings, VinferError *error);
 
 /* Called once for each frame, in order. */
-bool timeline_picks(Timeline *timeline, const AVFrame *frame);
+bool timeline_picks(FramePicker *timeline, const AVFrame *frame);
 
-void timeline_close(Timeline *timeline);
+void timeline_close(FramePicker *timeline);

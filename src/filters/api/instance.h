@@ -16,7 +16,7 @@ struct VinferFilter {
 
     NetworkConfig network_config;
     Scheduler *scheduler; /* set once the filter is open */
-    Timeline timeline;
+    FramePicker timeline;
     bool forgets;
     int64_t frames_in_stream; /* sent since it began */
     /* The results of the window's current frame: how many it owes, or -1 before they are counted,
