@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "arguments/arguments.h"
+#include "base/downloads.h"
 #include "base/nearest.h"
 #include "verbs/help.h"
 #include "verbs/verbs.h"
@@ -61,6 +62,7 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     message_init();
+    vinfer_set_download_callback(show_download, NULL);
 
     const int status = run_command(argc, argv);
     if (status == STATUS_OK && (fflush(stdout) != 0 || ferror(stdout)))

@@ -15,6 +15,7 @@ MAY_USE = {
     "stream": ["base", "picture"],
     "picture": ["base"],
     "detect": ["base"],
+    "names": ["base"],
     "model": ["base"],
     "model/graph": ["base"],
     "execute": ["base", "model"],
@@ -29,8 +30,8 @@ MAY_USE = {
         "execute/cpu/plan",
         "execute/cpu/run",
     ],
-    "signature": ["base", "stream", "picture", "model", "execute"],
-    "filters": ["base", "signature", "stream", "picture", "detect", "execute"],
+    "signature": ["base", "stream", "picture", "names", "model", "execute"],
+    "filters": ["base", "signature", "stream", "picture", "detect", "names", "execute"],
 }
 
 # The folders of cli/, lowest first. Each may include only from itself and those before it.

@@ -9,6 +9,7 @@ const Verb verbs[] = {
     {"matte", "Cut the subject out, or replace its background", verb_matte},
     {"detect", "Find and classify objects, as JSON Lines or a drawing", verb_detect},
     {"inspect", "Describe a model, and tell which backends run it", verb_inspect},
+    {"models", "List the models that have names, or fetch one", verb_models},
     {"backends", "List the backends and their devices", verb_backends},
     {"bench", "Find the fastest options for a model", verb_bench},
     {"plan", "Cut a long job into segments, and list those to compute", verb_plan},

@@ -13,6 +13,7 @@ int verb_interpolate(int argc, char **argv);
 int verb_matte(int argc, char **argv);
 int verb_detect(int argc, char **argv);
 int verb_inspect(int argc, char **argv);
+int verb_models(int argc, char **argv);
 int verb_backends(int argc, char **argv);
 int verb_bench(int argc, char **argv);
 int verb_plan(int argc, char **argv);
