@@ -8,9 +8,11 @@
 
 #include "base/numbers.h"
 
-#define CHECKPOINT                                                                                 \
-    "a PyTorch checkpoint, which holds weights but no network that can be run; load it in Python " \
-    "and save it with torch.onnx.export, or as TorchScript with torch.jit.trace(...).save"
+#define CONVERT                                                                      \
+    "which holds weights but no network; for an upscaler or a restorer, run "        \
+    "`vinfer-convert MODEL MODEL.onnx`. Load any other in Python, and save it with " \
+    "torch.onnx.export, or as TorchScript with torch.jit.trace(...).save"
+#define CHECKPOINT "a PyTorch checkpoint, " CONVERT
 #define KERAS "a Keras model; export it as ONNX, or freeze it into a TensorFlow .pb graph"
 #define MAGIC(offset, bytes, advice)             \
     {                                            \
@@ -29,8 +31,7 @@ static const struct {
     MAGIC(0, "\x80\x02", CHECKPOINT),
     MAGIC(0, "\x80\x04\x95", CHECKPOINT),
     MAGIC(0, "\x80\x05\x95", CHECKPOINT),
-    MAGIC(4, "\0\0\0\0{\"",
-          "a safetensors file, which holds weights but no network; export the model as ONNX"),
+    MAGIC(4, "\0\0\0\0{\"", "a safetensors file, " CONVERT),
     MAGIC(0, "\x89HDF", KERAS),
     MAGIC(4, "TFL3", "a TensorFlow Lite model; convert it to ONNX"),
     MAGIC(0, "7767517", "an ncnn model; use the ONNX file that it was converted from"),

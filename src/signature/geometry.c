@@ -1,6 +1,7 @@
 #include "signature/geometry.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include <libavutil/mathematics.h>
 
@@ -12,7 +13,7 @@
 /* Outcomes of a trial, besides errors that end the search. */
 enum { REFUSED, TAKEN, TAKEN_IF_ODD };
 
-enum { LARGEST_MULTIPLE = 128 };
+enum { LARGEST_MULTIPLE = 128, LARGEST_STATED_SIDE = 1024 };
 
 typedef struct SizeTrial {
     int size[AXES];
@@ -230,6 +231,52 @@ static int find_fixed_size(Geometry *geometry, Runner *runner, const int frame[A
     return VINFER_OK;
 }
 
+/* Leaves `value` as it is if the metadata has no such key. */
+static int read_stated(int *value, const char *key, int least, int most, const Signature *signature,
+                       VinferError *error)
+{
+    const char *text = network_metadata(signature->network, key);
+    if (!text)
+        return VINFER_OK;
+    char *end;
+    const long number = strtol(text, &end, 10);
+    if (end == text || *end || number < least || number > most)
+        return VINFER_FAIL(error, VINFER_ERROR_INVALID,
+                           "%s: its metadata %s is '%.100s', not a whole number from %d to %d",
+                           signature->path, key, text, least, most);
+    *value = (int)number;
+    return VINFER_OK;
+}
+
+/* A model may state its factor and its size rule, which one trial then confirms. A search could
+ * miss the rule, since a network may run at a size for which it was not made. */
+static int follow_metadata(Geometry *geometry, Runner *runner, VinferError *error)
+{
+    const Signature *signature = runner->signature;
+    int factor = 0, multiple = 1, minimum = 0;
+    TRY(read_stated(&factor, "vinfer.factor", 1, MAX_SCALING_TERM, signature, error));
+    TRY(read_stated(&multiple, "vinfer.size_multiple", 1, LARGEST_STATED_SIDE, signature, error));
+    TRY(read_stated(&minimum, "vinfer.size_minimum", 0, LARGEST_STATED_SIDE, signature, error));
+    if (!factor)
+        return REFUSED;
+    const Scaling scaling = {factor, 1, 0};
+    Geometry stated = {.scaling = {scaling, scaling}, .multiple = multiple, .minimum = minimum};
+    SizeTrial trial = trial_of(&stated, round_up(max_int(minimum, 43), multiple),
+                               round_up(max_int(minimum, 37), multiple));
+    const int outcome = attempt(runner, &trial, error);
+    TRY(outcome);
+    if (outcome == REFUSED || !predicts(&stated, &trial)) {
+        log_message(signature->config.log, VINFER_LOG_WARNING,
+                    "%s does not keep to the factor and the sizes that its metadata states, so "
+                    "they are found by trial",
+                    signature->path);
+        return REFUSED;
+    }
+    accept(&stated, &trial);
+    *geometry = stated;
+    return TAKEN;
+}
+
 int geometry_find(Geometry *geometry, Runner *runner, const int frame[AXES], VinferError *error)
 {
     const Signature *signature = runner->signature;
@@ -240,7 +287,9 @@ int geometry_find(Geometry *geometry, Runner *runner, const int frame[AXES], Vin
     const bool keeps_size =
         signature->config.purpose == PURPOSE_MATTE && signature->width > 0 && signature->height > 0;
     *geometry = (Geometry){0};
-    int outcome = keeps_size ? REFUSED : find_open_sizes(geometry, runner, error);
+    int outcome = follow_metadata(geometry, runner, error);
+    if (outcome == REFUSED && !keeps_size)
+        outcome = find_open_sizes(geometry, runner, error);
     if (outcome != REFUSED)
         return min_int(outcome, VINFER_OK);
 
@@ -263,7 +312,7 @@ int geometry_fit(const Geometry *geometry, Runner *runner, int size[AXES], Vinfe
     bool small = false;
     for (int axis = 0; axis < AXES; axis++)
         if (!geometry->fixed[axis]) {
-            size[axis] = geometry_round_up(geometry, axis, size[axis]);
+            size[axis] = geometry_round_up(geometry, axis, max_int(size[axis], geometry->minimum));
             small |= size[axis] < geometry->proven[axis];
         }
     if (!small)

@@ -65,6 +65,7 @@ typedef struct Geometry {
     int proven[AXES]; /* a size that it took */
     bool fixed[AXES]; /* and the only one */
     int multiple;     /* other sizes differ from it by multiples of this */
+    int minimum;      /* of either side, where the model's metadata gives one */
     OutputForm form;  /* for the proven size */
 } Geometry;
 
