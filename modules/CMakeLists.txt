@@ -1,8 +1,10 @@
+file(GLOB common_sources CONFIGURE_DEPENDS common/*.c)
+
 # A module does not link its runtime, but loads it on first need: from where it was found here,
 # else from the loader's path.
 function(add_module name runtime_path)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
-  add_library(vinfer-${name} MODULE ${sources} common/ports.c common/runtime.c)
+  add_library(vinfer-${name} MODULE ${sources} ${common_sources})
   target_include_directories(vinfer-${name} PRIVATE . ${PROJECT_SOURCE_DIR}/include)
   target_compile_definitions(vinfer-${name} PRIVATE RUNTIME_PATH="${runtime_path}")
   target_link_libraries(vinfer-${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
@@ -62,7 +64,7 @@ if(TORCH_INCLUDE AND TORCH_LIBRARY AND CMAKE_CXX_COMPILER)
   enable_language(CXX)
   add_module(torch torch-shim.so)
   get_filename_component(torch_folder ${TORCH_LIBRARY} DIRECTORY)
-  add_library(torch-shim MODULE torch/shim.cpp common/ports.c common/runtime.c)
+  add_library(torch-shim MODULE torch/shim.cpp ${common_sources})
   target_include_directories(torch-shim PRIVATE . ${PROJECT_SOURCE_DIR}/include)
   target_include_directories(torch-shim SYSTEM PRIVATE
     ${TORCH_INCLUDE} ${TORCH_INCLUDE}/torch/csrc/api/include)

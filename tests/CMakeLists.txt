@@ -29,3 +29,20 @@ target_include_directories(vinfer-faulty PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(vinfer-faulty PRIVATE -Wno-missing-field-initializers)
 set_target_properties(vinfer-faulty PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-modules)
+
+add_executable(open_runtime modules/open_runtime.c ../modules/common/runtime.c
+  ../modules/common/versioned.c)
+target_include_directories(open_runtime PRIVATE ../include ../modules)
+target_link_libraries(open_runtime PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(open_runtime PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
+
+# The module knows it for its runtime by the file's name, and for the driver by the soname.
+if(ONNXRUNTIME_INCLUDE AND ONNXRUNTIME_LIBRARY)
+  add_library(pretend_nvidia MODULE modules/pretend_nvidia.c)
+  target_include_directories(pretend_nvidia SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE})
+  target_compile_definitions(pretend_nvidia PRIVATE RUNTIME_PATH="${ONNXRUNTIME_LIBRARY}")
+  target_link_libraries(pretend_nvidia PRIVATE ${CMAKE_DL_LIBS})
+  target_link_options(pretend_nvidia PRIVATE LINKER:-soname,libcuda.so.1)
+  set_target_properties(pretend_nvidia PROPERTIES OUTPUT_NAME onnxruntime SUFFIX .so.pretend
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-modules)
+endif()

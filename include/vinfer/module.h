@@ -4,9 +4,9 @@
  * libvinfer, and has no queue: batching, concurrency and order are the library's. Loading it must
  * be cheap, since listing options loads every module; the runtime is loaded by probe or open.
  *
- * ABI 2 added the `inputs` lists, at the end of their structs. The library still loads modules of
- * ABI 1, and always fills `input` with the first input, so a module for models of one input may
- * ignore the lists. */
+ * ABI 2 added the `inputs` lists and all that follows them in their structs, and `list_devices`.
+ * The library still loads modules of ABI 1, and always fills `input` with the first input, so a
+ * module for models of one input may ignore the lists. */
 #ifndef VINFER_MODULE_H
 #define VINFER_MODULE_H
 
@@ -104,6 +104,9 @@ typedef struct VinferRun {
      * 0 too. Only pictures have a batch, as their first dimension. */
     const VinferTensor *inputs;
     int input_count;
+    /* The run only finds out what the model does, and its shapes are unlikely to come again. A
+     * backend that would compile for them may compute it some cheaper way, as on the CPU. */
+    int is_trial;
 } VinferRun;
 
 /* Calls return a VinferStatus, and are never given a NULL error. */
@@ -132,6 +135,9 @@ typedef struct VinferBackend {
      *   VINFER_ERROR_MEMORY    the host's or the device's memory is exhausted
      *   VINFER_ERROR_RUNTIME   the runtime itself failed, as when a device is lost */
     int (*run)(void *context, VinferRun *run, VinferError *error);
+
+    /* Optional: does the work of vinfer_backend_devices. Otherwise the names are probe's. */
+    int (*list_devices)(VinferDevice devices[VINFER_MAX_DEVICES], VinferError *error);
 } VinferBackend;
 
 VINFER_API extern const VinferBackend vinfer_module;

@@ -354,6 +354,19 @@ VINFER_API int vinfer_backend_reads(const char *name, const char *format);
  * how to install it. */
 VINFER_API int vinfer_backend_probe(const char *name, VinferRuntimeInfo *info, VinferError *error);
 
+#define VINFER_MAX_DEVICES 32
+
+typedef struct VinferDevice {
+    char name[256];        /* as the option `device` takes it */
+    char description[256]; /* what it is, which may be empty; if it is missing, what to install */
+    int is_missing;
+} VinferDevice;
+
+/* Lists a backend's devices, and the usual ones that it lacks. Gives their number, or fails as
+ * vinfer_backend_probe does. */
+VINFER_API int vinfer_backend_devices(const char *name, VinferDevice devices[VINFER_MAX_DEVICES],
+                                      VinferError *error);
+
 typedef struct VinferTensorInfo {
     const char *name;
     const char *type; /* "f32", "f16", "u8", ... */

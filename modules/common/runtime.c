@@ -3,9 +3,9 @@
 #include <ctype.h>
 #include <dlfcn.h>
 #include <link.h>
-#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
+
+#include "common/versioned.h"
 
 typedef struct LibrarySearch {
     const char *stem, *path;
@@ -37,6 +37,8 @@ void *runtime_load(const Runtime *runtime, VinferError *error)
         if (paths[i] && *paths[i] && !(library = dlopen(paths[i], RTLD_LAZY | RTLD_LOCAL)) &&
             !*cause)
             (void)snprintf(cause, sizeof cause, "%s", dlerror());
+    if (!library)
+        library = open_versioned(runtime->stem);
 
     for (const Symbol *symbol = runtime->symbols; library && symbol->name; symbol++) {
         void *address = dlsym(library, symbol->name);
@@ -60,43 +62,6 @@ VinferType type_with_code(const int codes[TYPE_COUNT], int code)
         if (codes[type] == code)
             return type;
     return VINFER_TYPE_OTHER;
-}
-
-void list_add(char *list, size_t size, const char *format, ...)
-{
-    size_t used = strlen(list);
-    if (used && used + 2 < size)
-        used += snprintf(list + used, size - used, ", ");
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(list + used, size - used, format, arguments);
-    va_end(arguments);
-}
-
-bool parse_gpu(const VinferModelConfig *config, int *index)
-{
-    const char *device = config->device;
-    const size_t length = strcspn(device, ":.");
-    if (!(length == 3 && !strncasecmp(device, "gpu", 3)) &&
-        !(length == 4 && !strncasecmp(device, "cuda", 4)))
-        return false;
-    *index = config->device_id;
-    if (!device[length])
-        return true;
-    char *end;
-    const long number = strtol(device + length + 1, &end, 10);
-    *index = (int)number;
-    return isdigit((unsigned char)device[length + 1]) && !*end && number < 1024;
-}
-
-int fail_on_device(const VinferModelConfig *config, const char *devices, VinferError *error)
-{
-    char id[32] = "";
-    if (config->device_id)
-        (void)snprintf(id, sizeof id, " with device_id=%d", config->device_id);
-    return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
-                       "it has no device '%s'%s; its devices are: %s",
-                       config->device ? config->device : "cpu", id, devices);
 }
 
 int fail_on_name(const char *role, const char *name, VinferError *error)

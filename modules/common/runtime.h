@@ -28,7 +28,8 @@ typedef struct Runtime {
 } Runtime;
 
 /* Takes the copy that the process already has, else the one that the build found, else the one on
- * the loader's path. It is never unloaded. Gives the library's handle, or NULL and the reason. */
+ * the loader's path, by its plain or its versioned name. It is never unloaded. Gives the library's
+ * handle, or NULL and the reason. */
 void *runtime_load(const Runtime *runtime, VinferError *error);
 
 /* The path of a loaded library whose file name starts with `stem`, or NULL. */
@@ -39,15 +40,7 @@ enum { TYPE_COUNT = VINFER_TYPE_STRING + 1 };
 /* `codes` holds a runtime's number for each type, or 0. */
 VinferType type_with_code(const int codes[TYPE_COUNT], int code);
 
-/* Adds to a list that is joined by ", ". */
-__attribute__((format(printf, 3, 4))) void list_add(char *list, size_t size, const char *format,
-                                                    ...);
-
-/* Splits "gpu", "cuda" or "cuda:1", in any letter case. False for any other device. */
-bool parse_gpu(const VinferModelConfig *config, int *index);
-
 /* These describe the failure, and give its status. */
-int fail_on_device(const VinferModelConfig *config, const char *devices, VinferError *error);
 int fail_on_name(const char *role, const char *name, VinferError *error);
 int fail_on_rank(const char *name, VinferError *error);
 

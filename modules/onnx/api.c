@@ -1,9 +1,6 @@
 #include "onnx/api.h"
 
-#include <ctype.h>
 #include <pthread.h>
-#include <string.h>
-#include <strings.h>
 
 /* The oldest interface with all that the module calls; every later runtime offers it. */
 enum { API_VERSION = 17 };
@@ -67,71 +64,6 @@ int ort_check_run(OrtStatus *result, VinferError *error)
     const int status = status_of_failed_run(ort->GetErrorMessage(result),
                                             own ? VINFER_ERROR_RUNTIME : VINFER_ERROR_INVALID);
     return ort_check(result, status, error);
-}
-
-/* Lists the providers, and gives the full name of the one called `wanted`, or "". */
-static void find_provider(const char *wanted, char provider[64], char *list, size_t size)
-{
-    char **names;
-    int count;
-    VinferError ignored;
-    provider[0] = list[0] = 0;
-    if (ort_check(ort->GetAvailableProviders(&names, &count), VINFER_ERROR_RUNTIME, &ignored) < 0)
-        return;
-    for (int i = 0; i < count; i++) {
-        const char *end = strstr(names[i], "ExecutionProvider");
-        char device[64] = "";
-        for (size_t at = 0; end && names[i] + at < end && at + 1 < sizeof device; at++)
-            device[at] = (char)tolower((unsigned char)names[i][at]);
-        if (!device[0] || !strcmp(device, "azure")) /* a web service, not a device */
-            continue;
-        list_add(list, size, "%s", device);
-        if (!strcasecmp(device, wanted))
-            (void)snprintf(provider, 64, "%s", names[i]);
-    }
-    ort_check(ort->ReleaseAvailableProviders(names, count), VINFER_OK, &ignored);
-}
-
-void ort_list_devices(char *list, size_t size)
-{
-    char provider[64];
-    find_provider("", provider, list, size);
-}
-
-/* TF32 has 10 bits of mantissa, which precision=exact does not allow. */
-static int append_cuda(OrtSessionOptions *options, const char *id, VinferError *error)
-{
-    static const char *const keys[] = {"device_id", "use_tf32"};
-    const char *const values[] = {id, "0"};
-    OrtCUDAProviderOptionsV2 *cuda = NULL;
-    OrtStatus *result = ort->CreateCUDAProviderOptions(&cuda);
-    if (!result)
-        result = ort->UpdateCUDAProviderOptions(cuda, keys, values, 2);
-    if (!result)
-        result = ort->SessionOptionsAppendExecutionProvider_CUDA_V2(options, cuda);
-    if (cuda)
-        ort->ReleaseCUDAProviderOptions(cuda);
-    return ort_check(result, VINFER_ERROR_UNSUPPORTED, error);
-}
-
-int ort_choose_device(OrtSessionOptions *options, const VinferModelConfig *config,
-                      VinferError *error)
-{
-    if (!config->device)
-        return VINFER_OK;
-    int index = config->device_id;
-    const bool cuda = parse_gpu(config, &index);
-    char provider[64], devices[256], id[16];
-    find_provider(cuda ? "cuda" : config->device, provider, devices, sizeof devices);
-    if (!provider[0])
-        return fail_on_device(config, devices, error);
-    (void)snprintf(id, sizeof id, "%d", index);
-    if (cuda)
-        return append_cuda(options, id, error);
-    const char *key = "device_id", *value = id;
-    return ort_check(
-        ort->SessionOptionsAppendExecutionProvider(options, provider, &key, &value, index != 0),
-        VINFER_ERROR_UNSUPPORTED, error);
 }
 
 #define CODE(ours, theirs) [VINFER_TYPE_##ours] = ONNX_TENSOR_ELEMENT_DATA_TYPE_##theirs

@@ -1,4 +1,4 @@
-/* ONNX Runtime, loaded on first need, and its devices. */
+/* ONNX Runtime, loaded on first need. */
 #pragma once
 
 #include <onnxruntime_c_api.h>
@@ -17,11 +17,6 @@ int ort_check(OrtStatus *result, int status, VinferError *error);
 
 /* The same for Run, with the status that module.h asks for. */
 int ort_check_run(OrtStatus *result, VinferError *error);
-
-/* The execution providers of this build, by their short names. */
-void ort_list_devices(char *list, size_t size);
-int ort_choose_device(OrtSessionOptions *options, const VinferModelConfig *config,
-                      VinferError *error);
 
 ONNXTensorElementDataType ort_type_code(VinferType type);
 VinferType ort_type_from_code(ONNXTensorElementDataType code);

@@ -1,8 +1,9 @@
-/* The ONNX Runtime backend. Its contexts share one session, whose Run is safe from any thread. */
+/* The ONNX Runtime backend. Its contexts share its sessions, whose Run is safe from any thread. */
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "onnx/api.h"
+#include "onnx/providers.h"
 
 #define CHECK(call) TRY(ort_check(call, VINFER_ERROR_RUNTIME, error))
 
@@ -11,14 +12,18 @@ typedef struct Settings {
 } Settings;
 
 typedef struct Model {
+    const VinferModelConfig *config;
+    Provider provider;
     OrtSession *session;
+    pthread_mutex_t lock;
+    OrtSession *fast_session; /* under the lock; made on first need: see providers.h */
     OrtMemoryInfo *memory;
     const char *precision;
     Ports inputs, outputs;
 } Model;
 
 typedef struct Context {
-    const Model *model;
+    Model *model;
     Ports outputs;
     OrtValue *values[]; /* the inputs, then the outputs */
 } Context;
@@ -36,8 +41,18 @@ static int probe(VinferRuntimeInfo *info, VinferError *error)
 {
     TRY(ort_load(error));
     (void)snprintf(info->version, sizeof info->version, "%s", ort_version);
-    ort_list_devices(info->devices, sizeof info->devices);
+    DeviceList list = {0};
+    providers_list(&list);
+    devices_join(&list, info->devices, sizeof info->devices);
     return VINFER_OK;
+}
+
+static int list_devices(VinferDevice *devices, VinferError *error)
+{
+    TRY(ort_load(error));
+    DeviceList list = {0};
+    providers_list(&list);
+    return devices_copy(devices, &list);
 }
 
 static int describe_shape(VinferTensor *tensor, const OrtTensorTypeAndShapeInfo *shape,
@@ -121,9 +136,10 @@ static int describe_model(Model *model, const VinferModelConfig *config, VinferE
     return VINFER_OK;
 }
 
-static int create_session(Model *model, OrtSessionOptions *choices, const VinferModelConfig *config,
-                          VinferError *error)
+static int load_session(OrtSession **session, OrtSessionOptions *choices, const Model *model,
+                        const VinferRun *first_run, VinferError *error)
 {
+    const VinferModelConfig *config = model->config;
     const int threads = ((const Settings *)config->settings)->threads_per_operation;
     CHECK(ort->SetIntraOpNumThreads(choices, threads ? threads : config->threads));
     /* A spinning thread would take a core from the decoder. */
@@ -132,29 +148,39 @@ static int create_session(Model *model, OrtSessionOptions *choices, const Vinfer
     /* It would keep a block of all the activations for each shape that has run, beside the arena.
      */
     CHECK(ort->DisableMemPattern(choices));
-    TRY(ort_choose_device(choices, config, error));
+    TRY(provider_append(choices, &model->provider, config, first_run, error));
     /* From memory, external data would be sought in the working directory. */
-    return ort_check(
-        config->external_data
-            ? ort->CreateSession(ort_environment, config->path, choices, &model->session)
-            : ort->CreateSessionFromArray(ort_environment, config->data.data, config->data.size,
-                                          choices, &model->session),
-        VINFER_ERROR_UNSUPPORTED, error);
+    return ort_check(config->external_data
+                         ? ort->CreateSession(ort_environment, config->path, choices, session)
+                         : ort->CreateSessionFromArray(ort_environment, config->data.data,
+                                                       config->data.size, choices, session),
+                     VINFER_ERROR_UNSUPPORTED, error);
+}
+
+/* `first_run` is as for provider_append. */
+static int create_session(OrtSession **session, const Model *model, const VinferRun *first_run,
+                          VinferError *error)
+{
+    OrtSessionOptions *choices;
+    CHECK(ort->CreateSessionOptions(&choices));
+    const int status = load_session(session, choices, model, first_run, error);
+    ort->ReleaseSessionOptions(choices);
+    return status;
 }
 
 static int prepare(Model *model, const VinferModelConfig *config, VinferError *error)
 {
-    OrtSessionOptions *choices;
     CHECK(ort->CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &model->memory));
-    CHECK(ort->CreateSessionOptions(&choices));
-    const int status = create_session(model, choices, config, error);
-    ort->ReleaseSessionOptions(choices);
-    return status < 0 ? status : describe_model(model, config, error);
+    TRY(provider_choose(&model->provider, config, error));
+    TRY(create_session(&model->session, model, NULL, error));
+    return describe_model(model, config, error);
 }
 
 static void close_model(void *opaque)
 {
     Model *model = opaque;
+    pthread_mutex_destroy(&model->lock);
+    ort->ReleaseSession(model->fast_session);
     ort->ReleaseSession(model->session);
     ort->ReleaseMemoryInfo(model->memory);
     ports_free(&model->inputs);
@@ -166,9 +192,10 @@ static int open_model(void **opaque, const VinferModelConfig *config, VinferMode
                       VinferError *error)
 {
     TRY(ort_load(error));
-    Model *model = calloc(1, sizeof *model);
+    Model *model = malloc(sizeof *model);
     if (!model)
         return OUT_OF_MEMORY(error);
+    *model = (Model){.config = config, .lock = PTHREAD_MUTEX_INITIALIZER};
     const int status = prepare(model, config, error);
     if (status < 0) {
         close_model(model);
@@ -197,7 +224,7 @@ static void close_context(void *opaque)
 
 static int open_context(void **opaque, void *opaque_model, VinferError *error)
 {
-    const Model *model = opaque_model;
+    Model *model = opaque_model;
     const int count = model->inputs.count + model->outputs.count;
     Context *context = calloc(1, sizeof *context + count * sizeof *context->values);
     if (!context)
@@ -223,12 +250,32 @@ static int view_output(VinferTensor *output, OrtValue *value, VinferError *error
     return status;
 }
 
+/* Also sets the run's precision. */
+static int choose_session(OrtSession **session, Model *model, VinferRun *run, VinferError *error)
+{
+    const char *fast_precision = provider_fast_precision(&model->provider);
+    *session = model->session;
+    run->precision = model->precision;
+    if (!fast_precision || run->exact || run->is_trial)
+        return VINFER_OK;
+    if (!strcmp(model->precision, "f32"))
+        run->precision = fast_precision;
+    pthread_mutex_lock(&model->lock);
+    const int status =
+        model->fast_session ? VINFER_OK : create_session(&model->fast_session, model, run, error);
+    *session = model->fast_session;
+    pthread_mutex_unlock(&model->lock);
+    return status;
+}
+
 static int run_model(void *opaque, VinferRun *run, VinferError *error)
 {
     Context *context = opaque;
     const Model *model = context->model;
     OrtValue **inputs = context->values, **outputs = inputs + model->inputs.count;
     TRY(check_run_inputs(run, &model->inputs, error));
+    OrtSession *session;
+    TRY(choose_session(&session, context->model, run, error));
     release_values(context);
     for (int i = 0; i < model->inputs.count; i++) {
         const VinferTensor *input = &run->inputs[i];
@@ -236,14 +283,13 @@ static int run_model(void *opaque, VinferRun *run, VinferError *error)
                                                   input->shape, input->rank,
                                                   ort_type_code(input->type), &inputs[i]));
     }
-    TRY(ort_check_run(ort->Run(model->session, NULL, model->inputs.names,
-                               (const OrtValue *const *)inputs, model->inputs.count,
-                               model->outputs.names, model->outputs.count, outputs),
+    TRY(ort_check_run(ort->Run(session, NULL, model->inputs.names, (const OrtValue *const *)inputs,
+                               model->inputs.count, model->outputs.names, model->outputs.count,
+                               outputs),
                       error));
     for (int i = 0; i < model->outputs.count; i++)
         TRY(view_output(&context->outputs.tensors[i], outputs[i], error));
     run->outputs = context->outputs.tensors;
-    run->precision = model->precision;
     return VINFER_OK;
 }
 
@@ -258,4 +304,5 @@ const VinferBackend vinfer_module = {
     .open_context = open_context,
     .close_context = close_context,
     .run = run_model,
+    .list_devices = list_devices,
 };

@@ -1,6 +1,10 @@
-/* A model on OpenVINO. It is compiled for each input shape, as static shapes run fastest. */
+/* A model on OpenVINO. It is compiled for each input shape, as static shapes run fastest.
+ *
+ * That takes milliseconds on the CPU, and seconds to minutes on any other device. So trial runs
+ * stay on the CPU, short batches are padded, and what a device has compiled is kept on disk. */
 #pragma once
 
+#include <limits.h>
 #include <pthread.h>
 
 #include "openvino/api.h"
@@ -15,6 +19,7 @@ enum { MAX_PROPERTIES = 11 };
 typedef struct Variant {
     struct Variant *next; /* used less recently */
     int exact;
+    bool on_cpu;
     OvCompiled *compiled;
     int streams;
     const char *precision;
@@ -29,8 +34,9 @@ typedef struct Variant {
 typedef struct Model {
     const VinferModelConfig *config;
     char device[128];
-    bool on_cpu;
-    char *property_text; /* holds the user's properties */
+    bool on_cpu, tries_on_cpu;
+    char cache[PATH_MAX]; /* the folder for what a device compiles; empty if there is none */
+    char *property_text;  /* holds the user's properties */
     const char *properties[MAX_PROPERTIES][2];
     int property_count;
 

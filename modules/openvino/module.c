@@ -2,8 +2,11 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "common/devices.h"
 #include "openvino/model.h"
+#include "user_cache.h"
 
 /* How one input reaches the request. */
 typedef struct Binding {
@@ -23,7 +26,7 @@ static const VinferOption options[] = {
     {.name = "cache_dir",
      .type = VINFER_OPTION_STRING,
      .offset = offsetof(Settings, cache_dir),
-     .help = "folder that keeps compiled models from one run to the next"},
+     .help = "folder that keeps compiled models; the user's cache for a GPU or NPU"},
     {.name = "properties",
      .type = VINFER_OPTION_STRING,
      .offset = offsetof(Settings, properties),
@@ -31,31 +34,59 @@ static const VinferOption options[] = {
     {0},
 };
 
-static void list_devices(const OvCore *core, char *list, size_t size)
+static void find_devices(DeviceList *list, const OvCore *core)
 {
     OvDevices devices = {0};
-    list[0] = 0;
+    bool has_gpu = false, has_npu = false;
     if (ov.core_get_available_devices(core, &devices))
         return;
-    for (size_t i = 0; i < devices.count; i++)
-        list_add(list, size, "%s", devices.names[i]);
+    for (size_t i = 0; i < devices.count; i++) {
+        char *product = NULL;
+        ov.core_get_property(core, devices.names[i], "FULL_DEVICE_NAME", &product);
+        devices_add(list, devices.names[i], product ? product : "");
+        ov.free(product);
+        has_gpu |= !strncmp(devices.names[i], "GPU", 3);
+        has_npu |= !strncmp(devices.names[i], "NPU", 3);
+    }
     ov.available_devices_free(&devices);
+    if (!has_gpu)
+        devices_add_missing(list, "GPU",
+                            "for Intel's, install its OpenCL driver, intel-opencl-icd, and join "
+                            "the group render");
+    if (!has_npu)
+        devices_add_missing(list, "NPU",
+                            "for Intel's, install its linux-npu-driver and Level Zero, libze1");
+}
+
+static int load_and_find_devices(DeviceList *list, VinferError *error)
+{
+    OvCore *core;
+    TRY(ov_load(error));
+    if (ov.core_create(&core))
+        return ov_fail(VINFER_ERROR_RUNTIME, error);
+    find_devices(list, core);
+    ov.core_free(core);
+    return VINFER_OK;
+}
+
+static int list_devices(VinferDevice *devices, VinferError *error)
+{
+    DeviceList list = {0};
+    TRY(load_and_find_devices(&list, error));
+    return devices_copy(devices, &list);
 }
 
 static int probe(VinferRuntimeInfo *info, VinferError *error)
 {
     OvVersion version;
-    OvCore *core;
-    TRY(ov_load(error));
+    DeviceList list = {0};
+    TRY(load_and_find_devices(&list, error));
+    devices_join(&list, info->devices, sizeof info->devices);
     if (ov.get_openvino_version(&version))
         return ov_fail(VINFER_ERROR_RUNTIME, error);
     (void)snprintf(info->version, sizeof info->version, "%.*s", (int)strcspn(version.build, "-"),
                    version.build);
     ov.version_free(&version);
-    if (ov.core_create(&core))
-        return ov_fail(VINFER_ERROR_RUNTIME, error);
-    list_devices(core, info->devices, sizeof info->devices);
-    ov.core_free(core);
     return VINFER_OK;
 }
 
@@ -90,12 +121,15 @@ static int choose_device(Model *model, VinferError *error)
                        config->device_id);
 
     char devices[256];
-    list_devices(model->core, devices, sizeof devices);
+    DeviceList list = {0};
+    find_devices(&list, model->core);
+    devices_join(&list, devices, sizeof devices);
+    model->tries_on_cpu = is_listed("CPU", devices);
     const char *colon = strchr(device, ':');
     bool exists = !strcmp(device, "AUTO");
     for (const char *at = colon ? colon + 1 : device; at && !exists; at = strchr(at, ','))
         exists = is_listed(at += *at == ',', devices);
-    return exists ? VINFER_OK : fail_on_device(config, devices, error);
+    return exists ? VINFER_OK : fail_on_device(config, &list, error);
 }
 
 static int parse_properties(Model *model, const char *text, VinferError *error)
@@ -141,15 +175,28 @@ static void close_model(void *opaque)
     free(model);
 }
 
+/* The CPU has a cache only if the user asks for one. */
+static int choose_cache(Model *model, const char *folder, VinferError *error)
+{
+    if (model->on_cpu)
+        return folder && ov.core_set_property(model->core, NULL, "CACHE_DIR", folder, NULL)
+                   ? ov_fail(VINFER_ERROR_IO, error)
+                   : VINFER_OK;
+    if (folder)
+        (void)snprintf(model->cache, sizeof model->cache, "%s", folder);
+    else if (!user_cache_path(model->cache, "openvino") || !make_folders(model->cache) ||
+             access(model->cache, W_OK))
+        model->cache[0] = 0;
+    return VINFER_OK;
+}
+
 static int prepare(Model *model, VinferError *error)
 {
     const Settings *settings = model->config->settings;
     if (ov.core_create(&model->core))
         return ov_fail(VINFER_ERROR_RUNTIME, error);
-    if (settings->cache_dir &&
-        ov.core_set_property(model->core, NULL, "CACHE_DIR", settings->cache_dir, NULL))
-        return ov_fail(VINFER_ERROR_IO, error);
     TRY(choose_device(model, error));
+    TRY(choose_cache(model, settings->cache_dir, error));
     if (settings->properties)
         TRY(parse_properties(model, settings->properties, error));
     return model_read(model, error);
@@ -301,4 +348,5 @@ const VinferBackend vinfer_module = {
     .open_context = open_context,
     .close_context = close_context,
     .run = run_model,
+    .list_devices = list_devices,
 };

@@ -34,12 +34,19 @@ static int64_t pixels_of(const VinferTensor *input)
     return count / (last[0] < last[2] ? last[0] : last[2]);
 }
 
-/* One for each request in flight, with the threads divided among them. */
-static int streams_for(const Model *model, const VinferTensor *inputs, int contexts)
+static bool runs_on_cpu(const Model *model, const VinferRun *run)
 {
-    if (model->on_cpu && pixels_of(inputs) > MAX_PIXELS_FOR_STREAMS)
+    return model->on_cpu || (run->is_trial && model->tries_on_cpu);
+}
+
+/* On the CPU, one for each request in flight, with the threads divided among them. */
+static int streams_for(const Model *model, const Variant *variant, int contexts)
+{
+    if (!variant->on_cpu)
+        return model->config->contexts;
+    if (pixels_of(variant->inputs) > MAX_PIXELS_FOR_STREAMS)
         return 1;
-    return model->on_cpu && contexts > model->config->threads ? model->config->threads : contexts;
+    return contexts > model->config->threads ? model->config->threads : contexts;
 }
 
 bool variant_suits(const Variant *variant, const Model *model, const VinferRun *run)
@@ -54,8 +61,8 @@ bool variant_suits(const Variant *variant, const Model *model, const VinferRun *
             if (compiled->shape[axis] != given->shape[axis])
                 return false;
     }
-    return variant->exact == run->exact &&
-           variant->streams == streams_for(model, variant->inputs, run->contexts);
+    return variant->exact == run->exact && variant->on_cpu == runs_on_cpu(model, run) &&
+           variant->streams == streams_for(model, variant, run->contexts);
 }
 
 /* Scalars are left as the model declares them: the C interface takes a rank of 0 for an open one.
@@ -107,24 +114,26 @@ static int compile(const Model *model, Variant *variant, VinferError *error)
     /* Of two values for a key, the later wins. */
     const char *pairs[2 * PAIRS] = {0}, **next = pairs;
 #define SET(key, value) (*next++ = (key), *next++ = (value))
-    if (model->on_cpu) {
+    if (variant->on_cpu) {
         SET("NUM_STREAMS", streams);
         SET("INFERENCE_NUM_THREADS", threads);
         SET("ENABLE_CPU_PINNING", "NO"); /* the decoder and the encoder share these cores */
+    } else if (model->cache[0]) {
+        SET("CACHE_DIR", model->cache);
     }
     if (variant->exact) {
         SET("EXECUTION_MODE_HINT", "ACCURACY");
-        if (model->on_cpu || !strncmp(model->device, "GPU", 3))
+        if (variant->on_cpu || !strncmp(model->device, "GPU", 3))
             SET("INFERENCE_PRECISION_HINT", "f32");
     }
-    for (int i = 0; i < model->property_count; i++)
+    for (int i = 0; i < model->property_count && variant->on_cpu == model->on_cpu; i++)
         SET(model->properties[i][0], model->properties[i][1]);
 #undef SET
 #define EIGHT(p) (p)[0], (p)[1], (p)[2], (p)[3], (p)[4], (p)[5], (p)[6], (p)[7]
     _Static_assert(2 * PAIRS == 32, "the call below passes every pair");
-    if (ov.core_compile_model(model->core, model->graph, model->device, next - pairs,
-                              &variant->compiled, EIGHT(pairs), EIGHT(pairs + 8), EIGHT(pairs + 16),
-                              EIGHT(pairs + 24)))
+    if (ov.core_compile_model(model->core, model->graph, variant->on_cpu ? "CPU" : model->device,
+                              next - pairs, &variant->compiled, EIGHT(pairs), EIGHT(pairs + 8),
+                              EIGHT(pairs + 16), EIGHT(pairs + 24)))
         return ov_fail_in_run(VINFER_ERROR_UNSUPPORTED, error);
     variant->precision = precision_of(variant->compiled);
     return VINFER_OK;
@@ -155,8 +164,8 @@ static void drop_idle(Model *model)
     }
 }
 
-/* A short batch, as at the end of a stream, is padded to one that is already compiled, until the
- * time lost to padding would have paid for compiling. */
+/* A short batch, as at the end of a stream, is padded to one that is already compiled: on the
+ * CPU, only until the time lost to padding would have paid for compiling. */
 static Variant **find_variant(Model *model, const VinferRun *run)
 {
     const int64_t batch = batch_of(run->inputs);
@@ -172,7 +181,7 @@ static Variant **find_variant(Model *model, const VinferRun *run)
     Variant *larger = *best;
     larger->padding_seconds +=
         larger->run_seconds * (1 - (double)batch / (double)batch_of(larger->inputs));
-    if (run->may_pad && larger->padding_seconds <= larger->compile_seconds)
+    if (run->may_pad && (!larger->on_cpu || larger->padding_seconds <= larger->compile_seconds))
         return best;
     larger->padding_seconds = 0;
     return NULL;
@@ -186,7 +195,8 @@ static int add_variant(Variant **variant, Model *model, const VinferRun *run, Vi
         return OUT_OF_MEMORY(error);
     memcpy(added->inputs, run->inputs, model->inputs.count * sizeof *added->inputs);
     added->exact = run->exact;
-    added->streams = streams_for(model, added->inputs, run->contexts);
+    added->on_cpu = runs_on_cpu(model, run);
+    added->streams = streams_for(model, added, run->contexts);
     const double start = seconds_now();
     const int status = compile(model, added, error);
     added->compile_seconds = seconds_now() - start;

@@ -9,6 +9,7 @@ TfApi tf;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool loaded;
+static void (*allow_tf32)(bool allowed);
 
 /* Part of the log goes through Abseil, which that variable does not reach. Its switch is a C++
  * function in a namespace named after the release, which the build looks up. */
@@ -46,6 +47,11 @@ static int load(VinferError *error)
         return VINFER_ERROR_UNSUPPORTED;
     if (quiet)
         quieten_abseil(library);
+    /* enable_tensor_float_32_execution has no C name. It has been in two namespaces. */
+    *(void **)&allow_tf32 = dlsym(library, "_ZN3tsl32enable_tensor_float_32_executionEb");
+    if (!allow_tf32)
+        *(void **)&allow_tf32 =
+            dlsym(library, "_ZN10tensorflow32enable_tensor_float_32_executionEb");
     loaded = true;
     return VINFER_OK;
 }
@@ -56,6 +62,13 @@ int tf_load(VinferError *error)
     const int status = loaded ? VINFER_OK : load(error);
     pthread_mutex_unlock(&lock);
     return status;
+}
+
+bool tf_forbid_tf32(void)
+{
+    if (allow_tf32)
+        allow_tf32(false);
+    return allow_tf32 != NULL;
 }
 
 int tf_check(const TF_Status *result, int status, VinferError *error)

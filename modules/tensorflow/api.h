@@ -29,6 +29,9 @@ extern TfApi tf; /* valid once tf_load has succeeded */
 
 int tf_load(VinferError *error);
 
+/* For the whole process, from now on. False if this TensorFlow has no such switch. */
+bool tf_forbid_tf32(void);
+
 /* VINFER_OK, or `status` with the message of the call that set `result`. */
 int tf_check(const TF_Status *result, int status, VinferError *error);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/devices.h"
 #include "tensorflow/api.h"
 
 typedef struct Settings {
@@ -13,6 +14,7 @@ typedef struct Model {
     TF_Status *result; /* for opening and closing */
     TF_Graph *graph;
     TF_Session *session;
+    bool on_gpu;
     Ports inputs, outputs;
     TF_Output *ends; /* in the graph: those of the inputs, then of the outputs */
 } Model;
@@ -101,46 +103,66 @@ static int create_session(Model *model, const VinferModelConfig *config, VinferE
     return status;
 }
 
-/* Lists the session's devices, and tells whether one is `wanted`, such as "/device:GPU:0". */
-static bool find_device(const Model *model, const char *wanted, char *list, size_t size)
+static void find_devices(DeviceList *list, const Model *model)
 {
     TF_DeviceList *devices = tf.SessionListDevices(model->session, model->result);
-    bool found = false;
-    list[0] = 0;
+    bool has_gpu = false;
     for (int i = 0; i < tf.DeviceListCount(devices); i++) {
         const char *name = tf.DeviceListName(devices, i, model->result);
         if (!name || !(name = strstr(name, "/device:")))
             continue;
-        list_add(list, size, "%s", name + strlen("/device:"));
-        found |= !strcmp(name, wanted);
+        devices_add(list, name += strlen("/device:"), "");
+        has_gpu |= !strncmp(name, "GPU", 3);
     }
     tf.DeleteDeviceList(devices);
-    return found;
+    if (!has_gpu)
+        devices_add_missing(list, "GPU",
+                            "install NVIDIA's driver, and a libtensorflow that is built for CUDA");
 }
 
-static int probe(VinferRuntimeInfo *info, VinferError *error)
+static int load_and_find_devices(DeviceList *list, VinferError *error)
 {
     TRY(tf_load(error));
-    (void)snprintf(info->version, sizeof info->version, "%s", tf.Version());
     Model *model = new_model();
     if (!model)
         return OUT_OF_MEMORY(error);
     const int status = create_session(model, NULL, error);
     if (status >= 0)
-        find_device(model, "", info->devices, sizeof info->devices);
+        find_devices(list, model);
     close_model(model);
     return status;
 }
 
+static int list_devices(VinferDevice *devices, VinferError *error)
+{
+    DeviceList list = {0};
+    TRY(load_and_find_devices(&list, error));
+    return devices_copy(devices, &list);
+}
+
+static int probe(VinferRuntimeInfo *info, VinferError *error)
+{
+    DeviceList list = {0};
+    TRY(load_and_find_devices(&list, error));
+    (void)snprintf(info->version, sizeof info->version, "%s", tf.Version());
+    devices_join(&list, info->devices, sizeof info->devices);
+    return VINFER_OK;
+}
+
 static int import_graph(Model *model, const VinferModelConfig *config, VinferError *error)
 {
-    char device[32] = "/device:CPU:0", devices[256];
+    char device[32] = "/device:CPU:0";
     int index = -1;
-    if (config->device)
+    if ((model->on_gpu = config->device != NULL))
         (void)snprintf(device, sizeof device, "/device:GPU:%d",
                        parse_gpu(config, &index) ? index : -1);
-    if (!find_device(model, device, devices, sizeof devices))
-        return fail_on_device(config, devices, error);
+    DeviceList list = {0};
+    bool exists = false;
+    find_devices(&list, model);
+    for (int i = 0; i < list.count; i++)
+        exists |= !strcmp(list.items[i].name, device + strlen("/device:"));
+    if (!exists)
+        return fail_on_device(config, &list, error);
 
     TF_ImportGraphDefOptions *choices = tf.NewImportGraphDefOptions();
     tf.ImportGraphDefOptionsSetDefaultDevice(choices, device);
@@ -287,13 +309,14 @@ static int run_model(void *opaque, VinferRun *run, VinferError *error)
         if (!inputs[i])
             return OUT_OF_MEMORY(error);
     }
+    const bool may_be_tf32 = model->on_gpu && !(run->exact && tf_forbid_tf32());
     tf.SessionRun(model->session, NULL, model->ends, inputs, input_count, model->ends + input_count,
                   outputs, model->outputs.count, NULL, 0, NULL, context->result);
     TRY(tf_check_run(context->result, error));
     for (int i = 0; i < model->outputs.count; i++)
         TRY(view_output(&context->outputs.tensors[i], outputs[i], error));
     run->outputs = context->outputs.tensors;
-    run->precision = run->input.type == VINFER_TYPE_F16 ? "f16" : "f32";
+    run->precision = run->input.type == VINFER_TYPE_F16 ? "f16" : may_be_tf32 ? "tf32" : "f32";
     return VINFER_OK;
 }
 
@@ -308,4 +331,5 @@ const VinferBackend vinfer_module = {
     .open_context = open_context,
     .close_context = close_context,
     .run = run_model,
+    .list_devices = list_devices,
 };

@@ -48,6 +48,12 @@ static int probe(VinferRuntimeInfo *info, VinferError *error)
     return shim.probe(info, error);
 }
 
+static int list_devices(VinferDevice *devices, VinferError *error)
+{
+    TRY(load_shim(error));
+    return shim.list_devices(devices, error);
+}
+
 static int open_model(void **model, const VinferModelConfig *config, VinferModelInfo *info,
                       VinferError *error)
 {
@@ -86,4 +92,5 @@ const VinferBackend vinfer_module = {
     .open_context = open_context,
     .close_context = close_context,
     .run = run_model,
+    .list_devices = list_devices,
 };

@@ -16,6 +16,7 @@
 #include <sstream>
 
 extern "C" {
+#include "common/devices.h"
 #include "common/ports.h"
 }
 
@@ -105,20 +106,33 @@ bool has_xpu()
 #endif
 }
 
-void list_devices(char *list, size_t size)
+DeviceList find_devices()
 {
-    (void)snprintf(list, size, "cpu");
-    for (int i = 0; i < gpu_count(); i++)
-        list_add(list, size, "cuda:%d", i);
+    DeviceList list{};
+    devices_add(&list, "cpu", "");
+    if (devices_add_cuda(&list, loaded_library("libtorch_cuda")) && !gpu_count()) {
+        list.count = 1;
+        devices_add_missing(&list, "cuda", "update NVIDIA's driver: LibTorch cannot use this one");
+    }
     if (has_xpu())
-        list_add(list, size, "xpu");
+        devices_add(&list, "xpu", "");
+    return list;
+}
+
+int list_devices(VinferDevice *devices, VinferError *error)
+{
+    return guarded(VINFER_ERROR_RUNTIME, error, [&] {
+        const DeviceList list = find_devices();
+        return devices_copy(devices, &list);
+    });
 }
 
 int probe(VinferRuntimeInfo *info, VinferError *error)
 {
     return guarded(VINFER_ERROR_RUNTIME, error, [&] {
         (void)snprintf(info->version, sizeof info->version, "%s", TORCH_VERSION);
-        list_devices(info->devices, sizeof info->devices);
+        const DeviceList list = find_devices();
+        devices_join(&list, info->devices, sizeof info->devices);
         return VINFER_OK;
     });
 }
@@ -131,16 +145,17 @@ int choose_device(Model &model, VinferError *error)
         return VINFER_OK;
     if (parse_gpu(config, &index) && index < gpu_count()) {
         model.device = c10::Device(c10::kCUDA, static_cast<c10::DeviceIndex>(index));
-        at::globalContext().setAllowTF32CuDNN(false); // it is narrower than f32
+        // TF32 is narrower than f32. The switches are the process's, so no run may turn them on.
+        at::globalContext().setAllowTF32CuDNN(false);
+        at::globalContext().setAllowTF32CuBLAS(false);
         return VINFER_OK;
     }
     if (!strcasecmp(config->device, "xpu") && has_xpu()) {
         model.device = c10::Device(c10::kXPU, static_cast<c10::DeviceIndex>(config->device_id));
         return VINFER_OK;
     }
-    char devices[256];
-    list_devices(devices, sizeof devices);
-    return fail_on_device(config, devices, error);
+    const DeviceList list = find_devices();
+    return fail_on_device(config, &list, error);
 }
 
 // Loading already runs a module's __setstate__, so the source is searched before that. This stops
@@ -345,6 +360,7 @@ void vinfer_torch_shim(VinferBackend *calls)
 {
     torch::jit::setPrintHandler([](const std::string &) {}); // standard output may carry video
     calls->probe = probe;
+    calls->list_devices = list_devices;
     calls->open = open_model;
     calls->close = [](void *model) { delete static_cast<Model *>(model); };
     calls->open_context = open_context;

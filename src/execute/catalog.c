@@ -45,3 +45,26 @@ int vinfer_backend_probe(const char *name, VinferRuntimeInfo *info, VinferError 
     TRY(backend_find(&backend, name, error));
     return backend_probe(backend, info, error ? error : &spare);
 }
+
+int vinfer_backend_devices(const char *name, VinferDevice devices[VINFER_MAX_DEVICES],
+                           VinferError *error)
+{
+    const VinferBackend *backend;
+    VinferError spare;
+    if (!name || !devices)
+        return VINFER_FAIL(error, VINFER_ERROR_USAGE,
+                           "vinfer_backend_devices needs a name, and a place for its result");
+    memset(devices, 0, VINFER_MAX_DEVICES * sizeof *devices);
+    TRY(backend_find(&backend, name, error));
+    if (backend->abi >= 2 && backend->list_devices)
+        return backend_list_devices(backend, devices, error ? error : &spare);
+
+    VinferRuntimeInfo info;
+    TRY(vinfer_backend_probe(name, &info, error));
+    int count = 0;
+    for (char *rest = info.devices, *device;
+         count < VINFER_MAX_DEVICES && (device = strtok_r(rest, ",", &rest)); count++)
+        (void)snprintf(devices[count].name, sizeof devices->name, "%s",
+                       device + strspn(device, " "));
+    return count;
+}

@@ -28,6 +28,13 @@ int network_open_context(NetworkContext **context, Network *network, VinferError
     return status;
 }
 
+int network_open_trial(NetworkContext **context, Network *network, VinferError *error)
+{
+    TRY(network_open_context(context, network, error));
+    (*context)->is_trial = true;
+    return VINFER_OK;
+}
+
 void network_close_context(NetworkContext **context)
 {
     if (!*context)
@@ -316,6 +323,7 @@ int network_run_batch(NetworkContext *context, bool exact, const char **precisio
     VinferRun run = {.inputs = inputs,
                      .input_count = context->network->info.input_count,
                      .exact = exact,
+                     .is_trial = context->is_trial,
                      .contexts = atomic_load(&context->network->contexts)};
     const int status = run_batch(context, &run, inputs, error);
     *precision = run.precision;
@@ -327,7 +335,7 @@ int network_run(NetworkContext *context, bool exact, VinferError *error)
     VinferError spare;
     const char *precision;
     TRY(network_run_batch(context, exact, &precision, error ? error : &spare));
-    network_note_precision(context->network, precision);
+    network_note_precision(context, precision);
     return VINFER_OK;
 }
 

@@ -41,6 +41,7 @@ struct Network {
 struct NetworkContext {
     Network *network;
     void *runtime; /* the executor's own context */
+    bool is_trial;
 
     /* The request: each input as one item, and its data for all of them. */
     VinferTensor item_inputs[MAX_PORTS], batch_inputs[MAX_PORTS];
@@ -70,4 +71,5 @@ int network_run_batch(NetworkContext *context, bool exact, const char **precisio
 
 /* network.c */
 
-void network_note_precision(Network *network, const char *precision);
+/* Counts a run's arithmetic as used, unless it was a trial. */
+void network_note_precision(const NetworkContext *context, const char *precision);

@@ -179,12 +179,28 @@ static long precision_bits(const char *precision)
     return strtol(precision + strcspn(precision, "0123456789"), NULL, 10);
 }
 
-void network_note_precision(Network *network, const char *precision)
+/* A CPU runs a model in its own types, so only a device's narrower arithmetic is news. */
+static void tell_if_inexact(const Network *network, const char *precision)
 {
+    const BaseSettings *settings = network->config.settings;
+    if (settings->precision == PRECISION_EXACT && network_device(settings) &&
+        strcmp(precision, "f32") != 0)
+        log_message(network->config.log, VINFER_LOG_NOTICE,
+                    "precision=exact cannot be had: %s computes %s in %s on %s; the CPU's native "
+                    "engine is exact",
+                    network->info.backend, network->info.path, precision, network->info.device);
+}
+
+void network_note_precision(const NetworkContext *context, const char *precision)
+{
+    Network *network = context->network;
     const char *narrowest = atomic_load(&network->precision);
-    while (precision && (!narrowest || precision_bits(precision) < precision_bits(narrowest)))
-        if (atomic_compare_exchange_weak(&network->precision, &narrowest, precision))
+    while (precision && !context->is_trial &&
+           (!narrowest || precision_bits(precision) < precision_bits(narrowest)))
+        if (atomic_compare_exchange_weak(&network->precision, &narrowest, precision)) {
+            tell_if_inexact(network, precision);
             return;
+        }
 }
 
 void network_report(Network *network, VinferStats *stats)

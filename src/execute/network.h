@@ -78,6 +78,8 @@ void network_limit_contexts(Network *network, int count);
 void network_report(Network *network, VinferStats *stats);
 
 int network_open_context(NetworkContext **context, Network *network, VinferError *error);
+/* A context for runs that only find out what the model does: see VinferRun.is_trial. */
+int network_open_trial(NetworkContext **context, Network *network, VinferError *error);
 void network_close_context(NetworkContext **context);
 
 /* ---- Whole tensors ---- */

@@ -219,6 +219,14 @@ int backend_find(const VinferBackend **backend, const char *name, VinferError *e
     return describe_missing(name, error);
 }
 
+int backend_list_devices(const VinferBackend *backend, VinferDevice *devices, VinferError *error)
+{
+    pthread_mutex_lock(&loading);
+    const int count = backend->list_devices(devices, error);
+    pthread_mutex_unlock(&loading);
+    return count;
+}
+
 int backend_probe(const VinferBackend *backend, VinferRuntimeInfo *info, VinferError *error)
 {
     pthread_mutex_lock(&loading);

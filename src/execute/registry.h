@@ -35,8 +35,9 @@ extern const KnownModule known_modules[];
 /* NULL for any other backend. */
 const KnownModule *known_module(const char *name);
 
-/* A module's probe and open, made one at a time: two runtimes that cannot share a process look for
- * each other before they load. */
+/* The calls that may load a module's runtime, made one at a time: two runtimes that cannot share a
+ * process look for each other before they load. */
+int backend_list_devices(const VinferBackend *backend, VinferDevice *devices, VinferError *error);
 int backend_probe(const VinferBackend *backend, VinferRuntimeInfo *info, VinferError *error);
 int backend_open(const VinferBackend *backend, void **model, const VinferModelConfig *config,
                  VinferModelInfo *info, VinferError *error);

@@ -171,6 +171,6 @@ int network_run_rows(NetworkContext *context, RowRun *run, VinferError *error)
     error = error ? error : &spare;
     TRY(network->executor.run_rows ? network->executor.run_rows(context->runtime, run, error)
                                    : run_by_tensors(context, run, error));
-    network_note_precision(network, run->precision);
+    network_note_precision(context, run->precision);
     return VINFER_OK;
 }

@@ -258,7 +258,7 @@ int form_find(Signature *signature, VinferError *error)
             .signature = signature,
             .frames = max_int(signature->config.picture->frames / max_int(holders, 1), 1),
             .error = error};
-        TRY(network_open_context(&search.context, signature->network, error));
+        TRY(network_open_trial(&search.context, signature->network, error));
         const int status = find_by_trial(&search, forms, count);
         network_close_context(&search.context);
         TRY(status);

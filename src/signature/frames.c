@@ -45,7 +45,7 @@ static int output_channels(const Signature *signature, int window_channels, Vinf
         return channels;
     static const int sides[] = {64, 192};
     NetworkContext *context;
-    TRY(network_open_context(&context, signature->network, error));
+    TRY(network_open_trial(&context, signature->network, error));
     for (int i = 0; i < COUNT_OF(sides) && !channels; i++) {
         Ports ports;
         Measurement measurement;

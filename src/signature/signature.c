@@ -115,7 +115,7 @@ int signature_read(Signature *signature, const SignatureConfig *config, Network 
     if (!info->measures && !info->refuses_late)
         return VINFER_OK;
     NetworkContext *context;
-    TRY(network_open_context(&context, network, error));
+    TRY(network_open_trial(&context, network, error));
     const int status = check_operators(signature, context, error);
     network_close_context(&context);
     return status;

@@ -97,7 +97,7 @@ int state_sizes_find(Signature *signature, VinferError *error)
         return VINFER_OK;
 
     static const int sides[] = {64, 192};
-    TRY(network_open_context(&search.context, signature->network, error));
+    TRY(network_open_trial(&search.context, signature->network, error));
     int fits = 0;
     for (int i = 0; !fits && i < COUNT_OF(sides); i++) {
         search.side = sides[i];

@@ -161,7 +161,7 @@ int analysis_trial(const Filter *filter, const CropStyle *style, int width, int 
                    NetworkContext **context, VinferError *error)
 {
     VinferTensor *input;
-    TRY(network_open_context(context, filter->network, error));
+    TRY(network_open_trial(context, filter->network, error));
     TRY(analysis_input(filter, *context, 1, width, height, &input, error));
 
     uint8_t gray = 114;

@@ -49,7 +49,7 @@ static void describe_ports(VinferFilter *instance)
 static int measure_reach(const Signature *signature, int *margin, VinferError *error)
 {
     Runner runner = {.signature = signature, .exact = true, .factor = signature->factor};
-    TRY(network_open_context(&runner.context, signature->network, error));
+    TRY(network_open_trial(&runner.context, signature->network, error));
     int status = VINFER_OK;
     *margin = 0;
     for (int axis = 0; axis < AXES && status >= 0 && *margin >= 0; axis++) {

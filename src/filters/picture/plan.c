@@ -207,7 +207,7 @@ static int is_beyond_executor(Filter *filter, const AVFrame *frame, bool *is_slo
     const bool is_fixed = signature->width > 0 && signature->height > 0;
     const int divisor = filter->picture->planes == PLANES_YUV420 ? 2 : 1;
     NetworkContext *context;
-    TRY(network_open_context(&context, filter->network, refusal));
+    TRY(network_open_trial(&context, filter->network, refusal));
     Ports ports;
     Measurement measurement;
     signature_ports(signature, is_fixed ? signature->width : divide_up(frame->width, divisor),
@@ -272,7 +272,7 @@ static int start_plan(FramePlan *plan, FramePlanner *planner, Filter *filter, co
                             .unbounded = format->flags & AV_PIX_FMT_FLAG_FLOAT,
                             .factor = planner->recipe.factor};
     Runner runner = plan->runner;
-    TRY(network_open_context(&runner.context, filter->network, error));
+    TRY(network_open_trial(&runner.context, filter->network, error));
     const int status = fill_plan(plan, planner, filter, &runner, error);
     runner_free(&runner);
     network_close_context(&runner.context);
