@@ -264,6 +264,12 @@ typedef struct VinferImage {
     /* Called once, on any thread, when the planes are no longer needed. */
     void (*release)(void *owner);
     void *owner;
+
+    int aspect_num, aspect_den; /* a pixel's width to its height; 0 where unknown */
+    /* What has been found in it, and by how many detectors. Neither is to be read, but only to be
+     * taken from one filter's result to the next filter, which copies them. */
+    VinferBinary detections;
+    int detectors;
 } VinferImage;
 
 /* What comes out for images of one kind. Made only by the library, which may add fields. */
@@ -273,6 +279,7 @@ typedef struct VinferOutput {
     /* What settings such as `memory` decided that can change the pixels, such as the tiles, as text
      * to compare with another run's. Empty where they decided nothing. */
     const char *decisions;
+    int aspect_num, aspect_den; /* as in VinferImage */
 } VinferOutput;
 
 /* Optional: prepares an open filter for images with the size, format and colour of `like`, whose

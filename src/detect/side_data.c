@@ -418,9 +418,38 @@ int side_data_detectors(const AVFrame *frame)
     return entry ? (int)av_clip64(strtol(entry->value, NULL, 10), 0, INT16_MAX) : 0;
 }
 
+static int set_detectors(AVFrame *frame, int count, VinferError *error)
+{
+    if (av_dict_set_int(&frame->metadata, DETECTORS_KEY, count, 0) < 0)
+        return OUT_OF_MEMORY(error);
+    return VINFER_OK;
+}
+
 int side_data_count_detector(AVFrame *frame, VinferError *error)
 {
-    if (av_dict_set_int(&frame->metadata, DETECTORS_KEY, side_data_detectors(frame) + 1, 0) < 0)
+    return set_detectors(frame, side_data_detectors(frame) + 1, error);
+}
+
+VinferBinary side_data_bytes(const AVFrame *frame)
+{
+    const AVFrameSideData *side = av_frame_get_side_data(frame, AV_FRAME_DATA_DETECTION_BBOXES);
+    return side ? (VinferBinary){side->data, side->size} : (VinferBinary){0};
+}
+
+int side_data_restore(AVFrame *frame, VinferBinary bytes, int detectors, VinferError *error)
+{
+    if (detectors > 0)
+        TRY(set_detectors(frame, detectors, error));
+    if (!bytes.data || !bytes.size)
+        return VINFER_OK;
+    AVFrameSideData *side =
+        av_frame_new_side_data(frame, AV_FRAME_DATA_DETECTION_BBOXES, bytes.size);
+    if (!side)
         return OUT_OF_MEMORY(error);
+    memcpy(side->data, bytes.data, bytes.size);
+    /* Picture filters move the boxes without a check of their own. */
+    VinferDetections *checked;
+    TRY(vinfer_detections_read(&checked, frame, error));
+    vinfer_detections_free(&checked);
     return VINFER_OK;
 }

@@ -13,3 +13,7 @@ int side_data_write(AVFrame *frame, const VinferDetections *detections, const Vi
  * which they found nothing has no side data. */
 int side_data_detectors(const AVFrame *frame);
 int side_data_count_detector(AVFrame *frame, VinferError *error);
+
+/* The side data as it is, borrowed; and the same, with the count, put on a frame that has none. */
+VinferBinary side_data_bytes(const AVFrame *frame);
+int side_data_restore(AVFrame *frame, VinferBinary bytes, int detectors, VinferError *error);

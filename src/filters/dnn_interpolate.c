@@ -2,6 +2,8 @@
  *
  * Each frame owes the results from its own time up to the next frame's. A result at its own time is
  * the frame itself, and so is every result before a cut or the end of the stream. */
+#include "filters/dnn_interpolate.h"
+
 #include <math.h>
 
 #include <libavutil/parseutils.h>
@@ -98,6 +100,18 @@ static double result_from(const Interpolator *state, int64_t pts, AVRational tim
 {
     const double seconds = (double)pts * av_q2d(time_base) - state->origin;
     return ceil((seconds - tolerance_of(time_base)) * av_q2d(state->rate));
+}
+
+void interpolate_from_zero(Filter *filter)
+{
+    Interpolator *state = filter->state;
+    state->origin = 0;
+    state->has_origin = true;
+}
+
+int64_t interpolate_results_before(const Filter *filter, int64_t pts, AVRational time_base)
+{
+    return (int64_t)fmin(result_from(filter->state, pts, time_base), 0x1p62);
 }
 
 static int count_results(Filter *filter, VinferError *error)

@@ -45,6 +45,12 @@ static bool is_rgb(const AVFrame *frame)
     return av_pix_fmt_desc_get(frame->format)->flags & AV_PIX_FMT_FLAG_RGB;
 }
 
+AVRational properties_aspect(AVRational aspect, const Scaling scaling[AXES])
+{
+    const Scaling x = scaling[AXIS_X], y = scaling[AXIS_Y];
+    return aspect.num ? av_mul_q(aspect, (AVRational){y.num * x.den, y.den * x.num}) : aspect;
+}
+
 int properties_copy(AVFrame *to, const AVFrame *from, const Scaling scaling[AXES],
                     VinferError *error)
 {
@@ -66,9 +72,7 @@ int properties_copy(AVFrame *to, const AVFrame *from, const Scaling scaling[AXES
         return VINFER_OK;
 
     const Scaling x = scaling[AXIS_X], y = scaling[AXIS_Y];
-    if (to->sample_aspect_ratio.num)
-        to->sample_aspect_ratio =
-            av_mul_q(to->sample_aspect_ratio, (AVRational){y.num * x.den, y.den * x.num});
+    to->sample_aspect_ratio = properties_aspect(to->sample_aspect_ratio, scaling);
     to->crop_left = to->crop_left * x.num / x.den;
     to->crop_right = to->crop_right * x.num / x.den;
     to->crop_top = to->crop_top * y.num / y.den;

@@ -31,3 +31,6 @@ static inline void frame_set_duration(AVFrame *frame, int64_t duration)
 {
     frame->DURATION_FIELD = duration;
 }
+
+/* The shape of a pixel once the picture has been scaled; unknown stays so. */
+AVRational properties_aspect(AVRational aspect, const Scaling scaling[AXES]);

@@ -1,17 +1,22 @@
 /* The public calls on plain images, for programs that have no FFmpeg headers. An image and a frame
  * are two views of the same planes: neither is copied to make the other. */
+#include "filters/api/image.h"
+
 #include <limits.h>
 #include <stdlib.h>
 
 #include <libavutil/imgutils.h>
 #include <libavutil/pixdesc.h>
 
+#include <vinfer/binding.h>
+
 #include "base/error.h"
 #include "base/numbers.h"
+#include "detect/side_data.h"
 #include "filters/api/instance.h"
 #include "picture/properties.h"
 
-static int describe_image(AVFrame *frame, const VinferImage *image, VinferError *error)
+int image_describe(AVFrame *frame, const VinferImage *image, VinferError *error)
 {
     frame->format = image->format ? av_get_pix_fmt(image->format) : AV_PIX_FMT_NONE;
     if (frame->format == AV_PIX_FMT_NONE)
@@ -41,6 +46,8 @@ static int describe_image(AVFrame *frame, const VinferImage *image, VinferError 
     frame->time_base =
         image->time_den ? (AVRational){image->time_num, image->time_den} : (AVRational){0, 1};
     frame->opaque = image->user;
+    if (image->aspect_num > 0 && image->aspect_den > 0)
+        frame->sample_aspect_ratio = (AVRational){image->aspect_num, image->aspect_den};
     return VINFER_OK;
 }
 
@@ -62,6 +69,10 @@ VinferImage vinfer_image_of_frame(const AVFrame *frame)
         .time_num = frame->time_base.num,
         .time_den = frame->time_base.num ? frame->time_base.den : 0,
         .user = frame->opaque,
+        .aspect_num = frame->sample_aspect_ratio.num,
+        .aspect_den = frame->sample_aspect_ratio.den,
+        .detections = side_data_bytes(frame),
+        .detectors = side_data_detectors(frame),
     };
     for (int i = 0; i < COUNT_OF(image.planes); i++) {
         image.planes[i] = frame->data[i];
@@ -76,7 +87,7 @@ int vinfer_filter_configure(VinferFilter *filter, const VinferImage *like,
     if (!like)
         return VINFER_FAIL(error, VINFER_ERROR_USAGE, "vinfer_filter_configure needs an image");
     AVFrame *frame = av_frame_alloc();
-    int status = frame ? describe_image(frame, like, error) : OUT_OF_MEMORY(error);
+    int status = frame ? image_describe(frame, like, error) : OUT_OF_MEMORY(error);
     if (status >= 0)
         status = instance_expect(filter, frame, error);
     av_frame_free(&frame);
@@ -103,7 +114,8 @@ static void end_loan(void *opaque, uint8_t *data)
 static int send_as_frame(VinferFilter *filter, AVFrame *frame, const VinferImage *image,
                          VinferError *error)
 {
-    TRY(describe_image(frame, image, error));
+    TRY(image_describe(frame, image, error));
+    TRY(side_data_restore(frame, image->detections, image->detectors, error));
     if (!image->release) /* a frame with no buffers is copied when it is taken */
         return vinfer_filter_send(filter, frame, error);
 
@@ -135,6 +147,14 @@ static void release_frame(void *owner)
     av_frame_free(&frame);
 }
 
+VinferImage image_owning(AVFrame *frame)
+{
+    VinferImage image = vinfer_image_of_frame(frame);
+    image.release = release_frame;
+    image.owner = frame;
+    return image;
+}
+
 int vinfer_filter_receive_image(VinferFilter *filter, VinferImage *image, VinferError *error)
 {
     if (!image)
@@ -147,9 +167,7 @@ int vinfer_filter_receive_image(VinferFilter *filter, VinferImage *image, Vinfer
         av_frame_free(&frame);
         return status;
     }
-    *image = vinfer_image_of_frame(frame);
-    image->release = release_frame;
-    image->owner = frame;
+    *image = image_owning(frame);
     return VINFER_OK;
 }
 
@@ -165,4 +183,9 @@ void vinfer_image_release(VinferImage *image)
 const AVFrame *vinfer_image_frame(const VinferImage *image)
 {
     return image && image->release == release_frame ? image->owner : NULL;
+}
+
+int vinfer_image_is_writable(const VinferImage *image)
+{
+    return vinfer_image_frame(image) && av_frame_is_writable(image->owner);
 }

@@ -3,6 +3,8 @@
 #include <libavutil/version.h>
 #include <stdlib.h>
 
+#include <vinfer/binding.h>
+
 #include "base/error.h"
 #include "base/options/options.h"
 #include "execute/model_file.h"
@@ -25,10 +27,17 @@ static int check_ffmpeg(VinferError *error)
 
 int vinfer_filter_create(VinferFilter **filter, const char *name, VinferError *error)
 {
+    if (filter)
+        *filter = NULL;
+    TRY(check_ffmpeg(error));
+    return vinfer_filter_create_for_images(filter, name, error);
+}
+
+int vinfer_filter_create_for_images(VinferFilter **filter, const char *name, VinferError *error)
+{
     if (!filter)
         return VINFER_FAIL(error, VINFER_ERROR_USAGE, "there is no place for the new filter");
     *filter = NULL;
-    TRY(check_ffmpeg(error));
     const FilterClass *class;
     TRY(catalog_find(&class, name, error));
     VinferFilter *instance = calloc(1, sizeof *instance);
@@ -286,4 +295,9 @@ int vinfer_filter_open(VinferFilter *filter, VinferError *error)
     if (filter->scheduler)
         return VINFER_FAIL(error, VINFER_ERROR_USAGE, "the filter is already open");
     return instance_result(filter, open_instance(filter, &filter->error), error);
+}
+
+int vinfer_filter_batch_size(const VinferFilter *filter)
+{
+    return filter->filter.base->batch_size;
 }

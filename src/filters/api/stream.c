@@ -169,8 +169,12 @@ static int expect(VinferFilter *instance, const AVFrame *like, VinferError *erro
 {
     Filter *filter = &instance->filter;
     TRY(check_form(like, error));
-    instance->output =
-        (VinferOutput){like->width, like->height, av_get_pix_fmt_name(like->format), ""};
+    instance->output = (VinferOutput){like->width,
+                                      like->height,
+                                      av_get_pix_fmt_name(like->format),
+                                      .decisions = "",
+                                      .aspect_num = like->sample_aspect_ratio.num,
+                                      .aspect_den = like->sample_aspect_ratio.den};
     if (filter->class->expect)
         TRY(filter->class->expect(filter, like, &instance->output, error));
     return check_timeline(instance, like, error);

@@ -34,6 +34,9 @@ int picture_expect(Filter *filter, const AVFrame *like, VinferOutput *output, Vi
     output->height = plan->results.height;
     output->format = av_get_pix_fmt_name(plan->formats.output);
     output->decisions = plan->decisions;
+    const AVRational aspect = properties_aspect(like->sample_aspect_ratio, plan->frame_scaling);
+    output->aspect_num = aspect.num;
+    output->aspect_den = aspect.den;
     return VINFER_OK;
 }
 
