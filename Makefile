@@ -6,8 +6,8 @@ export PREFIX DESTDIR INPUT
 .PHONY: build demo test lint bench docs install package clean help
 .NOTPARALLEL:
 
-build: ## Build build/bin/vinfer; GPU=cuda takes the runtimes' CUDA builds
-	@$(if $(GPU),VINFER_GPU='$(GPU)') tools/build vinfer_cli
+build: ## Build build/bin/vinfer and the plug-ins; GPU=cuda takes the runtimes' CUDA builds
+	@$(if $(GPU),VINFER_GPU='$(GPU)') tools/build vinfer_cli vinfer_plugins
 
 demo: build ## Upscale a small sample, or INPUT=file
 	@tools/demo

@@ -46,3 +46,13 @@ if(ONNXRUNTIME_INCLUDE AND ONNXRUNTIME_LIBRARY)
   set_target_properties(pretend_nvidia PROPERTIES OUTPUT_NAME onnxruntime SUFFIX .so.pretend
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-modules)
 endif()
+
+if(TARGET gstvinfer)
+  pkg_check_modules(GST_DRIVER QUIET IMPORTED_TARGET
+    gstreamer-app-1.0 gstreamer-video-1.0 gstreamer-analytics-1.0)
+endif()
+if(GST_DRIVER_FOUND)
+  add_executable(drive_gstreamer bindings/drive_gstreamer.c)
+  target_link_libraries(drive_gstreamer PRIVATE PkgConfig::GST_DRIVER)
+  set_target_properties(drive_gstreamer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
+endif()

@@ -2,12 +2,13 @@
  * known format, multiplies a one-channel picture by `gain`, and fails when told to. */
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <vinfer/module.h>
 
 typedef struct Settings {
     float gain;
-    int fail_after;
+    int fail_after, hang;
 } Settings;
 
 typedef struct Model {
@@ -25,6 +26,8 @@ static const VinferOption options[] = {
      .help = "factor for every sample"},
     {"fail_after", VINFER_OPTION_INT, offsetof(Settings, fail_after), "-1", -1, 1000000,
      .help = "runs that succeed, trial runs among them; -1 for all"},
+    {"hang", VINFER_OPTION_BOOL, offsetof(Settings, hang), "false", 0, 1,
+     .help = "write a line to standard output at the first run, and never end it"},
     {0},
 };
 
@@ -69,6 +72,9 @@ static int run_model(void *opaque, VinferRun *run, VinferError *error)
     const Settings *settings = context->model->settings;
     if (settings->fail_after >= 0 && context->model->runs++ >= settings->fail_after)
         return VINFER_FAIL(error, VINFER_ERROR_RUNTIME, "the device fell off the bus");
+    if (settings->hang && write(STDOUT_FILENO, "hanging\n", 8) > 0)
+        for (;;)
+            pause();
 
     const size_t count = run->input.shape[0] * run->input.shape[2] * run->input.shape[3];
     float *values = realloc(context->output.data, count * sizeof *values);
