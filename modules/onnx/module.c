@@ -253,13 +253,11 @@ static int view_output(VinferTensor *output, OrtValue *value, VinferError *error
 /* Also sets the run's precision. */
 static int choose_session(OrtSession **session, Model *model, VinferRun *run, VinferError *error)
 {
-    const char *fast_precision = provider_fast_precision(&model->provider);
     *session = model->session;
     run->precision = model->precision;
-    if (!fast_precision || run->exact || run->is_trial)
+    if (model->provider.kind != PROVIDER_TENSORRT || run->exact || run->is_trial)
         return VINFER_OK;
-    if (!strcmp(model->precision, "f32"))
-        run->precision = fast_precision;
+    run->precision = "f16";
     pthread_mutex_lock(&model->lock);
     const int status =
         model->fast_session ? VINFER_OK : create_session(&model->fast_session, model, run, error);

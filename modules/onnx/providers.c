@@ -93,18 +93,12 @@ int provider_choose(Provider *provider, const VinferModelConfig *config, VinferE
     return VINFER_OK;
 }
 
-const char *provider_fast_precision(const Provider *provider)
-{
-    return provider->kind == PROVIDER_TENSORRT ? "f16"
-           : provider->kind == PROVIDER_CUDA   ? "tf32"
-                                               : NULL;
-}
-
-/* By default cuDNN times all its algorithms for each new shape, which only a stream repays. */
-static int append_cuda(OrtSessionOptions *options, const char *id, bool is_fast, VinferError *error)
+/* TF32 has 10 bits of mantissa, which precision=exact does not allow. And by default cuDNN would
+ * time all its algorithms for each new shape. */
+static int append_cuda(OrtSessionOptions *options, const char *id, VinferError *error)
 {
     static const char *const keys[] = {"device_id", "use_tf32", "cudnn_conv_algo_search"};
-    const char *const values[] = {id, is_fast ? "1" : "0", is_fast ? "EXHAUSTIVE" : "HEURISTIC"};
+    const char *const values[] = {id, "0", "HEURISTIC"};
     OrtCUDAProviderOptionsV2 *cuda = NULL;
     OrtStatus *result = ort->CreateCUDAProviderOptions(&cuda);
     if (!result)
@@ -175,7 +169,7 @@ int provider_append(OrtSessionOptions *options, const Provider *provider,
                          VINFER_ERROR_UNSUPPORTED, error);
     }
     /* CUDA then gets the operators that TensorRT lacks. */
-    if (provider->kind == PROVIDER_TENSORRT && first_run)
+    if (first_run)
         TRY(append_tensorrt(options, id, config, first_run, error));
-    return append_cuda(options, id, first_run != NULL, error);
+    return append_cuda(options, id, error);
 }

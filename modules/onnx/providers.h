@@ -1,8 +1,8 @@
 /* ONNX Runtime's execution providers, as vinfer's devices.
  *
- * On NVIDIA's GPUs a model has two sessions. The plain one computes in f32 and compiles nothing, so
- * it serves precision=exact and the trial runs. The fast one serves the rest: it allows TF32, or
- * has TensorRT build an engine in f16. */
+ * With TensorRT a model has two sessions. The plain one is CUDA's, which computes in f32 and
+ * compiles nothing, so it serves precision=exact and the trial runs. The fast one serves the rest,
+ * with an engine in f16. */
 #pragma once
 
 #include "common/devices.h"
@@ -23,9 +23,6 @@ typedef struct Provider {
 
 void providers_list(DeviceList *list);
 int provider_choose(Provider *provider, const VinferModelConfig *config, VinferError *error);
-
-/* The arithmetic of its fast session; NULL if it has none. */
-const char *provider_fast_precision(const Provider *provider);
 
 /* Adds it to a session's options. `first_run` is that of a fast session; NULL for the plain one. */
 int provider_append(OrtSessionOptions *options, const Provider *provider,

@@ -115,9 +115,9 @@ def providers(model, options, environment, frames=FRAMES):
 @pytest.mark.parametrize(
     ("options", "sessions", "precision"),
     [
-        ("device=gpu:device_id=1", [("cuda", "0"), ("cuda", "1")], "tf32"),
+        ("device=gpu:device_id=1", [("cuda", "0")], "f32"),
         ("device=gpu:device_id=1:precision=exact", [("cuda", "0")], "f32"),
-        ("device=tensorrt:device_id=1", [("cuda", "0"), ("tensorrt", None), ("cuda", "1")], "f16"),
+        ("device=tensorrt:device_id=1", [("cuda", "0"), ("tensorrt", None), ("cuda", "0")], "f16"),
         ("device=tensorrt:device_id=1:precision=exact", [("cuda", "0")], "f32"),
     ],
 )
