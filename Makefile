@@ -3,13 +3,13 @@
 PREFIX ?= /usr/local
 export PREFIX DESTDIR INPUT
 
-.PHONY: build demo test lint bench docs install package clean help
+.PHONY: build demo test lint bench gpu-bench docs install package clean help
 .NOTPARALLEL:
 
 build: ## Build build/bin/vinfer and the plug-ins; GPU=cuda takes the runtimes' CUDA builds
 	@$(if $(GPU),VINFER_GPU='$(GPU)') tools/build vinfer_cli vinfer_plugins
 
-demo: build ## Upscale a small sample, or INPUT=file
+demo: build ## Restore a damaged clip, or INPUT=file
 	@tools/demo
 
 test: ## Run the tests; ARGS go to pytest
@@ -20,6 +20,9 @@ lint: ## Check formatting, types and linters
 
 bench: ## Measure beside FFmpeg; ARGS=--help lists the tables
 	@tools/bench $(ARGS)
+
+gpu-bench: ## Write build/gpu-bench, a folder that measures any machine's GPU
+	@tools/gpu-bench
 
 docs: ## Write docs/filters.md from the option tables
 	@tools/build vinfer_docs
@@ -34,4 +37,4 @@ clean: ## Remove the build folders; environments stay
 	rm -rf build build-*
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
