@@ -19,6 +19,7 @@ MAY_USE = {
     "model": ["base"],
     "model/graph": ["base"],
     "execute": ["base", "model"],
+    "execute/vulkan": ["base", "model", "picture", "execute"],
     "execute/cpu/kernels": ["base", "model/graph"],
     "execute/cpu/plan": ["base", "model/graph", "execute/cpu/kernels"],
     "execute/cpu/run": ["base", "model/graph", "execute/cpu/kernels", "execute/cpu/plan"],

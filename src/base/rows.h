@@ -23,4 +23,6 @@ typedef struct RowJob {
     /* Names a rectangle of the output that is not written, as it is bit for bit the previous
      * picture's. Called only when `changed` is set, from the thread that runs the job. */
     void (*keep)(void *opaque, int x, int y, int width, int height);
+
+    const struct DirectJob *direct; /* optional; see execute/direct.h */
 } RowJob;

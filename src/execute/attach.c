@@ -158,7 +158,8 @@ static int configure(Network *network, const Executor *executor, VinferError *er
     const VinferBackend *backend = executor->backend;
     VinferModelConfig *config = &network->model_config;
     *config = network->file.source;
-    config->device = network_device(settings);
+    config->device = executor->abilities & ABILITY_NEEDS_DEVICE ? unless_empty(settings->device)
+                                                                : network_device(settings);
     config->device_id = settings->device_id;
     config->threads = settings->threads ? settings->threads : vinfer_cpu_count();
     config->contexts = context_count(executor, settings, config->threads);
@@ -226,7 +227,9 @@ int network_attach(Network *network, const VinferBackend *backend, bool is_named
         .model = network->file.model,
         .model_bytes = config->data.size + config->weights.size,
         .backend = backend->name,
-        .device = config->device ? config->device : "cpu",
+        .device = executor.device_name ? executor.device_name(network->model)
+                  : config->device     ? config->device
+                                       : "cpu",
         .contexts = config->contexts,
         .inputs = declared->input_count ? declared->inputs : &declared->input,
         .input_count = max_int(declared->input_count, 1),
@@ -237,6 +240,8 @@ int network_attach(Network *network, const VinferBackend *backend, bool is_named
         .measures = executor.measure,
         .refuses_late = !is_named && known && known->refuses_late & config->format,
         .reuses = executor.traits && executor.traits(network->model).reuses,
+        .converts_frames = executor.abilities & ABILITY_CONVERTS_FRAMES,
+        .checks_itself = executor.abilities & ABILITY_CHECKS_ITSELF,
     };
     atomic_store(&network->batching, BATCHING_UNTRIED);
     network_limit_contexts(network, config->contexts);

@@ -42,6 +42,8 @@ static int search_backends(BackendSearch *search)
     for (const Executor *executor;
          status == VINFER_ERROR_UNSUPPORTED && (executor = built_in_executor(index)); index++)
         if (executor->backend->formats & format &&
+            (!(executor->abilities & ABILITY_NEEDS_DEVICE) ||
+             network_device(network->config.settings)) &&
             (network->config.makes_pictures || executor->abilities & ABILITY_ANY_NETWORK))
             status = try_backend(search, executor->backend->name);
     for (const KnownModule *known = known_modules;

@@ -54,6 +54,7 @@ typedef struct NetworkInfo {
     bool refuses_late; /* only a first run shows whether it has the operators, and if it has not,
                           another executor can still be chosen */
     bool reuses;       /* RowJob.changed is wanted */
+    bool converts_frames, checks_itself; /* as the Ability of that name */
 } NetworkInfo;
 
 int network_open(Network **network, const NetworkConfig *config, VinferError *error);
@@ -100,8 +101,9 @@ const VinferTensor *network_outputs(NetworkContext *context, int item);
 /* ---- Rows ---- */
 
 typedef struct Measurement {
-    int64_t job_bytes; /* where the executor measures */
-    bool is_slow;      /* likewise: a runtime would be clearly faster */
+    int64_t job_bytes;   /* where the executor measures */
+    double device_share; /* likewise; as in Estimate */
+    bool is_slow;        /* likewise: a runtime would be clearly faster */
     /* After a failure: the model does not take these shapes. Otherwise the runtime failed for a
      * reason of its own, and no other shape should be tried. */
     bool refused;

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "execute/cpu/native.h"
+#include "execute/vulkan/vulkan.h"
 
 enum { MAX_MODULES = 32, MAX_REJECTS = 8 };
 
@@ -23,6 +24,7 @@ const VinferNamedValue backend_numbers[] = {
     {"torch", 3, "LibTorch"},
     {"torch", 4, "LibTorch, as later versions of FFmpeg number it"},
     {"onnx", 8, "ONNX Runtime"},
+    {"vulkan", 128, "vinfer's own GPU engine"},
     {0},
 };
 
@@ -66,7 +68,7 @@ static const char *module_fault(const VinferBackend *module)
     if (!module->name || !module->probe || !module->open || !module->close ||
         !module->open_context || !module->close_context || !module->run)
         return "its vinfer_module lacks a name or a function";
-    if (!strcmp(module->name, "native") || !strcmp(module->name, "auto"))
+    if (is_built_in(module->name) || !strcmp(module->name, "auto"))
         return "its name is reserved";
     return module_count == MAX_MODULES ? "there are too many modules" : NULL;
 }
@@ -142,11 +144,19 @@ static void search(void)
     search_beside_library();
 }
 
-static const Executor *const built_in[] = {&cpu_executor};
+static const Executor *const built_in[] = {&cpu_executor, &vulkan_executor};
 
 const Executor *built_in_executor(int index)
 {
     return index >= 0 && index < COUNT_OF(built_in) ? built_in[index] : NULL;
+}
+
+bool is_built_in(const char *name)
+{
+    for (int i = 0; i < COUNT_OF(built_in); i++)
+        if (!strcmp(built_in[i]->backend->name, name))
+            return true;
+    return false;
 }
 
 static const Executor *find_built_in(const VinferBackend *backend)

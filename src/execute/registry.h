@@ -13,6 +13,7 @@ const VinferBackend *backend_at(int index);
 
 /* The first of those, which need no module; NULL past the last. */
 const Executor *built_in_executor(int index);
+bool is_built_in(const char *name);
 
 /* What a backend can do. A module has only the calls of vinfer/module.h. */
 Executor executor_of(const VinferBackend *backend);

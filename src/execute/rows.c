@@ -46,6 +46,7 @@ int network_measure(NetworkContext *context, Ports *ports, bool exact, Measureme
         Estimate estimate = {0};
         const int status = network->executor.measure(network->model, ports, &estimate, error);
         measurement->job_bytes = estimate.job_bytes;
+        measurement->device_share = estimate.device_share;
         measurement->is_slow = estimate.is_slow;
         measurement->refused = status == VINFER_ERROR_INVALID || status == VINFER_ERROR_UNSUPPORTED;
         return status;
@@ -169,6 +170,8 @@ int network_run_rows(NetworkContext *context, RowRun *run, VinferError *error)
     Network *network = context->network;
     VinferError spare;
     error = error ? error : &spare;
+    run->is_trial = context->is_trial;
+    run->log = network->config.log;
     TRY(network->executor.run_rows ? network->executor.run_rows(context->runtime, run, error)
                                    : run_by_tensors(context, run, error));
     network_note_precision(context, run->precision);

@@ -63,29 +63,9 @@ static int lock_folder(const VinferNamedModel *model)
     return lock;
 }
 
-/* The file appears whole or not at all. False sets errno. */
-static bool write_cached(VinferBinary content, const char *path)
-{
-    char temporary[PATH_MAX + 8];
-    (void)snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
-    const int descriptor = mkostemp(temporary, O_CLOEXEC);
-    if (descriptor < 0)
-        return false;
-    (void)fchmod(descriptor, 0644); /* an image's builder fetches for its other users */
-    FILE *file = fdopen(descriptor, "wb");
-    const bool is_written = file && fwrite(content.data, 1, content.size, file) == content.size;
-    const bool is_closed = !(file ? fclose(file) : close(descriptor));
-    if (is_written && is_closed && !rename(temporary, path))
-        return true;
-    const int cause = errno;
-    (void)unlink(temporary);
-    errno = cause;
-    return false;
-}
-
 static int keep(VinferBinary content, const VinferNamedModel *model, VinferError *error)
 {
-    if (model->path && write_cached(content, model->path))
+    if (model->path && write_cached(content.data, content.size, model->path))
         return VINFER_OK;
     return VINFER_FAIL(error, VINFER_ERROR_IO,
                        "cannot keep the model '%s' in %s: %s; set XDG_CACHE_HOME to a folder that "

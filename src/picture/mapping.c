@@ -181,16 +181,22 @@ static void restore_colour(Pixels *pixels, const Pixels *original, int count)
     }
 }
 
+/* From the output's values to one colour, and the channel that has it. */
+static Affine colour_decoder(const PixelMapping *mapping, int colour, int *channel)
+{
+    const Encoding *encoding = &mapping->config.output;
+    *channel = encoding->channels == 1 ? 0 : colour_index(mapping, encoding, colour);
+    const Affine affine = decoder(encoding, *channel, 1);
+    /* The mean is in both terms of a residual's difference. */
+    return mapping->config.residual ? (Affine){-affine.gain, 0} : affine;
+}
+
 static bool decode_pixels(const PixelMapping *mapping, const float *values, int stride, int count,
                           Pixels *pixels)
 {
-    const Encoding *encoding = &mapping->config.output;
     bool invalid = false;
-    for (int c = 0; c < (mapping->luma_only ? 1 : 3); c++) {
-        const int channel = encoding->channels == 1 ? 0 : colour_index(mapping, encoding, c);
-        Affine affine = decoder(encoding, channel, 1);
-        if (mapping->config.residual) /* the mean is in both terms of the difference */
-            affine = (Affine){-affine.gain, 0};
+    for (int c = 0, channel; c < (mapping->luma_only ? 1 : 3); c++) {
+        const Affine affine = colour_decoder(mapping, c, &channel);
         invalid |=
             loops()->map(pixels->channel[c], values + (ptrdiff_t)channel * stride, count, affine);
     }
@@ -289,4 +295,43 @@ bool mapping_write(const PixelMapping *mapping, const Picture *source, const Pic
         invalid |= write_span(mapping, source, canvas, x + done, y, min_int(count - done, SPAN),
                               values + done, stride);
     return invalid;
+}
+
+/* Then through `affine`. */
+static Mix scaled_mix(Mix mix, Affine affine)
+{
+    for (int c = 0; c < 3; c++)
+        mix.weights[c] *= affine.gain;
+    mix.bias = mix.bias * affine.gain + affine.bias;
+    return mix;
+}
+
+static Mix only(int colour)
+{
+    return (Mix){{colour == 0, colour == 1, colour == 2}, 0, -INFINITY, INFINITY};
+}
+
+Mix mapping_encoder(const PixelMapping *mapping, int channel)
+{
+    const Encoding *encoding = &mapping->config.input;
+    return scaled_mix(encoding->channels < mapping->read_count
+                          ? luma_of_rgb
+                          : only(colour_index(mapping, encoding, channel)),
+                      encoder(encoding, channel, 1));
+}
+
+PixelWriting mapping_writing(const PixelMapping *mapping, const Picture *canvas)
+{
+    PixelWriting writing = {.reads_frame = writing_reads_frame(mapping),
+                            .adds_colour =
+                                adds_colour_to_luma(mapping) && !mapping->config.residual};
+    const Plane *planes = canvas->planes;
+    for (int c = 0; c < 3; c++)
+        writing.decoders[c] = colour_decoder(mapping, c, &writing.channels[c]);
+    for (int c = 0; c < mapping->written_count; c++)
+        writing.to_codes[c] = mapping->luma_only || mapping->result.family == FAMILY_RGB
+                                  ? scaled_mix(only(c), (Affine){planes[c].max, 0})
+                                  : scaled_mix(mapping->result.from_rgb[c],
+                                               (Affine){planes[c].max / planes[0].max, 0});
+    return writing;
 }

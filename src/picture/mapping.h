@@ -48,6 +48,21 @@ void mapping_read(const PixelMapping *mapping, const Picture *source, int x, int
 bool mapping_write(const PixelMapping *mapping, const Picture *source, const Picture *canvas, int x,
                    int y, int count, const float *values, int stride);
 
+/* ---- The same conversions as figures, for an executor that makes them itself ---- */
+
+/* A channel's value from R, G and B. */
+Mix mapping_encoder(const PixelMapping *mapping, int channel);
+
+typedef struct PixelWriting {
+    int channels[3];    /* of the output, for R, G and B; luma stands for all three */
+    Affine decoders[3]; /* from its values to 0-1 */
+    bool reads_frame;
+    bool adds_colour; /* the frame's colour differences, to the network's luma */
+    Mix to_codes[3];  /* for each component that is written */
+} PixelWriting;
+
+PixelWriting mapping_writing(const PixelMapping *mapping, const Picture *canvas);
+
 /* Writing may read the frame too: up to this many samples past those that the network is given
  * for the same place. */
 int mapping_result_margin(const PixelMapping *mapping);

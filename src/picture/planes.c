@@ -87,6 +87,18 @@ static Affine decoder(const PlanesMapping *mapping, int kind)
                    inverse(mapping->to_codes[kind]));
 }
 
+Affine planes_encoder(const PlanesMapping *mapping, int channel, int components)
+{
+    if (channel >= PHASES && components < 3)
+        return (Affine){0, encode_pixel(&mapping->input, 0, NEUTRAL)};
+    return encoder(mapping, channel < PHASES ? LUMA : CHROMA);
+}
+
+Affine planes_decoder(const PlanesMapping *mapping, int component)
+{
+    return decoder(mapping, component ? CHROMA : LUMA);
+}
+
 /* Past an odd width or height, the last sample is repeated. */
 static void read_luma(const Plane *luma, Affine affine, int x, int y, int count, float *values,
                       int stride)

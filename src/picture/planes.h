@@ -41,6 +41,11 @@ void planes_read(const PlanesMapping *mapping, const Picture *planes, int x, int
 bool planes_write(const PlanesMapping *mapping, const Picture *planes, const Picture *to, int x,
                   int y, int count, const float *values, int stride);
 
+/* For an executor that converts frames itself: from a sample to the value of a channel, in a frame
+ * of so many components, and from a value to a sample of a component. */
+Affine planes_encoder(const PlanesMapping *mapping, int channel, int components);
+Affine planes_decoder(const PlanesMapping *mapping, int component);
+
 /* Where `reduces` is set; `planes` and the model's `output` are in REDUCED_FORMAT. */
 void planes_reduce(const PlanesMapping *mapping, const Picture *planes, const Picture *source);
 void planes_merge(const PlanesMapping *mapping, const Picture *result, const Picture *output,

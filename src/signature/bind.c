@@ -167,6 +167,7 @@ static int bind_pass(Runner *runner, Call *call, int pass, const OutputForm *for
         TRY(check_promise(signature, ports, form, error));
     }
     call->job_bytes += measurement.job_bytes;
+    call->device_share += measurement.device_share;
 
     /* Only the picture and the state are wanted. */
     bool is_wanted[MAX_PORTS] = {0};

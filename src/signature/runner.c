@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "execute/direct.h"
 
 /* A job, with what its callbacks need to serve the model's ports. */
 typedef struct PortJob {
@@ -11,6 +12,7 @@ typedef struct PortJob {
     const Ports *ports;
     const OutputForm *form;
     const PictureJob *job;
+    DirectJob direct;
 } PortJob;
 
 static void fill_row(float *values, int count, float value)
@@ -19,23 +21,40 @@ static void fill_row(float *values, int count, float value)
         values[i] = value;
 }
 
+/* The channels that follow the frames, as ExtraChannels lists them. */
+static ChannelFeed extra_feed(const PortJob *work, int input, int index)
+{
+    const Signature *signature = work->signature;
+    const PictureShape shape = port_shape(&work->ports->inputs[input]);
+    const float across = 2.0f / (float)max_int(shape.width - 1, 1),
+                down = 2.0f / (float)max_int(shape.height - 1, 1);
+    const ChannelFeed feeds[] = {
+        {-1, .value = signature->extra == EXTRA_STRENGTH ? signature->config.picture->strength / 255
+                                                         : work->job->time},
+        {-1, .value = -1, .per_x = across},
+        {-1, .value = -1, .per_y = down},
+        {-1, .value = across},
+        {-1, .value = down},
+    };
+    return feeds[index];
+}
+
 static void read_extra(const PortJob *work, int input, int x, int y, int count, float *values,
                        int stride)
 {
-    const Signature *signature = work->signature;
-    fill_row(values, count,
-             signature->extra == EXTRA_STRENGTH ? signature->config.picture->strength / 255
-                                                : work->job->time);
-    if (signature->extra != EXTRA_TIME_AND_GRID)
-        return;
-    const PictureShape shape = port_shape(&work->ports->inputs[input]);
-    const double across = 2.0 / max_int(shape.width - 1, 1),
-                 down = 2.0 / max_int(shape.height - 1, 1);
-    for (int i = 0; i < count; i++)
-        values[stride + i] = (float)((x + i) * across - 1);
-    fill_row(values + 2 * (ptrdiff_t)stride, count, (float)(y * down - 1));
-    fill_row(values + 3 * (ptrdiff_t)stride, count, (float)across);
-    fill_row(values + 4 * (ptrdiff_t)stride, count, (float)down);
+    const int channels = work->signature->extra == EXTRA_TIME_AND_GRID ? 5 : 1;
+    for (int c = 0; c < channels; c++, values += stride) {
+        const ChannelFeed feed = extra_feed(work, input, c);
+        for (int i = 0; i < count; i++)
+            values[i] = (float)(feed.value + (double)feed.per_x * (x + i) + (double)feed.per_y * y);
+    }
+}
+
+/* Of an input that holds one value throughout. */
+static float plain_value(const PortJob *work, int port)
+{
+    return work->signature->inputs[port].role == INPUT_TIME ? work->job->time
+                                                            : work->ports->inputs[port].value;
 }
 
 /* Where a frame's channels are among those of `frames` frames: the first, and the step between. */
@@ -58,7 +77,7 @@ static void read_port(void *opaque, int port, int x, int y, int count, float *va
         return;
     }
     if (input->role != INPUT_FRAMES) {
-        const float value = input->role == INPUT_TIME ? job->time : work->ports->inputs[port].value;
+        const float value = plain_value(work, port);
         for (int c = port_shape(&work->ports->inputs[port]).channels - 1; c >= 0; c--)
             fill_row(values + (ptrdiff_t)c * stride, count, value);
         return;
@@ -75,6 +94,31 @@ static void read_port(void *opaque, int port, int x, int y, int count, float *va
                    values + (ptrdiff_t)input->frame_count * signature->channels * stride, stride);
 }
 
+/* What read_port gives, as a description. */
+static ChannelFeed feed_of(void *opaque, int port, int channel)
+{
+    const PortJob *work = opaque;
+    const Signature *signature = work->signature;
+    const ModelInput *input = &signature->inputs[port];
+    if (input->role != INPUT_FRAMES)
+        return (ChannelFeed){-1, .value = plain_value(work, port)};
+    const int frames = input->frame_count, extra = channel - frames * signature->channels;
+    if (extra >= 0)
+        return extra_feed(work, port, extra);
+    return signature->frames_within_colours
+               ? (ChannelFeed){input->first_frame + channel % frames, .channel = channel / frames}
+               : (ChannelFeed){input->first_frame + channel / signature->channels,
+                               .channel = channel % signature->channels};
+}
+
+/* Where the result's channels are in the picture output, which may hold a whole window. */
+static void place_result(const PortJob *work, ptrdiff_t *first, int *step)
+{
+    const int frames = work->form->frames;
+    place_frame(work->signature, frames > 1 ? frames - 1 - work->signature->lookahead : 0, frames,
+                first, step);
+}
+
 static void write_port(void *opaque, int port, int x, int y, int count, const float *values,
                        int stride)
 {
@@ -86,11 +130,9 @@ static void write_port(void *opaque, int port, int x, int y, int count, const fl
             state_write(job->state, i, x, y, count, values, stride);
     if (port != signature->picture_output)
         return;
-    const int frames = work->form->frames;
     ptrdiff_t first;
     int step;
-    place_frame(signature, frames > 1 ? frames - 1 - signature->lookahead : 0, frames, &first,
-                &step);
+    place_result(work, &first, &step);
     job->write(job->opaque, x, y, count, values + first * stride, step * stride);
 }
 
@@ -98,6 +140,24 @@ static void keep_area(void *opaque, int x, int y, int width, int height)
 {
     const PictureJob *job = ((const PortJob *)opaque)->job;
     job->keep(job->opaque, x, y, width, height);
+}
+
+static void describe_job(PortJob *work)
+{
+    const Signature *signature = work->signature;
+    const PictureJob *job = work->job;
+    DirectJob *direct = &work->direct;
+    *direct = (DirectJob){.planes = job->planes,
+                          .feed = feed_of,
+                          .picture_output = signature->picture_output,
+                          .state = job->state ? &job->state->on_device : NULL,
+                          .starts_state = job->starts_state};
+    ptrdiff_t first;
+    place_result(work, &first, &direct->channel_step);
+    direct->first_channel = (int)first;
+    for (int i = 0; i < signature->input_count; i++)
+        direct->state_outputs[i] =
+            signature->inputs[i].role == INPUT_STATE ? signature->inputs[i].output : -1;
 }
 
 int runner_pass(Runner *runner, const Call *call, int pass, const PictureJob *jobs, int count,
@@ -111,19 +171,22 @@ int runner_pass(Runner *runner, const Call *call, int pass, const PictureJob *jo
     RowJob *rows = runner->rows;
     PortJob *works = (PortJob *)(rows + count);
     for (int i = 0; i < count; i++) {
-        works[i] = (PortJob){runner->signature, ports, &call->form, &jobs[i]};
+        works[i] = (PortJob){runner->signature, ports, &call->form, .job = &jobs[i]};
+        describe_job(&works[i]);
         rows[i] = (RowJob){.opaque = &works[i],
                            .read = read_port,
                            .write = write_port,
                            .changed = jobs[i].changed,
-                           .keep = keep_area};
+                           .keep = keep_area,
+                           .direct = &works[i].direct};
     }
     RowRun run = {.ports = ports,
                   .jobs = rows,
                   .job_count = count,
                   .exact = runner->exact,
                   .depth = runner->depth,
-                  .memory = runner->signature->config.base->memory};
+                  .memory = runner->signature->config.base->memory,
+                  .is_check = runner->is_check};
     return network_run_rows(runner->context, &run, error);
 }
 

@@ -5,6 +5,7 @@
  * state. Trials and real frames both come this way. A runner is for one thread at a time. */
 #pragma once
 
+#include "picture/tile_planes.h"
 #include "signature/signature.h"
 #include "stream/state.h"
 
@@ -15,6 +16,7 @@ typedef struct PictureJob {
     void (*write)(void *opaque, int x, int y, int count, const float *values, int stride);
     const uint8_t *changed;
     void (*keep)(void *opaque, int x, int y, int width, int height);
+    const TilePlanes *planes; /* optional: what the callbacks read and write */
 
     float time;        /* for an interpolator */
     State *state;      /* where the call carries it */
@@ -25,8 +27,9 @@ typedef struct PictureJob {
 typedef struct Call {
     int width, height;
     OutputForm form;
-    Ports passes[2];   /* the second is for Runner.factor */
-    int64_t job_bytes; /* where the executor measures */
+    Ports passes[2];     /* the second is for Runner.factor */
+    int64_t job_bytes;   /* where the executor measures */
+    double device_share; /* as in Estimate */
 } Call;
 
 struct Runner {
@@ -38,6 +41,7 @@ struct Runner {
     /* 0, or 3 or 4 to get that from a network that doubles one channel of any size: it runs on its
      * own result, which for 3 is then reduced. */
     int factor;
+    bool is_check; /* as in RowRun */
 
     bool refused; /* after a failure of runner_try: as in Measurement */
 

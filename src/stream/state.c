@@ -29,6 +29,7 @@ void state_free(State *state)
         free(state->tensors[i].last);
         free(state->tensors[i].next);
     }
+    resident_release(&state->on_device);
     *state = (State){0};
 }
 

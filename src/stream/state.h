@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/ports.h"
+#include "base/resident.h"
 
 typedef struct StateTensor {
     PictureShape shape;
@@ -14,6 +15,7 @@ typedef struct StateTensor {
 /* Starts zeroed. */
 typedef struct State {
     StateTensor tensors[MAX_PORTS]; /* by the index of the input */
+    Resident on_device;             /* used in their place by an executor that keeps state itself */
 } State;
 
 int64_t state_bytes(PictureShape shape);

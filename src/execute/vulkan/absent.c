@@ -1,5 +1,6 @@
 /* Stands in for this folder in a build without Vulkan's headers or a shader compiler. */
 #include "execute/vulkan/devices.h"
+#include "execute/vulkan/vulkan.h"
 
 int vulkan_list_devices(VulkanDeviceInfo devices[MAX_VULKAN_DEVICES], VinferError *error)
 {
@@ -8,3 +9,17 @@ int vulkan_list_devices(VulkanDeviceInfo devices[MAX_VULKAN_DEVICES], VinferErro
                        "the vulkan backend is not installed, as vinfer was built without Vulkan's "
                        "headers or glslc; install libvulkan-dev and glslc, and build it again");
 }
+
+static int refuse(void **model, const VinferModelConfig *config, VinferModelInfo *info,
+                  VinferError *error)
+{
+    (void)model;
+    (void)config;
+    (void)info;
+    return vulkan_list_devices(NULL, error);
+}
+
+const Executor vulkan_executor = {
+    .backend = &(const VinferBackend){VULKAN_BACKEND_MEMBERS, .open = refuse},
+    .abilities = VULKAN_ABILITIES,
+};

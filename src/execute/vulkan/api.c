@@ -2,11 +2,12 @@
 
 #include <dlfcn.h>
 
+#include "execute/vulkan/devices.h"
+
 int vulkan_no_driver(VinferError *error)
 {
     return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
-                       "Vulkan finds no device; install your GPU's driver: mesa-vulkan-drivers for "
-                       "AMD and Intel, or NVIDIA's own");
+                       "Vulkan finds no device; " INSTALL_A_DRIVER);
 }
 
 int vulkan_open(Vulkan *vk, VinferError *error)

@@ -50,6 +50,7 @@
     F(CmdBindPipeline)             \
     F(CmdPushConstants)            \
     F(CmdDispatch)                 \
+    F(CmdFillBuffer)               \
     F(CmdCopyBuffer)               \
     F(CmdPipelineBarrier)
 

@@ -26,6 +26,9 @@ typedef struct VulkanDeviceInfo {
     const char *lack; /* static: why vinfer cannot use it; NULL if it can */
 } VulkanDeviceInfo;
 
+#define INSTALL_A_DRIVER \
+    "install your GPU's Vulkan driver: mesa-vulkan-drivers for AMD and Intel, or NVIDIA's own"
+
 enum { MAX_VULKAN_DEVICES = 16 };
 
 /* Gives their number, which is at least 1, with the best device first. VINFER_ERROR_UNSUPPORTED

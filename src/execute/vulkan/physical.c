@@ -223,7 +223,7 @@ int physical_choose(PhysicalDevice *chosen, const Vulkan *vk, const char *wanted
                                                              : NULL;
         error_append(error, remark ? "%s %s (%s)" : "%s %s", i ? "," : "", info->name, remark);
     }
-    if (devices[0].info.lack || devices[0].info.kind == DEVICE_SOFTWARE)
-        error_append(error, "; for a GPU, install or update its Vulkan driver");
+    if (devices[0].info.kind == DEVICE_SOFTWARE)
+        error_append(error, "; " INSTALL_A_DRIVER);
     return VINFER_ERROR_UNSUPPORTED;
 }

@@ -4,6 +4,7 @@
 
 #include "execute/vulkan/api.h"
 #include "execute/vulkan/devices.h"
+#include "execute/vulkan/shaders/interface.h"
 
 /* A product of f16 matrices, m x k by k x n, summed in f32. All 0 for a device without one. */
 typedef struct MatrixShape {
@@ -20,9 +21,6 @@ typedef struct PhysicalDevice {
     bool can_fix_subgroup_size;
     MatrixShape matrix;
 } PhysicalDevice;
-
-/* A workgroup of the matrix shader has so many subgroups. */
-enum { MATRIX_SUBGROUPS = 4 };
 
 /* `wanted` is NULL for the best, "gpu" for the best that is not software, "cpu" for one that is, or
  * part of a name. `index` counts among those that match. The refusal lists what was found. */

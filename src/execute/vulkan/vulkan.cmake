@@ -5,7 +5,7 @@ find_path(VULKAN_HEADERS vulkan/vulkan_core.h)
 find_program(GLSLC glslc)
 if(NOT VULKAN_HEADERS OR NOT GLSLC)
   message(STATUS "Vulkan's headers or glslc are missing, so dnn_backend=vulkan is left out")
-  target_sources(vinfer_internal PRIVATE ${vulkan}/absent.c)
+  target_sources(vinfer_internal PRIVATE ${vulkan}/absent.c ${vulkan}/backend.c)
   return()
 endif()
 

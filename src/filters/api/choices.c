@@ -160,8 +160,8 @@ static int find_target(Choices *choices, const char *name, OptionTarget *target,
     /* A module that was named keeps its own options, even those with the name of a picture's. */
     const VinferOption *of_picture =
         choices->class->purpose != PURPOSE_ANALYSIS ? option_find(&picture_options, name) : NULL;
-    const bool names_module = choices->backend && !known_module(choices->backend) &&
-                              strcmp(choices->backend, "native") != 0;
+    const bool names_module =
+        choices->backend && !known_module(choices->backend) && !is_built_in(choices->backend);
     const VinferBackend *backend =
         !of_picture || names_module ? backend_with_option(choices, name) : NULL;
     if (of_picture && (!backend || strcmp(backend->name, choices->backend) != 0)) {

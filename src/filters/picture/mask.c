@@ -89,6 +89,13 @@ static bool write_mask(PictureTask *task, int x, int y, int count, const float *
     return invalid;
 }
 
+/* The mask is small or plain, so it comes back as floats. */
+static bool describe(PictureTask *task, TilePlanes *planes)
+{
+    planes->pixels = &task->plan->mapping;
+    return !task->plan->needs_tensors;
+}
+
 /* Where a pixel of the frame falls between two of the mask's. */
 typedef struct MaskPosition {
     int first, second;
@@ -151,5 +158,6 @@ const Packing mask_packing = {
     .convert = stretch,
     .read = pixels_read,
     .write = write_mask,
+    .describe = describe,
     .complete = complete,
 };

@@ -19,6 +19,9 @@ typedef struct Packing {
     void (*read)(const PictureTask *task, int frame, int x, int y, int count, float *values,
                  int stride);
     bool (*write)(PictureTask *task, int x, int y, int count, const float *values, int stride);
+    /* Sets the mapping, and if the executor may write the result, where. False if it may not even
+     * read the frames. */
+    bool (*describe)(PictureTask *task, TilePlanes *planes);
     /* After the last tile: makes the canvas whole. */
     void (*complete)(PictureTask *task);
 } Packing;

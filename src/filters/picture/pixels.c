@@ -41,7 +41,8 @@ static int plan_pixels(FramePlan *plan, const PictureRecipe *recipe, VinferError
     const AVFrame source = plan_frame_like(plan, plan->formats.working);
     const AVFrame result = plan_frame_like(plan, format);
     mapping_init(&plan->mapping, &config, &source, &result);
-    plan->converts = signature->frames > 1 && !mapping_reads_directly(&plan->mapping);
+    plan->converts = signature->frames > 1 && !mapping_reads_directly(&plan->mapping) &&
+                     !network_info(signature->network)->converts_frames;
     plan->reuses = signature->frames == 1 && !signature->has_state;
     if (plan->mapping.reduces_chroma) /* U above V */
         TRY(frame_pool_init(&plan->full_chroma, AV_PIX_FMT_GRAY16, width, 2 * height, error));
@@ -86,14 +87,23 @@ static bool write_pixels(PictureTask *task, int x, int y, int count, const float
                          count, values, stride);
 }
 
+static bool describe(PictureTask *task, TilePlanes *planes)
+{
+    planes->pixels = &task->plan->mapping;
+    planes->canvas = &task->canvas.picture;
+    if (plan_tile_count(task->plan) == 1)
+        planes->result = picture_of(task->canvas.result);
+    return true;
+}
+
 /* The components that bypass the model. */
 static void complete(PictureTask *task)
 {
     const PixelMapping *mapping = &task->plan->mapping;
     const Picture *canvas = &task->canvas.picture;
-    for (int c = mapping->written_count; c < canvas->count; c++)
+    for (int c = task->has_chroma ? 3 : mapping->written_count; c < canvas->count; c++)
         reuse_resample(&task->reuse, mapping, &task->source->picture, canvas, c);
-    if (!task->reuse.kept_count)
+    if (!task->reuse.kept_count && !task->has_chroma)
         canvas_complete(&task->canvas, task->plan);
 }
 
@@ -102,5 +112,6 @@ const Packing pixels_packing = {
     .convert = convert,
     .read = pixels_read,
     .write = write_pixels,
+    .describe = describe,
     .complete = complete,
 };

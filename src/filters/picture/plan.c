@@ -10,6 +10,7 @@
 #include "filters/picture/packing.h"
 #include "filters/picture/tiles.h"
 #include "picture/motion.h"
+#include "signature/self_check.h"
 
 /* Frames that are held beside a window: those of the tasks in flight. */
 enum { FRAMES_IN_FLIGHT = 3 };
@@ -167,6 +168,7 @@ static int fill_plan(FramePlan *plan, FramePlanner *planner, Filter *filter, Run
     const int size[AXES] = {plan->like->width, plan->like->height};
     TRY(signature_complete(&filter->signature, runner, size, planner->recipe.residual, error));
     TRY(check_interpolator(plan, error));
+    TRY(self_check_run(runner, error));
     plan_border(plan, filter, !planner->plans_made);
     TRY(plan->packing->plan(plan, &planner->recipe, error));
     TRY(plan_buffers(plan, error));

@@ -61,8 +61,10 @@ static const Picture *middle_of(const PictureTask *task)
 static int begin(PictureTask *task, VinferError *error)
 {
     const FramePlan *plan = task->plan;
-    for (int frame = 0; frame < plan->signature->frames; frame++)
+    for (int frame = 0; frame < plan->signature->frames; frame++) {
         task->planes[frame] = planes_of(task_source(task, frame));
+        task->shared[frame].picture = &task->planes[frame];
+    }
     for (int frame = 0; plan->aligned.buffers && frame < plan->signature->frames; frame++) {
         if (task_source(task, frame) == task->source)
             continue;
@@ -72,6 +74,8 @@ static int begin(PictureTask *task, VinferError *error)
         if (!motion_align(&aligned, &task->planes[frame], middle_of(task), 0))
             return OUT_OF_MEMORY(error);
         task->planes[frame] = aligned;
+        task->shared[frame].resident = &task->aligned_on_device[frame];
+        task->shared[frame].lock = &task->lock;
     }
     return VINFER_OK;
 }
@@ -82,12 +86,23 @@ static void read_planes(const PictureTask *task, int frame, int x, int y, int co
     planes_read(&task->plan->planes, &task->planes[frame], x, y, count, values, stride);
 }
 
+static const Picture *target_of(const PictureTask *task)
+{
+    return task->draft ? &task->draft_picture : &task->canvas.picture;
+}
+
 static bool write_planes(PictureTask *task, int x, int y, int count, const float *values,
                          int stride)
 {
-    return planes_write(&task->plan->planes, middle_of(task),
-                        task->draft ? &task->draft_picture : &task->canvas.picture, x, y, count,
-                        values, stride);
+    return planes_write(&task->plan->planes, middle_of(task), target_of(task), x, y, count, values,
+                        stride);
+}
+
+static bool describe(PictureTask *task, TilePlanes *planes)
+{
+    planes->phases = &task->plan->planes;
+    planes->canvas = target_of(task);
+    return true;
 }
 
 static void complete(PictureTask *task)
@@ -109,5 +124,6 @@ const Packing planes_packing = {
     .begin = begin,
     .read = read_planes,
     .write = write_planes,
+    .describe = describe,
     .complete = complete,
 };

@@ -8,6 +8,7 @@ static void free_source(void *opaque, uint8_t *data)
 {
     (void)opaque;
     SourceFrame *source = (SourceFrame *)data;
+    resident_release(&source->on_device);
     av_frame_free(&source->frame);
     av_frame_free(&source->reduced);
     av_buffer_unref(&source->tensor);

@@ -15,6 +15,7 @@ typedef struct SourceFrame {
     /* What the packing's `convert` makes, where it has a use for them. */
     AVBufferRef *tensor; /* planes of the model's values, of the plan's size */
     AVFrame *reduced;    /* as 4:2:0 */
+    Resident on_device;  /* where the executor converts frames itself */
 
     pthread_mutex_t lock;
     bool is_converted;

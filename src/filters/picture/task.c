@@ -23,6 +23,11 @@ static int begin(PictureTask *task, VinferError *error)
         TRY(frame_pool_get(&plan->drafts, &task->draft, error));
         task->draft_picture = picture_of(task->draft);
     }
+    _Static_assert((int)MAX_WINDOW <= (int)MAX_SHARED_FRAMES, "an executor has room for a window");
+    for (int frame = 0; frame < plan->signature->frames; frame++) {
+        SourceFrame *source = task_source(task, frame);
+        task->shared[frame] = (SharedFrame){&source->picture, &source->on_device, &source->lock};
+    }
     return plan->packing->begin ? plan->packing->begin(task, error) : VINFER_OK;
 }
 
@@ -49,6 +54,7 @@ void task_free(PictureTask *task)
     reuse_free(&task->reuse);
     av_buffer_unref(&task->previous);
     for (int frame = 0; frame < MAX_WINDOW; frame++) {
+        resident_release(&task->aligned_on_device[frame]);
         av_frame_free(&task->aligned[frame]);
         av_buffer_unref(&task->window[frame]);
     }
@@ -104,6 +110,24 @@ static void keep_tile(void *opaque, int x, int y, int width, int height)
     reuse_keep(&task->reuse, KEPT_BY_NETWORK, part);
 }
 
+static const TilePlanes *describe_tile(Tile *tile)
+{
+    PictureTask *task = tile->task;
+    const FramePlan *plan = task->plan;
+    tile->planes = (TilePlanes){
+        .frames = task->shared,
+        .frame_count = plan->signature->frames,
+        .middle = plan->signature->frames - 1 - plan->signature->lookahead,
+        .size = {plan->size[AXIS_X], plan->size[AXIS_Y]},
+        .start = {tile->start[AXIS_X], tile->start[AXIS_Y]},
+        .origin = {tile->origin[AXIS_X], tile->origin[AXIS_Y]},
+        .share = tile->share,
+        .met_nan = &task->met_nan,
+        .has_chroma = &task->has_chroma,
+    };
+    return plan->packing->describe(task, &tile->planes) ? &tile->planes : NULL;
+}
+
 PictureJob tile_job(Tile *tile, PictureTask *task, int index)
 {
     const FramePlan *plan = task->plan;
@@ -130,6 +154,7 @@ PictureJob tile_job(Tile *tile, PictureTask *task, int index)
         .write = write_tile,
         .changed = task->reuse.likeness == LIKENESS_SOME ? task->reuse.network.blocks : NULL,
         .keep = keep_tile,
+        .planes = describe_tile(tile),
         .time = task->time,
         .state = plan->states ? &plan->states[index] : NULL,
         .starts_state = task->starts_state,

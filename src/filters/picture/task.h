@@ -27,6 +27,11 @@ typedef struct PictureTask {
     AVFrame *aligned[MAX_WINDOW]; /* hold those that were moved onto the middle one */
     Reuse reuse;
 
+    /* For an executor that converts frames itself. */
+    SharedFrame shared[MAX_WINDOW];
+    Resident aligned_on_device[MAX_WINDOW];
+    bool has_chroma; /* it has made the result's U and V */
+
     int64_t kept_area;
     atomic_int tiles_left;
     atomic_bool met_nan;
@@ -47,6 +52,7 @@ typedef struct Tile {
     int start[AXES];  /* in the picture that the model is given; negative in a border */
     int origin[AXES]; /* where its output begins in the result */
     Rect share;       /* of the result */
+    TilePlanes planes;
 } Tile;
 
 /* `tile` is the job's state, and must outlive it. */

@@ -52,6 +52,7 @@ typedef struct Cutting {
     Runner *runner;
     int size[AXES]; /* of the picture, with all its padding */
     double pixel_bytes;
+    double device_area; /* the most pixels that the device holds at once */
 } Cutting;
 
 static int bind_call(Cutting *cutting, int width, int height, VinferError *error)
@@ -76,6 +77,9 @@ static int find_pixel_bytes(Cutting *cutting, VinferError *error)
     TRY(bind_call(cutting, size[AXIS_X], size[AXIS_Y], error));
     cutting->pixel_bytes = (double)cutting->plan->call.job_bytes / size[AXIS_X] / size[AXIS_Y] +
                            runner_pixel_bytes(cutting->runner);
+    if (cutting->plan->call.device_share > 1)
+        cutting->device_area =
+            (double)size[AXIS_X] * size[AXIS_Y] / cutting->plan->call.device_share;
     return VINFER_OK;
 }
 
@@ -85,10 +89,13 @@ static bool interpolates(const FramePlan *plan)
     return plan->signature->config.purpose == PURPOSE_INTERPOLATION;
 }
 
-/* The largest tile that the options allow, for a picture of `size`. */
-static void find_limits(int limits[AXES], const int size[AXES], const FramePlan *plan,
-                        const BaseSettings *base, double pixel_bytes)
+/* The largest tile that the options and the device allow. */
+static void find_limits(int limits[AXES], const Cutting *cutting)
 {
+    const FramePlan *plan = cutting->plan;
+    const BaseSettings *base = cutting->filter->base;
+    const int *size = cutting->size;
+    const double pixel_bytes = cutting->pixel_bytes;
     const double budget = (double)base->memory;
     const double room = fmax(budget - (double)(plan->task_bytes + plan->window_bytes), budget / 2);
     const bool fits = pixel_bytes * size[AXIS_X] * size[AXIS_Y] <= room;
@@ -97,11 +104,12 @@ static void find_limits(int limits[AXES], const int size[AXES], const FramePlan 
             limits[axis] = size[axis];
             continue;
         }
-        if (base->tile || fits) {
+        if (base->tile || (fits && isinf(cutting->device_area))) {
             limits[axis] = base->tile ? base->tile : size[axis];
             continue;
         }
-        const double area = room / (interpolates(plan) ? 1 : TILES_IN_BUDGET) / pixel_bytes;
+        const double in_budget = room / (interpolates(plan) ? 1 : TILES_IN_BUDGET) / pixel_bytes;
+        const double area = fmin(fits ? INFINITY : in_budget, cutting->device_area);
         const double side = area / fmin(sqrt(area), size[AXES - 1 - axis]);
         limits[axis] = (int)fmin(fmax(side, SMALLEST_AUTOMATIC_TILE), size[axis]);
     }
@@ -123,9 +131,10 @@ static void warn_of_seams(const Cutting *cutting, int axis)
                 "%s gives other results on tiles than on a whole frame, so seams may show; to "
                 "avoid tiles, %s",
                 plan->signature->path,
-                geometry->fixed[axis] ? "export it with dynamic axes"
-                : filter->base->tile  ? "leave out tile="
-                                      : more_memory);
+                geometry->fixed[axis]            ? "export it with dynamic axes"
+                : filter->base->tile             ? "leave out tile="
+                : isfinite(cutting->device_area) ? "use a device with more memory, or the CPU"
+                                                 : more_memory);
 }
 
 static int cut_axis(const Cutting *cutting, int axis, int limit, VinferError *error)
@@ -176,13 +185,17 @@ int plan_tiles(FramePlan *plan, FramePlanner *planner, Filter *filter, Runner *r
                VinferError *error)
 {
     const Geometry *geometry = &plan->signature->geometry;
-    Cutting cutting = {.plan = plan, .planner = planner, .filter = filter, .runner = runner};
+    Cutting cutting = {.plan = plan,
+                       .planner = planner,
+                       .filter = filter,
+                       .runner = runner,
+                       .device_area = INFINITY};
     for (int axis = 0; axis < AXES; axis++)
         cutting.size[axis] = plan->size[axis] + 2 * plan->lead[axis];
     TRY(geometry_fit(geometry, runner, cutting.size, error));
     TRY(find_pixel_bytes(&cutting, error));
     int limits[AXES];
-    find_limits(limits, cutting.size, plan, filter->base, cutting.pixel_bytes);
+    find_limits(limits, &cutting);
 
     for (int axis = 0; axis < AXES; axis++) {
         const int proven = geometry->proven[axis];
