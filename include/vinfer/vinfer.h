@@ -185,6 +185,11 @@ VINFER_API int vinfer_filter_send(VinferFilter *filter, const struct AVFrame *fr
 VINFER_API int vinfer_filter_receive(VinferFilter *filter, struct AVFrame *frame,
                                      VinferError *error);
 
+/* Whether a frame sent now could only wait for earlier ones. A program with a live source receives
+ * what is ready, and while this is true drops or holds its frames; `ready` tells when to ask again.
+ */
+VINFER_API int vinfer_filter_is_busy(VinferFilter *filter);
+
 /* Starts a batch that is not full, so that every frame sent so far can be received, but for the
  * last VinferTiming.frames_after, which wait for those that follow. */
 VINFER_API int vinfer_filter_flush(VinferFilter *filter, VinferError *error);

@@ -318,6 +318,11 @@ int vinfer_filter_receive(VinferFilter *filter, AVFrame *frame, VinferError *err
     return instance_result(filter, receive_frame(filter, frame, &filter->error), error);
 }
 
+int vinfer_filter_is_busy(VinferFilter *filter)
+{
+    return filter && filter->scheduler && scheduler_is_busy(filter->scheduler);
+}
+
 int vinfer_filter_flush(VinferFilter *filter, VinferError *error)
 {
     TRY(instance_check_open(filter, error));
