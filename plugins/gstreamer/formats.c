@@ -101,7 +101,7 @@ static gboolean allows(const GstStructure *structure, GstVideoFormat format)
     GValue one = G_VALUE_INIT;
     g_value_set_static_string(g_value_init(&one, G_TYPE_STRING),
                               gst_video_format_to_string(format));
-    return !formats || gst_value_can_intersect(formats, &one);
+    return !formats || gst_value_intersect(NULL, formats, &one);
 }
 
 /* A model's scale is known only once it has seen a size, so no size is passed either way. */

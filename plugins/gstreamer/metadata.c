@@ -111,8 +111,6 @@ static gboolean drop_objects(GstBuffer *buffer, GstMeta **meta, gpointer opaque)
 static const char *attach_all(GstBuffer *buffer, const VinferImage *result,
                               const VinferDetections *detections, const char *json)
 {
-    if (gst_buffer_get_custom_meta(buffer, META_NAME))
-        gst_buffer_foreach_meta(buffer, drop_objects, NULL);
     for (int i = 0; i < detections->count; i++)
         attach_object(buffer, &detections->objects[i]);
 
@@ -124,12 +122,14 @@ static const char *attach_all(GstBuffer *buffer, const VinferImage *result,
     return gst_structure_get_string(fields, "objects");
 }
 
-int metadata_write(GstBuffer *buffer, const VinferImage *result, const char **json,
-                   VinferError *error)
+int metadata_write(GstBuffer *buffer, GstBuffer *source, const VinferImage *result,
+                   const char **json, VinferError *error)
 {
     *json = NULL;
     if (!result->detectors && !result->detections.size)
         return VINFER_OK;
+    if (gst_buffer_get_custom_meta(source, META_NAME))
+        gst_buffer_foreach_meta(buffer, drop_objects, NULL);
     VinferDetections *detections = NULL;
     char *text = NULL;
     int status = vinfer_detections_read(&detections, vinfer_image_frame(result), error);

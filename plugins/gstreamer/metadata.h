@@ -18,7 +18,7 @@ void metadata_read(VinferImage *image, GstBuffer *buffer);
 /* Copies the metas that still hold for a new picture, moved to its size. */
 void metadata_carry(GstBuffer *to, GstVideoInfo *to_info, GstBuffer *from, GstVideoInfo *from_info);
 
-/* Attaches a result's detections in place of an earlier element's. Sets *json, which the buffer
- * owns, or to NULL where nothing has looked for objects. */
-int metadata_write(GstBuffer *buffer, const VinferImage *result, const char **json,
-                   VinferError *error);
+/* Attaches a result's detections in place of those that an earlier element gave `source`. Sets
+ * *json, which the buffer owns, or to NULL where nothing has looked for objects. */
+int metadata_write(GstBuffer *buffer, GstBuffer *source, const VinferImage *result,
+                   const char **json, VinferError *error);

@@ -169,7 +169,7 @@ static GstFlowReturn push_result(FilterStream *stream, const VinferImage *result
 
     const char *json;
     VinferError error;
-    const int status = metadata_write(buffer, result, &json, &error);
+    const int status = metadata_write(buffer, held->buffer, result, &json, &error);
     if (status < 0) {
         gst_buffer_unref(buffer);
         return fail(stream, status, &error);
