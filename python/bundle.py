@@ -2,9 +2,9 @@
 
 Distributions build FFmpeg under the GPL and link it to a dozen other libraries, so the wheel cannot
 take theirs. This builds libavutil and libswscale alone, under the LGPL, with the three small
-libraries that libvinfer needs besides. Their sources are the distribution's where there is apt, with
-its security fixes, and otherwise their makers' releases. It needs no root, and does nothing if
-PREFIX was made by this same file.
+libraries that libvinfer needs besides. Where there is apt, their sources are the distribution's,
+with its security fixes; otherwise they are their makers' releases. It needs no root, and does
+nothing if PREFIX was made by this same file.
 """
 
 import hashlib
@@ -163,7 +163,10 @@ def build_all(prefix: Path, scratch: Path) -> None:
 
     source = unpack(FFMPEG, apt, scratch, staged)
     compiler = f"--cc={os.environ.get('CC', 'cc')}"
-    run("sh", "configure", f"--prefix={staged}", compiler, *FFMPEG.options.split(), cwd=source)
+    options = f"--prefix={staged}", compiler, *FFMPEG.options.split()
+    terms = re.findall("(?m)^License: .*", run("sh", "configure", *options, cwd=source))
+    with (staged / "licenses" / "ffmpeg.txt").open("a") as licence:
+        print("\nIt was configured with", FFMPEG.options, *terms, sep="\n", file=licence)
     run("make", JOBS, "install-libs", "install-headers", cwd=source)
 
     shutil.copytree(staged, prefix, dirs_exist_ok=True)

@@ -85,7 +85,7 @@ def command_faults() -> Iterator[tuple[Path, str]]:
 
 def user_faults() -> Iterator[tuple[Path, str]]:
     """The rest see only the public headers: src/ is not on their include path."""
-    for folder in "cli", "modules", "examples":
+    for folder in "cli", "modules", "plugins", "examples":
         for path, name in includes(folder):
             if ".." in name or (folder == "cli" and name == "vinfer/module.h"):
                 yield path, name

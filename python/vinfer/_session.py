@@ -61,7 +61,7 @@ class Session:
         _runtimes.load()
         handle = self._handle = ctypes.c_void_p()
         self.worker = Worker(at_end=lambda: c.vinfer_filter_free(handle))
-        weakref.finalize(self, self.worker.stop).atexit = False
+        weakref.finalize(self, self.worker.stop)
         self.factor = self.worker.run(lambda: self._open(recipe))
 
     def _open(self, recipe: Recipe) -> int:

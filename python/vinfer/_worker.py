@@ -33,7 +33,7 @@ class Worker:
         _running.discard(self)
 
     def _do_next(self) -> bool:
-        """A call of its own, so that nothing of a finished job is held while the next is awaited."""
+        """A call of its own, so that no finished job is held while the next is awaited."""
         if (item := self._jobs.get()) is None:
             return False
         job, outcome = item

@@ -5,7 +5,7 @@
  *   seek=FROM,TO     in milliseconds; TO may be -1
  *   latency          prints the least that the pipeline reports, in nanoseconds
  *   push             gives an appsrc named `source` one gray frame of 64x48
- *   restart          goes to READY, and plays again */
+ *   restart          stops, and plays again */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -135,7 +135,7 @@ int main(int count, char **words)
             push(pipeline);
         } else {
             check(!strcmp(words[i], "restart"), words[i]);
-            set_state(pipeline, GST_STATE_READY);
+            set_state(pipeline, GST_STATE_NULL);
             set_state(pipeline, GST_STATE_PLAYING);
         }
     }
