@@ -1,0 +1,1 @@
+"""What the benchmarks run in the programs that vinfer has bindings for."""
