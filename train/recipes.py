@@ -25,7 +25,7 @@ _RESTORE = Shape(32, 3, 7, scale=1, frames=5)
 _RESTORE_X2 = replace(_RESTORE, scale=2)
 _STANDARD = Shape(16, 5, 4, scale=2)
 _BEST = Shape(32, 5, 8, scale=2)
-_FAST = Shape(8, 3, 3, scale=2)
+_FAST = Shape(8, 3, 2, scale=2)
 
 RECIPES = {
     # A low floor teaches a restorer to clean flat areas, and a high one then to dare in textures.
@@ -42,9 +42,9 @@ RECIPES = {
     "standard-careful": Recipe(_STANDARD, 3_000, 5e-4, "standard-crisp", 0.31, 20, _BOTH),
     "best-draft": Recipe(_BEST, 8_500, 2e-3, "standard-crisp", 0.12, 20, _BOTH),
     "best": Recipe(_BEST, 13_000, 1.5e-3, "best-draft", 0.12, 20, _BOTH),
-    "fast": Recipe(_FAST, 4_000, 1.5e-3, "fast-v1", 0.2, 20),
+    "fast": Recipe(_FAST, 60_000, 4e-3, None, 0.1, 20),
     "standard-x3": Recipe(replace(_STANDARD, scale=3), 4_000, 2e-3, "standard-crisp", 0.4, 20),
-    "fast-x3": Recipe(replace(_FAST, scale=3), 3_000, 2e-3, "fast", 0.2, 20),
+    "fast-x3": Recipe(replace(_FAST, scale=3), 10_000, 2.5e-3, "fast", 0.1, 20),
     "best-x3": Recipe(replace(_BEST, scale=3), 1_000, 1e-3, "best-draft", 0.3, 20),
 }
 
