@@ -37,6 +37,11 @@ def moving(bench: Bench, height: int = 540, frames: int = _FRAMES) -> Path:
     return resized(bench, f"{height * 16 // 9}x{height}", frames)
 
 
+def deep(bench: Bench) -> Path:
+    """`moving`, in 10 bits."""
+    return _make(bench, "deep.mp4", "-i", moving(bench), *_X264, 23, "-pix_fmt", "yuv420p10le")
+
+
 def resized(bench: Bench, size: str, frames: int, crf: int = 18) -> Path:
     """The same scene at any size, repeated if need be."""
     real = DATA / "media" / "bunny-720p.mp4"

@@ -64,10 +64,12 @@ class Job:
     output: Words = ("-f", "null", "-")
     cpus: int | None = None  # the process is held to this many
     slow_reader: bool = False  # of standard output
+    variables: Words = ()  # NAME=VALUE, for the environment
 
     def words(self, *options: str | Path, program: Path = VINFER) -> Words:
         allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[: self.cpus]))
         return [
+            *(("env", *self.variables) if self.variables else ()),
             *(("taskset", "-c", allowed) if self.cpus else ()),
             *(PEER if self.peer else program, "-nostdin", "-y", "-v", "error", *options),
             *(*self.before, "-i", self.clip, "-vf", self.chain, "-an", *self.output),
@@ -145,6 +147,22 @@ class Bench:
             return Result(seconds, megabytes, int(frames), {})
         summary = json.loads(report.read_text())
         return Result(seconds, megabytes, summary["frames_out"], summary["filters"][0])
+
+    def at_its_best(self, job: Job, sample: Path) -> tuple[Job, str]:
+        """The peer's job with the settings that run fastest on a shorter clip, and those in words.
+        Its last filter runs a model. OpenVINO takes every CPU by itself, so the only threads to
+        choose are the decoder's."""
+        if not self.has_peer:
+            return job, "defaults"
+        choices = [("async=0", 0), ("nireq=1", 0), ("nireq=2", 0), ("nireq=4", 0), ("nireq=2", 1)]
+        jobs = {
+            f"`{option}`, `-threads {threads}`": replace(
+                job, chain=f"{job.chain}:{option}", before=(*job.before, "-threads", threads)
+            )
+            for option, threads in choices
+        }
+        best = min(jobs, key=lambda name: self.run(replace(jobs[name], clip=sample)).seconds)
+        return jobs[best], best
 
     def race(self, jobs: Mapping[str, Job], runs: int | None = None) -> dict[str, Result]:
         """Runs the jobs in turn, each beside the baseline, so that a machine whose speed drifts

@@ -1,6 +1,7 @@
 """The reference model and the built-in ones, against FFmpeg on the reference model."""
 
 import os
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +11,14 @@ from bench.harness import BUILD, PEER_NAME, Bench, Job, Result, output_of
 from bench.table import Table
 
 POSITION = 10
-DEFAULT, EXACT = "vinfer", "vinfer, `precision=exact`"
+DEFAULT, EXACT, AVX2 = "vinfer", "vinfer, `precision=exact`", "vinfer, `isa=avx2`"
+PEER_AVX2 = f"{PEER_NAME}, held to AVX2"
 
 
 def luma(bench: Bench, job: Job) -> NDArray[np.float64]:
     raw = ("-fps_mode", "passthrough", "-f", "rawvideo", "-")
-    short = Job(clips.moving(bench, frames=4), f"{job.chain},extractplanes=y", job.peer, output=raw)
+    clip = clips.moving(bench, frames=4)
+    short = replace(job, clip=clip, chain=f"{job.chain},extractplanes=y", output=raw)
     return np.frombuffer(output_of(short.words()), np.uint8).astype(np.float64)
 
 
@@ -33,16 +36,25 @@ def share_of_peak(result: Result, peaks: dict[str, str]) -> str | None:
     return f"{result.fps * 960 * 540 * networks.REFERENCE_COST / peak:.0%}"
 
 
+def best_isa(bench: Bench, chain: str) -> str:
+    return str(bench.run(Job(clips.moving(bench, frames=1), chain)).stats.get("isa"))
+
+
 def measure(bench: Bench) -> Table:
     clip, model = clips.moving(bench), networks.reference(bench)
     own = f"dnn_processing={model.options()}:reuse=0"
+    peer, settings = bench.at_its_best(
+        Job(clip, f"dnn_processing={model.peer_options()}", peer=True),
+        clips.moving(bench, frames=12),
+    )
     jobs = {
-        PEER_NAME: Job(clip, f"dnn_processing={model.peer_options()}", peer=True),
+        PEER_NAME: peer,
         DEFAULT: Job(clip, own),
         EXACT: Job(clip, f"{own}:precision=exact"),
     }
-    if os.uname().machine == "x86_64":
-        jobs["vinfer, `isa=avx2`"] = Job(clip, f"{own}:isa=avx2")
+    if best_isa(bench, own) == "avx512":  # elsewhere these would time the same code twice
+        jobs[PEER_AVX2] = replace(peer, variables=["ONEDNN_MAX_CPU_ISA=AVX2"])
+        jobs[AVX2] = Job(clip, f"{own}:isa=avx2")
     if "openvino" in bench.backends():
         chain = f"dnn_processing={model.options('openvino')}"
         jobs["vinfer, `dnn_backend=openvino`"] = Job(clip, chain)
@@ -50,13 +62,15 @@ def measure(bench: Bench) -> Table:
         f"vinfer, built-in `{name}`": Job(clip, f"sr=model={name}:reuse=0")
         for name in ("standard", "fast")
     }
-    results = bench.race(jobs | built_in)
+    lanczos = {"FFmpeg, Lanczos": Job(clip, "scale=2*iw:2*ih:flags=lanczos", peer=True)}
+    results = bench.race(jobs | built_in | lanczos)
 
     lines = output_of([BUILD / "bin" / "checkasm", "--peak"]).decode().splitlines()
     peaks = {line.split()[0]: line.split()[1] for line in lines}
     table = Table(
         "960×540 to 1920×1080",
-        f"`{model.path.name}` on {results[DEFAULT].frames} frames, with `reuse=0`. Fidelity is "
+        f"`{model.path.name}` on {results[DEFAULT].frames} frames, with `reuse=0`. FFmpeg has "
+        f"the fastest of five settings: {settings}. Fidelity is "
         "luma PSNR and the worst error against `precision=exact`. The share of peak counts a "
         "direct convolution's multiply-adds, which Winograd does not all perform, against one "
         "core's measured G a second times the CPUs: "
@@ -67,7 +81,7 @@ def measure(bench: Bench) -> Table:
     for name, result in results.items():
         table.add(
             name,
-            *result.cells(results.get(PEER_NAME)),
+            *result.cells(results.get(PEER_AVX2 if name in (AVX2, PEER_AVX2) else PEER_NAME)),
             ", ".join(filter(None, (result.stats.get("precision"), result.stats.get("isa")))),
             fidelity(luma(bench, jobs[name]), exact) if name in jobs and name != EXACT else None,
             share_of_peak(result, peaks) if name in (DEFAULT, EXACT) else None,
