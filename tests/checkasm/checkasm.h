@@ -20,6 +20,7 @@ const char *check_shuffles(const Kernels *kernels, uint64_t *seed);
 const char *check_exact_networks(const Kernels *kernels, uint64_t *seed);
 const char *check_fast_networks(const Kernels *kernels, uint64_t *seed);
 const char *check_packed_networks(const Kernels *kernels, uint64_t *seed);
+const char *check_int8_networks(const Kernels *kernels, uint64_t *seed);
 const char *check_reuse(const Kernels *kernels, uint64_t *seed);
 const char *check_fallback(const Kernels *kernels, uint64_t *seed);
 
@@ -52,6 +53,9 @@ Graph *fragile_network(uint64_t seed);
 
 /* Narrow 3x3 layers with bounded activations, so that int16 pays only if they are packed. */
 Graph *bounded_network(uint64_t seed);
+
+/* Rounded pictures and whole weights, whose sums f32 holds exactly. */
+Graph *quantised_network(uint64_t seed);
 
 /* Pictures are [channel][row][column]. The caller frees the output. */
 float *evaluate(const Graph *graph, const float *input);

@@ -56,6 +56,10 @@ static float activate(const Activation *activation, int c, float x)
 {
     x = x * (activation->scale ? activation->scale[c] : 1) +
         (activation->bias ? activation->bias[c] : 0);
+    if (activation->function == FUNCTION_NONE)
+        return x;
+    if (activation->function == FUNCTION_ROUND)
+        return rintf(fminf(fmaxf(x, activation->low), activation->high));
     if (activation->function == FUNCTION_CLIP)
         return fminf(fmaxf(x, activation->low), activation->high);
     return activation->function == FUNCTION_TANH ? tanhf(x) : x < 0 ? x * activation->slopes[c] : x;

@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "checkasm.h"
+#include "model/graph/builder.h"
 
 enum { MOST_NODES = 120 };
 
@@ -282,6 +283,49 @@ Graph *bounded_network(uint64_t seed)
         add_activation(&maker, kind ? FUNCTION_CLIP : FUNCTION_TANH);
     }
     add_conv(&maker, 4, plain_3x3);
+    return maker.graph;
+}
+
+static void add_rounding(Maker *maker)
+{
+    const float low = (float)(pick(maker, 0, 1) ? 0 : -pick(maker, 1, 255));
+    add(maker, OP_ACTIVATION, -1)->activation =
+        (Activation){.function = FUNCTION_ROUND, .low = low, .high = low + 255};
+    if (pick(maker, 0, 1)) {
+        Node *node = add(maker, OP_ACTIVATION, -1);
+        node->activation.scale = random_floats(&maker->seed, node->channels, 0.5f, 0.5f);
+    }
+}
+
+/* Whole weights, some of them at the limits, in units that are powers of two. */
+static void quantise_last_conv(Maker *maker)
+{
+    const Node *node = last(maker);
+    const int size = conv_filter_size(&node->conv, maker->graph->nodes[node->inputs[0]].channels);
+    const int limit = (int[]){20, 127, 128, 255}[pick(maker, 0, 3)];
+    for (int output = 0; output < node->channels; output++) {
+        const float unit = ldexpf(1, -pick(maker, 7, 10));
+        for (int i = 0; i < size; i++)
+            node->conv.weights[output * size + i] =
+                unit * (float)clamp_int(pick(maker, -limit * 5 / 4, limit * 5 / 4), -limit, limit);
+        if (node->conv.bias)
+            node->conv.bias[output] = unit * (float)pick(maker, -9999, 9999);
+    }
+}
+
+Graph *quantised_network(uint64_t seed)
+{
+    const int channels = random_int(&seed, 1, 5), height = random_int(&seed, 1, 9);
+    const int width = random_int(&seed, 1, 300);
+    Maker maker = start(seed, channels, height, width);
+    for (int i = pick(&maker, 1, 3); i > 0; i--) {
+        add_rounding(&maker);
+        if (pick(&maker, 0, 4))
+            add_random_conv(&maker, 2 * pick(&maker, 0, 8) + 1, false); /* odd, so one group */
+        else
+            add_strided_conv(&maker);
+        quantise_last_conv(&maker);
+    }
     return maker.graph;
 }
 

@@ -41,7 +41,7 @@ Finish random_finish(uint64_t *seed, const Kernels *kernels, const float *slopes
                                          FUNCTION_CLIP, FUNCTION_CLIP};
     const int kind = random_int(seed, 0, COUNT_OF(functions) - 1);
     Finish finish = {functions[kind], kind == 4 ? NULL : slopes, .low = -0.5f, .high = 1};
-    if (kind >= 2 && channels % 2 == 0 && kernels->multiply[FORM_PACKED] && random_int(seed, 0, 1))
+    if (kind >= 2 && channels % 2 == 0 && kernels->enter_packed && random_int(seed, 0, 1))
         finish.packing = PACKED_LEVELS;
     return finish;
 }
@@ -73,21 +73,22 @@ static const struct {
     const char *name;
     Check check;
     int rounds;
-    bool needs_int16;
+    WeightForm form; /* that it needs */
 } checks[] = {
-    {"multiply_f32", check_multiply_f32, 150, false},
-    {"multiply_int16", check_multiply_int16, 150, true},
-    {"multiply_packed", check_multiply_packed, 60, true},
-    {"tiles", check_tiles, 60, false},
-    {"enter_packed", check_enter_packed, 20, true},
-    {"activate", check_activate, 200, false},
-    {"combine", check_combine, 40, false},
-    {"shuffles", check_shuffles, 20, false},
-    {"exact networks", check_exact_networks, 60, false},
-    {"fast networks", check_fast_networks, 2, false},
-    {"packed networks", check_packed_networks, 10, true},
-    {"reuse", check_reuse, 20, false},
-    {"fallback", check_fallback, 1, false},
+    {"multiply_f32", check_multiply_f32, 150, FORM_F32},
+    {"multiply_int16", check_multiply_int16, 150, FORM_INT16},
+    {"multiply_packed", check_multiply_packed, 20, FORM_INT16},
+    {"tiles", check_tiles, 60, FORM_F32},
+    {"enter_packed", check_enter_packed, 20, FORM_INT16},
+    {"activate", check_activate, 200, FORM_F32},
+    {"combine", check_combine, 40, FORM_F32},
+    {"shuffles", check_shuffles, 20, FORM_F32},
+    {"exact networks", check_exact_networks, 60, FORM_F32},
+    {"fast networks", check_fast_networks, 2, FORM_F32},
+    {"packed networks", check_packed_networks, 10, FORM_INT16},
+    {"int8 networks", check_int8_networks, 60, FORM_INT8},
+    {"reuse", check_reuse, 20, FORM_F32},
+    {"fallback", check_fallback, 1, FORM_F32},
 };
 
 /* usage: checkasm [--peak | ISA [SEED]] */
@@ -103,7 +104,7 @@ int main(int argc, char **argv)
         if (argc > 1 && strcmp(argv[1], kernels->name) != 0)
             continue;
         for (int i = 0; i < COUNT_OF(checks); i++) {
-            if (checks[i].needs_int16 && !kernels->multiply[FORM_INT16])
+            if (!kernels->multiply[checks[i].form])
                 continue;
             uint64_t seed = (argc > 2 ? strtoull(argv[2], NULL, 10) : 1) * 1000 + i;
             const char *fault = NULL;

@@ -12,7 +12,7 @@ typedef struct NetworkRun {
     const float *input, *previous;
     float *output;
     size_t kept;
-    bool int16, has_stages;
+    bool int16, int8, has_stages;
 } NetworkRun;
 
 static size_t index_of(const Node *shape, int c, int y, int x)
@@ -77,7 +77,8 @@ static void execute(NetworkRun *run, Graph *graph, const Kernels *kernels, bool 
         exit(2);
     if (program_create(&program, graph, kernels, NULL) == VINFER_OK &&
         (exact || program_hasten(program, NULL, &ports, 8, NULL) == VINFER_OK)) {
-        run->int16 = program_uses_int16(program);
+        run->int16 = !strcmp(program_arithmetic(program), "int16");
+        run->int8 = !strcmp(program_arithmetic(program), "int8");
         run->has_stages = program_has_stages(program);
         (void)program_run(program, pool, &job, 1, INT64_MAX, NULL);
     }
@@ -109,6 +110,32 @@ const char *check_exact_networks(const Kernels *kernels, uint64_t *seed)
     free(alone.output);
     free(shared.output);
     free(expected);
+    free(input);
+    graph_free(&graph);
+    return fault;
+}
+
+/* Every sum is exact, so there is one right result, to the bit. */
+const char *check_int8_networks(const Kernels *kernels, uint64_t *seed)
+{
+    const uint64_t network = random_bits(seed);
+    Graph *graph = quantised_network(network);
+    float *input = allocate(node_size(graph->nodes), sizeof *input);
+    for (size_t i = 0; i < node_size(graph->nodes); i++) /* a fifth are at each limit */
+        input[i] = (float)random_int(seed, -400, 400) / 2;
+    NetworkRun expected = {.out = &graph->nodes[graph->node_count - 1],
+                           .output = evaluate(graph, input)};
+    NetworkRun run = start_run(graph, input);
+    Kernels eager = *kernels;
+    eager.int8_cost = -1000;
+    execute(&run, quantised_network(network), &eager, true, 2, NULL);
+
+    const char *fault = !run.int8 ? "left every layer in f32"
+                        : largest_error(run.output, expected.output, node_size(run.out)) != 0
+                            ? "differs from the naive evaluator"
+                            : NULL;
+    free(run.output);
+    free(expected.output);
     free(input);
     graph_free(&graph);
     return fault;

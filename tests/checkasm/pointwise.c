@@ -63,11 +63,18 @@ const char *check_tiles(const Kernels *kernels, uint64_t *seed)
     const bool leaving = random_int(seed, 0, 2);
     const float slopes[CHANNELS] = {0, -0.5f, 1.5f, 1};
     const Finish finish = leaving ? random_finish(seed, kernels, slopes, CHANNELS) : (Finish){0};
+    const bool has_sums = leaving && kernels->leave_sums && random_int(seed, 0, 1);
+    const Matrices scales = {.units = (float[CHANNELS]){0x1p-31f, 0x1p-33f, 0x1p-32f, 0},
+                             .bias = (float[CHANNELS]){0.25f, -0.5f, 0, 1}};
+    for (int i = 0; has_sums && i < SIZE; i++)
+        memcpy(twins.input + i, &(uint32_t){(uint32_t)random_bits(seed)}, sizeof(float));
     for (int i = 0; i < 2; i++) {
         const TileWindow window =
             window_on(leaving ? twins.outputs[i] : twins.input + 1, twins.bundles);
         const Tiles tiles = {leaving ? twins.input : twins.outputs[i], CHANNELS, twins.bundles};
-        if (leaving)
+        if (has_sums)
+            twins.kernels[i]->leave_sums(&window, &tiles, &scales, finish);
+        else if (leaving)
             twins.kernels[i]->leave_tiles(&window, &tiles, finish);
         else
             twins.kernels[i]->enter_tiles(&tiles, &window);

@@ -1,27 +1,30 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "checkasm.h"
 
+/* A Product if there is one matrix, and otherwise a TileProduct. */
 typedef struct Problem {
     Matrices shape;
     int bundles;
     Finish finish;
     float *weights, *bias; /* [count][outputs][depth] and [count][outputs] */
-    float *inputs;         /* [depth][count][lanes], from the second float */
+    float *inputs;         /* [depth][lanes], from the second float */
     float *packed;         /* the same, for FORM_PACKED */
 } Problem;
 
 typedef struct Prepared {
     Matrices f32, quantised;
     Product product;
+    float *tiles; /* an aligned copy of the inputs */
 } Prepared;
 
 static size_t row_floats(const Problem *problem)
 {
-    return (size_t)problem->shape.count * problem->bundles * BUNDLE;
+    return (size_t)problem->bundles * (problem->shape.count > 1 ? TILE_STRIDE : BUNDLE);
 }
 
 static Problem make_problem(uint64_t *seed, Matrices shape, int bundles)
@@ -33,11 +36,19 @@ static Problem make_problem(uint64_t *seed, Matrices shape, int bundles)
     return problem;
 }
 
+static Problem tile_problem(const Kernels *kernels, uint64_t *seed, int depth)
+{
+    const Matrices shape = {
+        .count = TILE_POINTS, .outputs = random_int(seed, 1, 20), .depth = depth};
+    return make_problem(seed, shape, random_int(seed, 1, kernels->block_bundles));
+}
+
 static Problem random_problem(const Kernels *kernels, uint64_t *seed)
 {
-    Matrices shape = {.count = random_int(seed, 1, 3)};
+    Matrices shape = {.count = 1, .depth = random_int(seed, 1, 70)};
+    if (random_int(seed, 0, 4) == 0)
+        return tile_problem(kernels, seed, shape.depth);
     shape.outputs = random_int(seed, 1, 20);
-    shape.depth = random_int(seed, 1, 70);
     Problem problem = make_problem(seed, shape, random_int(seed, 1, 7));
     problem.finish = random_finish(seed, kernels, problem.bias, shape.outputs);
     return problem;
@@ -51,13 +62,19 @@ static void free_problem(Problem *problem)
     free(problem->packed);
 }
 
+/* What the rows of FORM_PACKED stand for is this much smaller than what they hold. */
+static float gain_at(int point)
+{
+    return point % 3 ? 1 : 1.5f;
+}
+
 /* The output starts as NaN, with a guard row after it. */
 static void prepare(Prepared *prepared, const Kernels *kernels, const Problem *problem,
-                    WeightForm form, int misalign)
+                    WeightForm form)
 {
     Matrices *matrices = &prepared->f32;
     *matrices = problem->shape;
-    matrices->panel = kernels->panel;
+    matrices->panel = kernels->panels[FORM_F32];
     if (!matrices_allocate(matrices))
         exit(2);
     for (int i = 0; i < matrices->count * matrices->outputs; i++) {
@@ -67,20 +84,29 @@ static void prepare(Prepared *prepared, const Kernels *kernels, const Problem *p
                                              i % matrices->outputs, k)] =
                 problem->weights[i * matrices->depth + k];
     }
-    if (!matrices_quantise(&prepared->quantised, matrices, form))
+    float gains[TILE_POINTS];
+    for (int point = 0; point < TILE_POINTS; point++)
+        gains[point] = gain_at(point);
+    prepared->quantised = (Matrices){0};
+    if ((form == FORM_INT16 &&
+         !matrices_to_int16(&prepared->quantised, matrices, kernels->panels[form])) ||
+        (form == FORM_PACKED &&
+         !matrices_to_packed(&prepared->quantised, matrices, kernels->panels[form], gains)))
         exit(2);
 
     const size_t stride = row_floats(problem);
+    const float *inputs = (form == FORM_PACKED ? problem->packed : problem->inputs) + 1;
     const float **rows = allocate(matrices->depth, sizeof *rows);
     for (int k = 0; k < matrices->depth; k++)
-        rows[k] = (form == FORM_PACKED ? problem->packed : problem->inputs) + misalign + k * stride;
+        rows[k] = inputs + k * stride;
+    const size_t bytes = matrices->depth * stride * sizeof *inputs;
+    prepared->tiles = memcpy(allocate(bytes, 1), inputs, bytes);
     uint64_t unused = 0;
     prepared->product = (Product){
         .matrices = form == FORM_F32 ? matrices : &prepared->quantised,
         .rows = rows,
         .to = {random_floats(&unused, (matrices->outputs + 1) * stride, NAN, NAN),
                (ptrdiff_t)stride},
-        .bundle_stride = matrices->count * BUNDLE,
         .finish = problem->finish,
         .bundles = problem->bundles,
         .scratch = allocate(matrices->depth / 2 + 1, sizeof(float[QUANTISED_BUNDLES][BUNDLE])),
@@ -94,11 +120,40 @@ static void free_prepared(Prepared *prepared)
     free((void *)prepared->product.rows);
     free(prepared->product.to.data);
     free(prepared->product.scratch);
+    free(prepared->tiles);
 }
 
-static void run_product(const Kernels *kernels, const Product *product)
+static void run_product(const Kernels *kernels, const Prepared *prepared)
 {
-    kernels->multiply[product->matrices->form](product);
+    const Product *product = &prepared->product;
+    const Matrices *matrices = product->matrices;
+    const int channels = matrices->depth / (matrices->form == FORM_PACKED ? 2 : 1);
+    if (matrices->count == 1)
+        kernels->multiply[matrices->form](product);
+    else
+        kernels->multiply_tiles[matrices->form](
+            &(TileProduct){matrices,
+                           {product->to.data, matrices->outputs, product->bundles},
+                           {prepared->tiles, channels, product->bundles},
+                           product->scratch});
+}
+
+/* Turns the sums of FORM_PACKED into what FORM_F32 makes of the same rows. */
+static void finish_sums(const Prepared *prepared)
+{
+    const Matrices *matrices = prepared->product.matrices;
+    const ChannelsOut to = prepared->product.to;
+    for (int n = 0; matrices->form == FORM_PACKED && n < matrices->outputs; n++) {
+        for (int lane = 0; lane < to.stride; lane++) {
+            const int point = lane % TILE_STRIDE / BUNDLE;
+            float *result = to.data + n * to.stride + lane;
+            int32_t sum;
+            memcpy(&sum, result, sizeof sum);
+            if (point < TILE_POINTS)
+                *result = (float)sum * matrices->units[n] * gain_at(point) +
+                          matrices->bias[point * matrices->outputs + n];
+        }
+    }
 }
 
 /* With no tolerance, the finish decides how close is enough. */
@@ -106,10 +161,12 @@ static bool agrees(const Problem *problem, const Kernels *kernels, WeightForm fo
                    WeightForm twin_form, double tolerance)
 {
     Prepared tested, twin;
-    prepare(&tested, kernels, problem, form, 1);
-    prepare(&twin, &kernels_c, problem, twin_form, 1);
-    run_product(kernels, &tested.product);
-    run_product(&kernels_c, &twin.product);
+    prepare(&tested, kernels, problem, form);
+    prepare(&twin, &kernels_c, problem, twin_form);
+    run_product(kernels, &tested);
+    run_product(&kernels_c, &twin);
+    finish_sums(&tested);
+    finish_sums(&twin);
     /* Past the packed channels, the room of the unpacked ones may hold anything. */
     const int rows =
         problem->finish.packing ? problem->shape.outputs / 2 : problem->shape.outputs + 1;
@@ -132,10 +189,17 @@ static const char *check_form(Problem *problem, const Kernels *kernels, WeightFo
     return !like_twin ? "differs from its twin" : !near_f32 ? "is far from f32" : NULL;
 }
 
+/* A NaN must reach its own lane and no other. Packed results have no way to hold one. */
+static void spoil_a_lane(Problem *problem, uint64_t *seed)
+{
+    if (!problem->finish.packing)
+        problem->inputs[random_int(seed, 1, BUNDLE)] = NAN;
+}
+
 const char *check_multiply_f32(const Kernels *kernels, uint64_t *seed)
 {
     Problem problem = random_problem(kernels, seed);
-    problem.inputs[random_int(seed, 1, BUNDLE)] = NAN;
+    spoil_a_lane(&problem, seed);
     return check_form(&problem, kernels, FORM_F32);
 }
 
@@ -157,7 +221,7 @@ const char *check_multiply_int16(const Kernels *kernels, uint64_t *seed)
     Problem problem = random_problem(kernels, seed);
     if (random_int(seed, 0, 1))
         saturate(&problem, seed);
-    problem.inputs[random_int(seed, 1, BUNDLE)] = NAN;
+    spoil_a_lane(&problem, seed);
     return check_form(&problem, kernels, FORM_INT16);
 }
 
@@ -171,7 +235,7 @@ static void fill_packed(Problem *problem, uint64_t *seed)
     for (int i = 0; i < problem->shape.count * problem->shape.outputs * depth; i++)
         problem->weights[i] /= INT16_MAX;
     for (size_t lane = 0; lane < stride; lane++) {
-        const float *weights = problem->weights + lane / BUNDLE % problem->shape.count *
+        const float *weights = problem->weights + lane % TILE_STRIDE / BUNDLE % TILE_POINTS *
                                                       problem->shape.outputs * depth;
         float *inputs = problem->inputs + 1 + lane;
         for (int k = 0; k < depth; k++)
@@ -186,10 +250,7 @@ static void fill_packed(Problem *problem, uint64_t *seed)
 
 const char *check_multiply_packed(const Kernels *kernels, uint64_t *seed)
 {
-    Matrices shape = {.count = random_int(seed, 1, 3)};
-    shape.outputs = random_int(seed, 1, 20);
-    shape.depth = 2 * random_int(seed, 1, 35);
-    Problem problem = make_problem(seed, shape, random_int(seed, 1, 7));
+    Problem problem = tile_problem(kernels, seed, 2 * random_int(seed, 1, 35));
     fill_packed(&problem, seed);
     return check_form(&problem, kernels, FORM_PACKED);
 }
@@ -203,24 +264,25 @@ static double thread_seconds(void)
 
 void print_peak(const Kernels *kernels)
 {
-    /* Small enough for the nearest cache, and whole blocks on every instruction set. */
-    enum { OUTPUTS = 24, DEPTH = 64, BUNDLES = 3, CALLS = 2000 };
+    /* Whole panels on every instruction set. */
+    enum { OUTPUTS = 24, DEPTH = 32, CALLS = 100 };
     uint64_t seed = 1;
     Problem problem =
-        make_problem(&seed, (Matrices){.count = 1, .outputs = OUTPUTS, .depth = DEPTH}, BUNDLES);
+        make_problem(&seed, (Matrices){.count = TILE_POINTS, .outputs = OUTPUTS, .depth = DEPTH},
+                     kernels->block_bundles);
     fill_packed(&problem, &seed);
-    for (int int16 = 0; int16 <= (kernels->multiply[FORM_PACKED] != NULL); int16++) {
+    for (int int16 = 0; int16 <= (kernels->enter_packed != NULL); int16++) {
         Prepared prepared;
-        prepare(&prepared, kernels, &problem, int16 ? FORM_PACKED : FORM_F32, 0);
+        prepare(&prepared, kernels, &problem, int16 ? FORM_PACKED : FORM_F32);
         double best = INFINITY;
         for (int round = 0; round < 100; round++) {
             const double start = thread_seconds();
             for (int call = 0; call < CALLS; call++)
-                run_product(kernels, &prepared.product);
+                run_product(kernels, &prepared);
             best = fmin(best, thread_seconds() - start);
         }
         printf("%s %.1f\n", int16 ? "int16" : "f32",
-               1e-9 * CALLS * OUTPUTS * DEPTH * BUNDLES * BUNDLE / best);
+               1e-9 * CALLS * OUTPUTS * DEPTH * TILE_POINTS * problem.bundles * BUNDLE / best);
         free_prepared(&prepared);
     }
     free_problem(&problem);

@@ -73,3 +73,37 @@ def test_auto_stays_close_to_exact(tmp_path, pix_fmt, peak, decibels):
         assert np.mean(flat**2) <= 1, seed
         chosen.add(summary["precision"])
     assert "int16" in chosen or summary["isa"] in ("c", "neon")
+
+
+def test_a_quantised_model_gets_its_own_integer_sums(tmp_path):
+    """With steps as a quantiser leaves them, zero points, padding and weights at the limits."""
+    n = WRITERS["onnx"](0)
+    frame = n.random.integers(0, 256, (1, HEIGHT, WIDTH)).astype(np.uint8)
+    x, codes = n("QuantizeLinear", "x", 1 / 255, np.uint8(0)), frame.astype(np.int64)
+    step, zero = np.float32(1 / 255), 0
+    for outputs, next_step, next_zero in (8, 0.0131, 97), (12, 0.0213, 140), (1, 1 / 255, 0):
+        whole = n.random.integers(-127, 128, (outputs, len(codes), 5, 5))
+        units = np.float32(n.random.uniform(0.5, 1, outputs) / 1000 / outputs**0.5)
+        units *= 8 if outputs > 1 else 0.3
+        weights = n("DequantizeLinear", np.int8(whole), units, np.zeros(outputs, np.int8), axis=0)
+        x = n("DequantizeLinear", x, float(step), np.uint8(zero))
+        x = n("Conv", x, weights, np.full(outputs, 0.5, np.float32), pads=[2] * 4)
+        x = n("QuantizeLinear", x, next_step, np.uint8(next_zero))
+
+        padded = np.pad(codes - zero, [(0, 0), (2, 2), (2, 2)])
+        windows = np.lib.stride_tricks.sliding_window_view(padded, (5, 5), (1, 2))
+        sums = np.einsum("ihwyx,oiyx->ohw", windows, whole)
+        values = sums * units[:, None, None].astype(float) * step + 0.5
+        step, zero = np.float32(next_step), next_zero
+        codes = np.clip(np.rint(values / step) + zero, 0, 255).astype(np.int64)
+    nodes = [*n.nodes, ("DequantizeLinear", [x, "step", "zero"], ["y"])]
+    constants = n.constants | {"step": step, "zero": np.uint8(zero)}
+    port = (np.float32, [1, 1, None, None])
+    path = save_onnx(tmp_path / "net.onnx", nodes, {"x": port}, {"y": port}, constants)
+
+    chain = f"dnn_processing=model={path}:dnn_backend=native:guess_range=0"
+    result = filter_raw(tmp_path, chain, frame, "gray", WIDTH, HEIGHT)
+    assert result.summary["precision"] == "int8" or result.summary["isa"] in ("c", "neon")
+    errors = np.abs(result.data.reshape(codes.shape) - codes)
+    # Only a sum that lies within f32's rounding of a tie can go the other way.
+    assert codes.std() > 10 and errors.max() <= 1 and (errors > 0).mean() < 0.01

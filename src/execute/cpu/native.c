@@ -84,7 +84,7 @@ static int run_rows(void *context, RowRun *run, VinferError *error)
     name_ports(native, &key.ports);
     Program *program;
     TRY(cache_acquire(&native->programs, &key, &program, error));
-    run->precision = program_uses_int16(program) ? "int16" : "f32";
+    run->precision = program_arithmetic(program);
     const int status =
         program_run(program, native->pool, run->jobs, run->job_count, run->memory, error);
     cache_release(&native->programs, program);

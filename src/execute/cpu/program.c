@@ -138,9 +138,14 @@ bool program_has_stages(const Program *program)
     return program->stages.count > 1;
 }
 
-bool program_uses_int16(const Program *program)
+const char *program_arithmetic(const Program *program)
 {
-    return precision_uses_int16(&program->stages);
+    const Stages *stages = &program->stages;
+    for (const StagePlan *plan = stages->plans; plan < stages->plans + stages->count; plan++)
+        for (int s = 0; s < plan->step_count; s++)
+            if (plan->steps[s].kind == STEP_MAKE_BYTES)
+                return "int8";
+    return precision_uses_int16(stages) ? "int16" : "f32";
 }
 
 /* ---- Running ---- */

@@ -39,7 +39,8 @@ int program_hasten(Program *program, Program *stand_in, const Ports *ports, int 
                    VinferError *error);
 
 bool program_has_stages(const Program *program);
-bool program_uses_int16(const Program *program);
+/* The narrowest that any layer uses: "int8", "int16" or "f32". */
+const char *program_arithmetic(const Program *program);
 
 /* Rows of up to this many bytes count as part of the process, so that one thread can run under any
  * `memory`. */

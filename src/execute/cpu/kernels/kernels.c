@@ -2,6 +2,8 @@
 
 #ifdef __x86_64__
 #include <pmmintrin.h>
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
 #endif
 
 const Kernels *kernels_at(int index)
@@ -20,6 +22,8 @@ const Kernels *kernels_at(int index)
     if (avx2)
         usable[count++] = &kernels_avx2;
 #elif defined(__aarch64__)
+    if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
+        usable[count++] = &kernels_neon_dot;
     usable[count++] = &kernels_neon;
 #endif
     usable[count++] = &kernels_c;

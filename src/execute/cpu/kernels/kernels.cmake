@@ -20,6 +20,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   add_kernels(avx512/avx512_vnni.c ${avx512} -mavx512vnni)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   add_kernels(neon/neon.c)
+  add_kernels(neon/neon_dot.c -march=armv8.2-a+dotprod)
 endif()
 
 # Plain loops over rows, which the compiler turns into vectors at this level.

@@ -16,8 +16,14 @@ bool matrices_allocate(Matrices *matrices)
 {
     const size_t outputs = (size_t)matrices->count * matrices->outputs;
     matrices->bias = calloc(outputs, sizeof *matrices->bias);
-    matrices->weights = calloc(outputs * matrices->depth, sizeof *matrices->weights);
-    return matrices->bias && matrices->weights;
+    if (matrices->form == FORM_F32) {
+        matrices->weights = calloc(outputs * matrices->depth, sizeof *matrices->weights);
+        return matrices->bias && matrices->weights;
+    }
+    matrices->quads = calloc(outputs * matrices->depth, sizeof *matrices->quads);
+    matrices->units = calloc(outputs, sizeof *matrices->units);
+    matrices->totals = calloc(outputs, sizeof *matrices->totals);
+    return matrices->bias && matrices->quads && matrices->units && matrices->totals;
 }
 
 void matrices_free(Matrices *matrices)
@@ -25,43 +31,60 @@ void matrices_free(Matrices *matrices)
     free(matrices->bias);
     free(matrices->weights);
     free(matrices->pairs);
+    free(matrices->quads);
     free(matrices->units);
+    free(matrices->totals);
     *matrices = (Matrices){0};
 }
 
-static void quantise_output(Matrices *to, const Matrices *from, int matrix, int output)
-{
-    const int depth = from->depth, pair_count = (depth + 1) / 2;
-    const size_t start = matrices_index(from, depth, matrix, output, 0);
-    const size_t stride = matrices_index(from, depth, matrix, output, 1) - start;
-    const float *weights = from->weights + start;
+/* One output's weights in one f32 matrix. */
+typedef struct WeightLine {
+    const float *first;
+    size_t stride;
+    int depth;
+} WeightLine;
 
-    double squares = 0, sum = 0, largest = 0;
-    for (int k = 0; k < depth; k++) {
-        const double magnitude = fabsf(weights[k * stride]);
-        squares += magnitude * magnitude;
+static WeightLine line_of(const Matrices *from, int matrix, int output)
+{
+    const size_t start = matrices_index(from, from->depth, matrix, output, 0);
+    return (WeightLine){from->weights + start,
+                        matrices_index(from, from->depth, matrix, output, 1) - start, from->depth};
+}
+
+/* The finest unit at which no sum can overflow; NaN unless every weight is finite. */
+static double safe_unit(WeightLine line, WeightForm form)
+{
+    double squares = 0, sum = 0;
+    float largest = 0;
+    for (int k = 0; k < line.depth; k++) {
+        const float magnitude = fabsf(line.first[k * line.stride]);
+        squares += (double)magnitude * magnitude;
         sum += magnitude;
         largest = magnitude > largest ? magnitude : largest;
     }
     const double safe =
-        to->form == FORM_PACKED ? sum / WEIGHT_SUM(depth) : sqrt(squares) / WEIGHT_NORM;
-    const double unit = isfinite(squares) ? fmax(safe, largest / INT16_MAX) : NAN;
-    to->units[(size_t)matrix * to->outputs + output] = (float)unit;
-    if (!(unit > 0))
-        return;
+        form == FORM_PACKED ? sum / WEIGHT_SUM(line.depth) : sqrt(squares) / WEIGHT_NORM;
+    return isfinite(squares) ? fmax(safe, (double)largest / INT16_MAX) : NAN;
+}
 
-    WeightPair *pairs = to->pairs + matrices_index(to, pair_count, matrix, output, 0);
-    for (int k = 0; k < depth; k++) {
-        WeightPair *pair = &pairs[k / 2 * stride];
-        *(k % 2 ? &pair->odd : &pair->even) = (int16_t)lrint(weights[k * stride] / unit);
+static void round_line(Matrices *to, int matrix, int output, WeightLine line, double unit)
+{
+    const int pair_count = (line.depth + 1) / 2;
+    const size_t start = matrices_index(to, pair_count, matrix, output, 0);
+    const size_t stride = matrices_index(to, pair_count, matrix, output, 1) - start;
+    const double scale = 1 / unit;
+    for (int k = 0; unit > 0 && k < line.depth; k++) {
+        WeightPair *pair = &to->pairs[start + k / 2 * stride];
+        *(k % 2 ? &pair->odd : &pair->even) = (int16_t)lrint(line.first[k * line.stride] * scale);
     }
 }
 
-bool matrices_quantise(Matrices *to, const Matrices *from, WeightForm form)
+static bool allocate_pairs(Matrices *to, const Matrices *from, WeightForm form, int panel)
 {
     const size_t outputs = (size_t)from->count * from->outputs;
     *to = *from;
     to->form = form;
+    to->panel = panel;
     to->weights = NULL;
     to->bias = malloc(outputs * sizeof *to->bias);
     to->units = malloc(outputs * sizeof *to->units);
@@ -69,8 +92,38 @@ bool matrices_quantise(Matrices *to, const Matrices *from, WeightForm form)
     if (!to->bias || !to->units || !to->pairs)
         return false;
     memcpy(to->bias, from->bias, outputs * sizeof *to->bias);
-    for (int matrix = 0; matrix < from->count; matrix++)
-        for (int output = 0; output < from->outputs; output++)
-            quantise_output(to, from, matrix, output);
+    return true;
+}
+
+bool matrices_to_int16(Matrices *to, const Matrices *from, int panel)
+{
+    if (!allocate_pairs(to, from, FORM_INT16, panel))
+        return false;
+    for (int matrix = 0; matrix < from->count; matrix++) {
+        for (int output = 0; output < from->outputs; output++) {
+            const WeightLine line = line_of(from, matrix, output);
+            const double unit = safe_unit(line, FORM_INT16);
+            to->units[(size_t)matrix * to->outputs + output] = (float)unit;
+            round_line(to, matrix, output, line, unit);
+        }
+    }
+    return true;
+}
+
+bool matrices_to_packed(Matrices *to, const Matrices *from, int panel, const float *gains)
+{
+    if (!allocate_pairs(to, from, FORM_PACKED, panel))
+        return false;
+    for (int output = 0; output < from->outputs; output++) {
+        double unit = 0;
+        for (int matrix = 0; matrix < from->count; matrix++) {
+            const double own =
+                safe_unit(line_of(from, matrix, output), FORM_PACKED) / gains[matrix];
+            unit = own > unit || isnan(own) ? own : unit;
+        }
+        to->units[output] = (float)unit;
+        for (int matrix = 0; matrix < from->count; matrix++)
+            round_line(to, matrix, output, line_of(from, matrix, output), unit * gains[matrix]);
+    }
     return true;
 }

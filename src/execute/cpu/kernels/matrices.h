@@ -1,5 +1,5 @@
 /* A convolution's weights as matrices, packed in the order in which the multiply kernels read them.
- * They are made in f32, and matrices_quantise makes a copy in one of the int16 forms. */
+ * They are made in f32, and may then be copied into one of the int16 forms. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,10 +10,15 @@ typedef struct WeightPair {
     int16_t even, odd;
 } WeightPair;
 
+typedef struct WeightQuad {
+    int8_t at[4];
+} WeightQuad;
+
 typedef enum WeightForm {
     FORM_F32,
     FORM_INT16,  /* for f32 rows, which the kernel rounds */
     FORM_PACKED, /* for packed rows */
+    FORM_INT8,   /* for rows of bytes; `depth` counts those rows */
     FORMS
 } WeightForm;
 
@@ -25,11 +30,16 @@ typedef struct Matrices {
     WeightForm form;
     float *bias;       /* [count][outputs] */
     float *weights;    /* FORM_F32 */
-    WeightPair *pairs; /* the other forms */
-    float *units;      /* [count][outputs]: what 1 in `pairs` stands for */
+    WeightPair *pairs; /* the int16 forms */
+    WeightQuad *quads; /* FORM_INT8, stored as `weights` are */
+    float *units;      /* [count][outputs]: what 1 in `pairs` or `quads` stands for */
+    /* In FORM_PACKED, all the matrices share the first one's `units` and `bias`. */
+    int32_t *totals; /* FORM_INT8: the sum of each output's weights... */
+    int lowest;      /* ...which counts this many times, as in ByteScale */
 } Matrices;
 
-/* The caller has set the four sizes. Gives the f32 form, all zero; false when memory runs out. */
+/* The caller has set the four sizes. Gives FORM_F32 or FORM_INT8, as it has set too, all zero;
+ * false when memory runs out. */
 bool matrices_allocate(Matrices *matrices);
 void matrices_free(Matrices *matrices);
 
@@ -45,7 +55,10 @@ static inline size_t matrices_index(const Matrices *matrices, int depth, int mat
            (output - first);
 }
 
-/* Makes another form of f32 matrices; false when memory runs out. FORM_PACKED takes an even depth
- * of at most MAX_PACKED_DEPTH. */
+/* Each makes another form of f32 matrices, with panels of its own; false when memory runs out. */
+bool matrices_to_int16(Matrices *to, const Matrices *from, int panel);
+
+/* For rows that were multiplied by `gains`, one for each matrix. The depth is even, and at most
+ * MAX_PACKED_DEPTH. */
 enum { MAX_PACKED_DEPTH = 4096 };
-bool matrices_quantise(Matrices *to, const Matrices *from, WeightForm form);
+bool matrices_to_packed(Matrices *to, const Matrices *from, int panel, const float *gains);

@@ -67,14 +67,12 @@ void winograd_pack(Matrices *matrices, const float *weights, const float *bias)
     }
 }
 
-bool winograd_quantise(Matrices *to, const Matrices *from, float packing)
+/* The first point's share of the bias is the whole of it, which is what leave_sums wants. */
+bool winograd_to_packed(Matrices *to, const Matrices *from, int panel, float packing)
 {
-    if (!matrices_quantise(to, from, FORM_PACKED))
-        return false;
+    float gains[TILE_POINTS];
     for (int point = 0; point < TILE_POINTS; point++)
-        for (int output = 0; output < to->outputs; output++)
-            to->units[point * to->outputs + output] /= packing *
-                                                       winograd_packed_gain[point / TILE_INPUT] *
-                                                       winograd_packed_gain[point % TILE_INPUT];
-    return true;
+        gains[point] = packing * winograd_packed_gain[point / TILE_INPUT] *
+                       winograd_packed_gain[point % TILE_INPUT];
+    return matrices_to_packed(to, from, panel, gains);
 }

@@ -25,4 +25,4 @@ void winograd_pack(Matrices *matrices, const float *weights, const float *bias);
 
 /* Makes the FORM_PACKED of those, for a picture that was multiplied by `packing`. False when memory
  * runs out. */
-bool winograd_quantise(Matrices *to, const Matrices *from, float packing);
+bool winograd_to_packed(Matrices *to, const Matrices *from, int panel, float packing);

@@ -18,8 +18,9 @@ typedef enum RowStepKind {
     STEP_SAMPLE, /* an operator that reads anywhere in stored pictures */
     STEP_DIRECT,
     STEP_WINOGRAD,
-    STEP_ACTIVATE, /* also a copy, shifted by the axes */
-    STEP_MODULATE, /* adds or multiplies by one stored pixel */
+    STEP_ACTIVATE,   /* also a copy, shifted by the axes */
+    STEP_MAKE_BYTES, /* the padded input of a direct convolution in FORM_INT8 */
+    STEP_MODULATE,   /* adds or multiplies by one stored pixel */
     STEP_COMBINE,
     STEP_SELECT,
     STEP_DEPTH_TO_SPACE,
@@ -48,10 +49,11 @@ typedef struct RowStep {
     const Activation *clip;       /* convolutions: after a plain PReLU, or with no activation */
     Matrices *matrices;           /* convolutions: one for each group */
     int group_count;
-    Tap *taps;     /* those in the matrices, if some are left out for being zero in every filter */
-    int pixel;     /* STEP_MODULATE: the stored node */
-    bool rough;    /* its activation may be approximated */
-    float packing; /* as in Finish; its readers are then all Winograd steps, in FORM_PACKED */
+    Tap *taps;       /* those in the matrices, unless that is each of them once */
+    ByteScale bytes; /* STEP_MAKE_BYTES */
+    int pixel;       /* STEP_MODULATE: the stored node */
+    bool rough;      /* its activation may be approximated */
+    float packing;   /* as in Finish; its readers are then all Winograd steps, in FORM_PACKED */
 
     /* Column i of a strip, in channel c of a row, is at
      * c * channel_stride + (i & 3) * phase_stride + (i >> 2), for negative i too. */
@@ -109,6 +111,11 @@ static inline bool node_samples(const Node *node)
 static inline bool step_convolves(const RowStep *step)
 {
     return step->kind == STEP_DIRECT || step->kind == STEP_WINOGRAD;
+}
+
+static inline bool step_reads_bytes(const StagePlan *plan, const RowStep *step)
+{
+    return step->kind == STEP_DIRECT && plan->steps[step->inputs[0]].kind == STEP_MAKE_BYTES;
 }
 
 /* The channels that its rows hold: half as many when they are packed. */

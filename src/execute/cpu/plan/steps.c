@@ -1,8 +1,9 @@
 /* From a graph's nodes to a plan's steps. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "execute/cpu/plan/plan.h"
+#include "execute/cpu/plan/quantised.h"
 
 /* Keeps all position arithmetic far inside int. */
 enum { MAX_EXTENT = 1 << 18, MAX_SHUFFLE = 64 };
@@ -96,25 +97,48 @@ static int add_padded(StepMaker *maker, RowStep step, const Padding *padding)
                         padded_input(maker, maker->step_of[step.node->inputs[0]], padding));
 }
 
-static bool winograd_pays(const Conv *conv, int inputs, int outputs)
+/* In vector instructions, as step_cost. The transforms take about 14 for each input and 10 for
+ * each output. */
+static double winograd_cost(const Conv *conv, int inputs, int outputs)
 {
     if (conv->kernel_height != 3 || conv->kernel_width != 3 || conv->dilation_y != 1 ||
         conv->dilation_x != 1)
-        return false;
-    /* The transforms cost about 14 instructions for each input and 10 for each output. */
-    return (9 - 2.25) * inputs * outputs > 14.0 * inputs + 10.0 * outputs + 40;
+        return INFINITY;
+    return 2.25 * inputs * outputs + 14.0 * inputs + 10.0 * outputs + 40;
+}
+
+/* The bytes come with their padding, since the byte that stands for zero need not be zero. */
+static int add_int8_conv(StepMaker *maker, RowStep step, ByteScale scale)
+{
+    const int inputs = maker->plan->graph->nodes[step.node->inputs[0]].channels;
+    RowStep bytes = plain_step(STEP_MAKE_BYTES, inputs, step.rows.size + step.rows.reach,
+                               step.columns.size + step.columns.reach);
+    bytes.node = step.node;
+    bytes.bytes = scale;
+    return append_after(maker, step, add_padded(maker, bytes, &step.node->conv.padding));
 }
 
 static int add_conv(StepMaker *maker, RowStep step)
 {
+    const StagePlan *plan = maker->plan;
     const Conv *conv = &step.node->conv;
-    const int inputs = maker->plan->graph->nodes[step.node->inputs[0]].channels;
-    step.kind = winograd_pays(conv, inputs / conv->groups, step.channels / conv->groups)
-                    ? STEP_WINOGRAD
-                    : STEP_DIRECT;
-    step.rows.group = step.columns.group = step.kind == STEP_WINOGRAD ? TILE : 1;
+    const int inputs = plan->graph->nodes[step.node->inputs[0]].channels / conv->groups;
+    const int outputs = step.channels / conv->groups;
+    const double per_input = (double)conv->kernel_height * conv->kernel_width * outputs;
+    const double direct = per_input * inputs, tiled = winograd_cost(conv, inputs, outputs);
+    const double int8 = plan->kernels->int8_cost * per_input * round_up(inputs, 4) + 4.0 * inputs;
+    step.kind = STEP_DIRECT;
     step.rows.reach = (conv->kernel_height - 1) * conv->dilation_y;
     step.columns.reach = (conv->kernel_width - 1) * conv->dilation_x;
+
+    ByteScale scale;
+    if (plan->kernels->make_bytes && int8 < fmin(direct, tiled) &&
+        conv_is_quantised(plan->graph, step.node, &scale))
+        return add_int8_conv(maker, step, scale);
+    if (tiled < direct) {
+        step.kind = STEP_WINOGRAD;
+        step.rows.group = step.columns.group = TILE;
+    }
     return add_padded(maker, step, &conv->padding);
 }
 
@@ -265,8 +289,8 @@ static int build(StepMaker *maker)
         for (int i = 0; i < nodes[n].input_count; i++)
             maker->uses[nodes[n].inputs[i]] += i != modulating_input(plan, &nodes[n]);
     }
-    /* Each node may bring a copy with it. */
-    if (!(plan->steps = calloc(min_int(count, MAX_STEPS) * 2 + 1, sizeof *plan->steps)))
+    /* Each node may bring a copy and a step of bytes with it. */
+    if (!(plan->steps = calloc(min_int(count, MAX_STEPS) * 3 + 1, sizeof *plan->steps)))
         return OUT_OF_MEMORY(maker->error);
     for (int n = 0; n <= plan->result; n++)
         if (maker->uses[n])

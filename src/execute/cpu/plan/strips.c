@@ -19,7 +19,9 @@ double step_cost(const StagePlan *plan, const RowStep *step)
     if (step->kind != STEP_DIRECT)
         return 3.0 * step->channels;
     const Conv *conv = &step->node->conv;
-    return (inputs / conv->groups * conv->kernel_height * conv->kernel_width + 4) * step->channels;
+    const double each = step_reads_bytes(plan, step) ? plan->kernels->int8_cost : 1;
+    return (each * inputs / conv->groups * conv->kernel_height * conv->kernel_width + 4) *
+           step->channels;
 }
 
 void plan_slices(const StagePlan *plan, Span columns, Slice *slices)

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "execute/cpu/kernels/winograd.h"
-#include "execute/cpu/plan/plan.h"
+#include "execute/cpu/plan/quantised.h"
 
 /* The depth goes over [input][kernel_height][kernel_width], as the `size` weights of a filter do.
  */
@@ -50,6 +50,8 @@ static bool pack_conv(const StagePlan *plan, RowStep *step)
     if (!step->matrices)
         return false;
     step->group_count = conv->groups;
+    if (step_reads_bytes(plan, step))
+        return pack_quantised(plan, step);
 
     const bool tiled = step->kind == STEP_WINOGRAD;
     const int outputs = step->channels / conv->groups;
@@ -63,7 +65,7 @@ static bool pack_conv(const StagePlan *plan, RowStep *step)
         *matrices = (Matrices){.count = tiled ? TILE_POINTS : 1,
                                .outputs = outputs,
                                .depth = depth,
-                               .panel = plan->kernels->panel};
+                               .panel = plan->kernels->panels[FORM_F32]};
         if (!matrices_allocate(matrices))
             return false;
         const float *weights = conv->weights + (size_t)group * outputs * taps;

@@ -12,6 +12,9 @@
 /* Enough to single out one fragile layer. More would only delay a network in which all are. */
 enum { MAX_SPLITS = 5 };
 
+/* Where each half of some layers is off by this many tolerances, no one of them is to blame. */
+#define HOPELESS_EXCESS 4
+
 /* One step of any stage. Those of a stage follow each other, in its order. */
 typedef struct SearchedStep {
     const StagePlan *plan;
@@ -53,7 +56,7 @@ static bool may_make_nan(const Node *node)
  * picture. */
 static float packing_for(const StagePlan *plan, const RowStep *step)
 {
-    if (!plan->kernels->multiply[FORM_PACKED] || plan->kernels->int16_cost >= 1 ||
+    if (!plan->kernels->multiply_tiles[FORM_PACKED] || plan->kernels->int16_cost >= 1 ||
         step->group_count != 1 || step->channels % 2 || step->channels > MAX_PACKED_DEPTH)
         return 0;
     for (int r = 0; r < step->reader_count; r++) {
@@ -114,21 +117,41 @@ static bool toggle_all(PrecisionSearch *search, Toggle *toggle, Span steps)
     return changed;
 }
 
-/* Lowers all these steps or, failing that, what it can of each half. */
-static int lower_steps(PrecisionSearch *search, Toggle *toggle, Span steps)
+/* Lowers all these steps or none. *excess is over 1 if they had to stay. */
+static int try_steps(PrecisionSearch *search, Toggle *toggle, Span steps, double *excess)
 {
+    *excess = 0;
     if (!toggle_all(search, toggle, steps))
         return VINFER_OK;
     const int passed = trial_run(search->trial, search->error);
-    if (passed)
-        return passed;
-    toggle_all(search, toggle, steps);
+    *excess = trial_excess(search->trial);
+    if (!passed)
+        toggle_all(search, toggle, steps);
+    return min_int(passed, VINFER_OK);
+}
+
+/* Lowers what it can of each half of some steps that have failed together. */
+static int lower_halves(PrecisionSearch *search, Toggle *toggle, Span steps)
+{
     if (span_length(steps) == 1 || search->splits == MAX_SPLITS)
         return VINFER_OK;
     search->splits++;
     const int middle = (steps.begin + steps.end) / 2;
-    TRY(lower_steps(search, toggle, (Span){steps.begin, middle}));
-    return lower_steps(search, toggle, (Span){middle, steps.end});
+    const Span halves[2] = {{steps.begin, middle}, {middle, steps.end}};
+    double excess[2];
+    for (int i = 0; i < 2; i++)
+        TRY(try_steps(search, toggle, halves[i], &excess[i]));
+    for (int i = 0; i < 2 && fmin(excess[0], excess[1]) < HOPELESS_EXCESS; i++)
+        if (excess[i] > 1)
+            TRY(lower_halves(search, toggle, halves[i]));
+    return VINFER_OK;
+}
+
+static int lower_steps(PrecisionSearch *search, Toggle *toggle, Span steps)
+{
+    double excess;
+    TRY(try_steps(search, toggle, steps, &excess));
+    return excess > 1 ? lower_halves(search, toggle, steps) : VINFER_OK;
 }
 
 static int make_spare(SearchedStep *layer, WeightForm form, VinferError *error)
@@ -140,10 +163,12 @@ static int make_spare(SearchedStep *layer, WeightForm form, VinferError *error)
     if (form == FORM_PACKED ? !packing : !int16_pays(layer->plan->kernels, step))
         return VINFER_OK;
     Matrices *spare = layer->spare = calloc(step->group_count, sizeof *spare);
+    const int panel = layer->plan->kernels->panels[form];
     bool made = spare;
     for (int group = 0; made && group < step->group_count; group++)
-        made = form == FORM_PACKED ? winograd_quantise(spare, step->matrices, packing)
-                                   : matrices_quantise(&spare[group], &step->matrices[group], form);
+        made = form == FORM_PACKED
+                   ? winograd_to_packed(spare, step->matrices, panel, packing)
+                   : matrices_to_int16(&spare[group], &step->matrices[group], panel);
     return made ? VINFER_OK : OUT_OF_MEMORY(error);
 }
 
@@ -321,7 +346,7 @@ bool precision_uses_int16(const Stages *stages)
 {
     for (const StagePlan *plan = stages->plans; plan < stages->plans + stages->count; plan++)
         for (const RowStep *step = plan->steps; step < plan->steps + plan->step_count; step++)
-            if (step->matrices && step->matrices->form != FORM_F32)
+            if (step->matrices && step->matrices->pairs)
                 return true;
     return false;
 }

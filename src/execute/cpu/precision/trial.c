@@ -14,10 +14,15 @@ enum { CORNER_ROWS = 16, PATTERN_WIDTH = 32, PATTERN_COUNT = 12 };
 #define TOLERANCE 0.2
 #define DEEP_TOLERANCE 0.125
 
+/* Some networks blow up on a perfect checkerboard: their exact output passes the range this many
+ * times over, and is pure black and white by chance. There is then no picture to stay close to. */
+#define BLOWN_UP 1000
+
 /* Of the samples under one pattern. */
 typedef struct Errors {
     double squares; /* in 8-bit codes */
     int all, differing;
+    float largest; /* sample, in ranges */
 } Errors;
 
 struct PrecisionTrial {
@@ -30,12 +35,15 @@ struct PrecisionTrial {
     Span rows;     /* of the corner's output */
     int patterns;  /* side by side in one pass */
     int pass;
+    int first_pass; /* the one that failed last, which is the likeliest to fail again */
+    double excess;
 
     const StagePlan *plan; /* the stage that is running */
     float *exact;          /* every output sample of the first run, in the order of writing */
-    size_t written;
+    size_t pass_samples, written;
     bool is_comparing;
-    Errors errors[PATTERN_COUNT];
+    Errors errors[PATTERN_COUNT]; /* of the stage that is running */
+    bool is_left_out[PATTERN_COUNT];
 };
 
 static float noise(int x, int y, int channel)
@@ -67,6 +75,11 @@ static float pattern_sample(int pattern, int x, int y, int channel)
         (float)(x % PATTERN_WIDTH * 8 + y / 2 % 8) / 255, /* every level, smoothly */
     };
     return samples[pattern % PATTERN_COUNT];
+}
+
+static bool is_checkerboard(int pattern)
+{
+    return pattern == 1 || pattern == 7;
 }
 
 static void read_patterns(void *opaque, int input, int x, int y, int count, float *values,
@@ -101,11 +114,12 @@ static void check_row(void *opaque, int output, int x, int y, int count, const f
         for (int i = 0; i < count; i++) {
             float value = values[(ptrdiff_t)c * stride + i],
                   *exact = &trial->exact[trial->written++];
+            Errors *errors = &trial->errors[i * trial->patterns / count];
+            errors->largest = fmaxf(errors->largest, fabsf(value) / range);
             value = value < low ? low : value > high ? high : value;
             if (!trial->is_comparing)
                 *exact = value;
             const double codes = (value - *exact) * 255 / range;
-            Errors *errors = &trial->errors[i * trial->patterns / count];
             errors->squares += codes * codes;
             errors->differing += codes != 0;
             errors->all++;
@@ -115,10 +129,24 @@ static void check_row(void *opaque, int output, int x, int y, int count, const f
 
 /* Samples that are clipped come out right in any arithmetic, and must not make the others look
  * better. */
-static bool is_within(const Errors *errors, double tolerance)
+static double error_of(const Errors *errors)
 {
-    const int counted = max_int(errors->differing, errors->all / 32 + 1);
-    return sqrt(errors->squares / counted) <= tolerance;
+    return sqrt(errors->squares / max_int(errors->differing, errors->all / 32 + 1));
+}
+
+/* Raises trial->excess to that of the stage that has just run. */
+static void judge_stage(PrecisionTrial *trial)
+{
+    for (int i = 0; i < trial->patterns; i++) {
+        const int pattern = (trial->pass * trial->patterns + i) % PATTERN_COUNT;
+        const double excess = error_of(&trial->errors[i]) / trial->tolerance;
+        if (!trial->is_comparing && is_checkerboard(pattern) && trial->errors[i].largest > BLOWN_UP)
+            trial->is_left_out[pattern] = true;
+        if (isnan(excess))
+            trial->excess = INFINITY;
+        else if (!trial->is_left_out[pattern])
+            trial->excess = fmax(trial->excess, excess);
+    }
 }
 
 static int run_stage(PrecisionTrial *trial, const StagePlan *plan, VinferError *error)
@@ -140,17 +168,27 @@ static int run_stage(PrecisionTrial *trial, const StagePlan *plan, VinferError *
 
 int trial_run(PrecisionTrial *trial, VinferError *error)
 {
-    trial->written = 0;
-    for (trial->pass = 0; trial->pass * trial->patterns < PATTERN_COUNT; trial->pass++) {
+    const int passes = divide_up(PATTERN_COUNT, trial->patterns);
+    trial->excess = 0;
+    for (int done = 0; done < passes; done++) {
+        trial->pass = (trial->first_pass + done) % passes;
+        trial->written = trial->pass * trial->pass_samples;
         for (int stage = 0; stage < trial->stages->count; stage++) {
             TRY(run_stage(trial, &trial->stages->plans[stage], error));
-            for (int i = 0; i < trial->patterns; i++)
-                if (!is_within(&trial->errors[i], trial->tolerance))
-                    return 0;
+            judge_stage(trial);
+        }
+        if (trial->excess > 1) {
+            trial->first_pass = trial->pass;
+            return 0;
         }
     }
     trial->is_comparing = true;
     return 1;
+}
+
+double trial_excess(const PrecisionTrial *trial)
+{
+    return trial->excess;
 }
 
 /* The first strip, cut down to the patterns where that leaves every row's margins as they are. */
@@ -195,6 +233,7 @@ static int prepare(PrecisionTrial *trial, VinferError *error)
         if (!(trial->frames = allocate_pages(stages->frame_bytes + 1)))
             return OUT_OF_MEMORY(error);
     }
+    trial->pass_samples = samples;
     trial->exact =
         calloc(samples * divide_up(PATTERN_COUNT, trial->patterns) + 1, sizeof *trial->exact);
     return trial->exact ? VINFER_OK : OUT_OF_MEMORY(error);

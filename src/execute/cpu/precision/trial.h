@@ -14,6 +14,9 @@ typedef struct PrecisionTrial PrecisionTrial;
  * and the stages must outlive the trial. */
 int trial_create(PrecisionTrial **trial, const Stages *stages, const Ports *ports, int depth,
                  VinferError *error);
+/* The last run's worst error, as a multiple of the tolerance. */
+double trial_excess(const PrecisionTrial *trial);
+
 void trial_free(PrecisionTrial **trial);
 
 /* The first run is the reference. Gives 1 if the stages, as they now stand, are finite and within

@@ -53,13 +53,6 @@ static void activate_in_place(const RowWork *work, ChannelsOut target, int bundl
                             bundles, step->activation, step->rough);
 }
 
-static void multiply(const RowWork *work, Product product)
-{
-    product.rows = work->stream->taps;
-    product.scratch = work->stream->quantised;
-    work->kernels->multiply[product.matrices->form](&product);
-}
-
 /* ---- Convolution ---- */
 
 /* The step's activation from channel `first` on, if the kernels can apply it themselves. */
@@ -118,12 +111,13 @@ static void convolve_directly(const RowWork *work)
         for (int group = 0; group < step->group_count; group++) {
             const Matrices *matrices = &step->matrices[group];
             point_at_taps(work, &input, group, phase);
-            multiply(work, (Product){.matrices = matrices,
-                                     .finish = finish_of(step, group * matrices->outputs),
-                                     .bundles = work->bundles,
-                                     .bundle_stride = BUNDLE,
-                                     .to = {target.data + group * matrices->outputs * target.stride,
-                                            target.stride}});
+            work->kernels->multiply[matrices->form](&(Product){
+                .matrices = matrices,
+                .rows = work->stream->taps,
+                .to = {target.data + group * matrices->outputs * target.stride, target.stride},
+                .finish = finish_of(step, group * matrices->outputs),
+                .bundles = work->bundles,
+                .scratch = work->stream->quantised});
         }
         if (activates_afterwards(step))
             activate_in_place(work, target, work->bundles);
@@ -133,20 +127,22 @@ static void convolve_directly(const RowWork *work)
 static void convolve_block(const RowWork *work, const TileWindow *from, const TileWindow *to,
                            int group, int bundles)
 {
+    const Kernels *kernels = work->kernels;
     const Matrices *matrices = &work->step->matrices[group];
     const bool is_packed = matrices->form == FORM_PACKED;
-    const Tiles inputs = {work->stream->tiles + BUNDLE, matrices->depth / (is_packed ? 2 : 1),
-                          bundles};
-    const Tiles outputs = {work->stream->tiles, matrices->outputs, bundles};
-    for (int c = 0; c < inputs.channels; c++)
-        work->stream->taps[c] = inputs.data + c * bundles * TILE_STRIDE;
+    const TileProduct product = {
+        .matrices = matrices,
+        .to = {work->stream->tiles, matrices->outputs, bundles},
+        .from = {work->stream->tiles + BUNDLE, matrices->depth / (is_packed ? 2 : 1), bundles},
+        .scratch = work->stream->quantised};
+    const Finish finish = finish_of(work->step, group * matrices->outputs);
 
-    (is_packed ? work->kernels->enter_packed : work->kernels->enter_tiles)(&inputs, from);
-    multiply(work, (Product){.matrices = matrices,
-                             .to = {outputs.data, bundles * TILE_STRIDE},
-                             .bundle_stride = TILE_STRIDE,
-                             .bundles = bundles});
-    work->kernels->leave_tiles(to, &outputs, finish_of(work->step, group * matrices->outputs));
+    (is_packed ? kernels->enter_packed : kernels->enter_tiles)(&product.from, from);
+    kernels->multiply_tiles[matrices->form](&product);
+    if (is_packed)
+        kernels->leave_sums(to, &product.to, matrices, finish);
+    else
+        kernels->leave_tiles(to, &product.to, finish);
 }
 
 static void convolve_tiles(const RowWork *work)
@@ -205,6 +201,17 @@ static void apply(const RowWork *work, const Activation *activation)
 static void activate(const RowWork *work)
 {
     apply(work, work->step->activation ? work->step->activation : &identity);
+}
+
+static void make_bytes(const RowWork *work)
+{
+    const RowStep *step = work->step;
+    const Operand input = operand(work, 0);
+    const float *row = operand_row(work, &input, work->y - step->rows.before);
+    for (int phase = 0; phase < PHASES; phase++)
+        work->kernels->make_bytes(own_phase(work, work->rows[work->y], phase),
+                                  operand_phase(&input, row, phase), step->channels, work->bundles,
+                                  step->bytes);
 }
 
 static StoredPicture stored(const RowWork *work, int index)
@@ -425,6 +432,7 @@ void compute_rows(const RowStream *stream, int index, int y)
         [STEP_DIRECT] = convolve_directly,
         [STEP_WINOGRAD] = convolve_tiles,
         [STEP_ACTIVATE] = activate,
+        [STEP_MAKE_BYTES] = make_bytes,
         [STEP_COMBINE] = combine,
         [STEP_SELECT] = select_channels,
         [STEP_DEPTH_TO_SPACE] = depth_to_space,
@@ -454,7 +462,8 @@ void compute_needs(const StagePlan *plan, const Slice *slices, int index, Scratc
     if (step_convolves(step)) {
         const Conv *conv = &step->node->conv;
         const size_t inputs = plan->steps[step->inputs[0]].channels / conv->groups;
-        raise_to(&sizes->taps, (inputs + 1) * conv->kernel_height * conv->kernel_width);
+        /* Inputs may be rounded up to quads, and point_at_taps needs the room of one more. */
+        raise_to(&sizes->taps, (inputs + 4) * conv->kernel_height * conv->kernel_width);
     }
     if (step->kind == STEP_WINOGRAD)
         raise_to(&sizes->tiles, max_int(step->channels, plan->steps[step->inputs[0]].channels) /

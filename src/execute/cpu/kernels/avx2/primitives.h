@@ -22,6 +22,10 @@ INLINE Vec square_root(Vec x)
 {
     return _mm256_sqrt_ps(x);
 }
+INLINE Vec nearest_whole(Vec x)
+{
+    return _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+}
 INLINE Vec at_most(Vec limit, Vec x)
 {
     return _mm256_min_ps(limit, x);
@@ -62,6 +66,9 @@ INLINE void store_quads(float *to, ptrdiff_t stride, Vec value)
 
 #define HAS_INT16
 
+/* A sum of integers is ready a cycle later, so eight keep the pipes full and leave room. */
+enum { PAIR_PANEL = 4, PAIR_RUN = 4 };
+
 typedef int Pairs __attribute__((vector_size(sizeof(Vec)), may_alias));
 
 /* The low halves of both, as the low and high half of each lane. */
@@ -77,6 +84,24 @@ INLINE Halves times_fraction(Halves x, Halves fraction)
     return (Halves)_mm256_mulhrs_epi16((__m256i)x, (__m256i)fraction);
 }
 
+INLINE Halves round_pairs(Vec even, Vec odd)
+{
+    const __m256i zip = _mm256_setr_epi8(0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15, //
+                                         0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15);
+    return (Halves)_mm256_shuffle_epi8(
+        _mm256_packs_epi32(_mm256_cvtps_epi32(even), _mm256_cvtps_epi32(odd)), zip);
+}
+
+INLINE Halves larger_halves(Halves a, Halves b)
+{
+    return (Halves)_mm256_max_epi16((__m256i)a, (__m256i)b);
+}
+
+INLINE Pairs pair_products(Pairs a, Pairs b)
+{
+    return (Pairs)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+}
+
 INLINE Pairs add_pair_products(Pairs sum, Pairs a, Pairs b)
 {
     /* One statement, or the compiler makes all the products first and runs out of registers. */
@@ -85,4 +110,22 @@ INLINE Pairs add_pair_products(Pairs sum, Pairs a, Pairs b)
             : "+x"(sum), "=&x"(products)
             : "x"(a), "x"(b));
     return sum;
+}
+
+#define HAS_INT8
+
+enum { QUAD_PANEL = PAIR_PANEL, OPERAND_SHIFT = 0 };
+
+typedef Pairs Quads;
+
+INLINE Quads as_operand(Quads bytes)
+{
+    return bytes;
+}
+
+/* The first sum of two products saturates at int16, hence Kernels.int8_pair_limit. */
+INLINE Quads add_quad_products(Quads sum, Quads bytes, Quads weights)
+{
+    return add_pair_products(sum, (Pairs)_mm256_maddubs_epi16((__m256i)bytes, (__m256i)weights),
+                             (Pairs)_mm256_set1_epi16(1));
 }

@@ -22,6 +22,10 @@ INLINE Vec square_root(Vec x)
 {
     return _mm512_sqrt_ps(x);
 }
+INLINE Vec nearest_whole(Vec x)
+{
+    return _mm512_roundscale_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+}
 INLINE Vec at_most(Vec limit, Vec x)
 {
     return _mm512_min_ps(limit, x);
@@ -69,6 +73,8 @@ INLINE void store_quads(float *to, ptrdiff_t stride, Vec value)
 
 #define HAS_INT16
 
+enum { PAIR_PANEL = 8, PAIR_RUN = 1 };
+
 typedef int Pairs __attribute__((vector_size(sizeof(Vec)), may_alias));
 
 /* The low halves of both, as the low and high half of each lane. */
@@ -85,11 +91,21 @@ INLINE Halves times_fraction(Halves x, Halves fraction)
     return (Halves)_mm512_mulhrs_epi16((__m512i)x, (__m512i)fraction);
 }
 
-#define HAS_LOOK_UP
-
-INLINE Halves look_up(const short table[32], Halves index)
+INLINE Halves round_pairs(Vec even, Vec odd)
 {
-    return (Halves)_mm512_permutexvar_epi16((__m512i)index, _mm512_loadu_si512(table));
+    const __m512i zip = _mm512_set4_epi32(0x0f0e0706, 0x0d0c0504, 0x0b0a0302, 0x09080100);
+    return (Halves)_mm512_shuffle_epi8(
+        _mm512_packs_epi32(_mm512_cvtps_epi32(even), _mm512_cvtps_epi32(odd)), zip);
+}
+
+INLINE Halves larger_halves(Halves a, Halves b)
+{
+    return (Halves)_mm512_max_epi16((__m512i)a, (__m512i)b);
+}
+
+INLINE Pairs pair_products(Pairs a, Pairs b)
+{
+    return (Pairs)_mm512_madd_epi16((__m512i)a, (__m512i)b);
 }
 
 INLINE Pairs add_pair_products(Pairs sum, Pairs a, Pairs b)
@@ -99,6 +115,31 @@ INLINE Pairs add_pair_products(Pairs sum, Pairs a, Pairs b)
     __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     return sum;
 #else
-    return sum + (Pairs)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+    return sum + pair_products(a, b);
+#endif
+}
+
+#define HAS_INT8
+
+enum { QUAD_PANEL = PAIR_PANEL, OPERAND_SHIFT = 0 };
+
+typedef Pairs Quads;
+
+INLINE Quads as_operand(Quads bytes)
+{
+    return bytes;
+}
+
+/* Without VNNI, the first sum of two products saturates at int16, hence Kernels.int8_pair_limit. */
+INLINE Quads add_quad_products(Quads sum, Quads bytes, Quads weights)
+{
+#if defined(__AVX512VNNI__)
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(bytes), "v"(weights));
+    return sum;
+#elif defined(HAS_VNNI) /* under emulation */
+    return (Quads)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)bytes, (__m512i)weights);
+#else
+    return add_pair_products(sum, (Pairs)_mm512_maddubs_epi16((__m512i)bytes, (__m512i)weights),
+                             (Pairs)_mm512_set1_epi16(1));
 #endif
 }

@@ -46,75 +46,119 @@ static void store_finished(float *at, ptrdiff_t stride, int channel, Finish fini
         at[channel * stride] = x;
 }
 
-static void multiply_f32(const Product *product)
+/* One matrix of a Product, or of a TileProduct. The rows of those lie as far apart as the results.
+ */
+typedef struct MatrixWork {
+    Product product;
+    int matrix;
+    const float *point; /* if there are no `rows` */
+} MatrixWork;
+
+static const float *row_of(const MatrixWork *work, int k)
 {
+    const Product *product = &work->product;
+    return product->rows ? product->rows[k] : work->point + k * product->to.stride;
+}
+
+static void multiply_matrix_f32(const MatrixWork *work)
+{
+    const Product *product = &work->product;
     const Matrices *matrices = product->matrices;
-    for (int m = 0; m < matrices->count; m++) {
-        for (int n = 0; n < matrices->outputs; n++) {
-            const size_t start = matrices_index(matrices, matrices->depth, m, n, 0);
-            const size_t stride = matrices_index(matrices, matrices->depth, m, n, 1) - start;
-            for (int bundle = 0; bundle < product->bundles; bundle++) {
-                const ptrdiff_t at = m * BUNDLE + bundle * product->bundle_stride;
-                float sums[BUNDLE];
+    const int m = work->matrix;
+    for (int n = 0; n < matrices->outputs; n++) {
+        const size_t start = matrices_index(matrices, matrices->depth, m, n, 0);
+        const size_t stride = matrices_index(matrices, matrices->depth, m, n, 1) - start;
+        for (int at = 0; at < product->bundles * BUNDLE; at += BUNDLE) {
+            float sums[BUNDLE];
+            for (int lane = 0; lane < BUNDLE; lane++)
+                sums[lane] = matrices->bias[m * matrices->outputs + n];
+            for (int k = 0; k < matrices->depth; k++)
                 for (int lane = 0; lane < BUNDLE; lane++)
-                    sums[lane] = matrices->bias[m * matrices->outputs + n];
-                for (int k = 0; k < matrices->depth; k++)
-                    for (int lane = 0; lane < BUNDLE; lane++)
-                        sums[lane] +=
-                            matrices->weights[start + k * stride] * product->rows[k][at + lane];
-                for (int lane = 0; lane < BUNDLE; lane++)
-                    store_finished(product->to.data + at + lane, product->to.stride, n,
-                                   product->finish, sums[lane]);
-            }
+                    sums[lane] +=
+                        matrices->weights[start + k * stride] * row_of(work, k)[at + lane];
+            for (int lane = 0; lane < BUNDLE; lane++)
+                store_finished(product->to.data + at + lane, product->to.stride, n, product->finish,
+                               sums[lane]);
         }
     }
 }
 
 /* The largest power of two that keeps the lane's norm safely under 2^15. */
-static float lane_scale(const Product *product, ptrdiff_t at)
+static float lane_scale(const MatrixWork *work, ptrdiff_t at)
 {
     float squares = 0x1p-100f;
-    for (int k = 0; k < product->matrices->depth; k++)
-        squares += product->rows[k][at] * product->rows[k][at];
+    for (int k = 0; k < work->product.matrices->depth; k++)
+        squares += row_of(work, k)[at] * row_of(work, k)[at];
     squares *= 1.01f;
     return isfinite(squares) ? exp2f(14 - floorf(logbf(squares) / 2)) : NAN;
 }
 
 /* Puts a lane's rows in the scratch, as int16. Gives what they were multiplied by. */
-static float gather_lane(const Product *product, ptrdiff_t at)
+static float gather_lane(const MatrixWork *work, ptrdiff_t at)
 {
+    const Product *product = &work->product;
     int16_t *values = product->scratch;
     const bool is_packed = product->matrices->form == FORM_PACKED;
-    const float scale = is_packed ? 1 : lane_scale(product, at);
+    const float scale = is_packed ? 1 : lane_scale(work, at);
     for (int k = 0; k < product->matrices->depth; k++)
-        values[k] = is_packed ? packed_value(product->rows[k / 2] + at, 0, k)
-                              : (int16_t)(isnan(scale) ? 0 : lrintf(product->rows[k][at] * scale));
+        values[k] = is_packed ? packed_value(row_of(work, k / 2) + at, 0, k)
+                              : (int16_t)(isnan(scale) ? 0 : lrintf(row_of(work, k)[at] * scale));
     return scale;
 }
 
-static void multiply_pairs(const Product *product)
+static void multiply_matrix_pairs(const MatrixWork *work)
 {
+    const Product *product = &work->product;
+    const int m = work->matrix;
     const Matrices *matrices = product->matrices;
     const int pair_count = (matrices->depth + 1) / 2;
     const int16_t *values = product->scratch;
-    for (int m = 0; m < matrices->count; m++) {
-        for (int lane = 0; lane < product->bundles * BUNDLE; lane++) {
-            const ptrdiff_t at =
-                m * BUNDLE + lane / BUNDLE * product->bundle_stride + lane % BUNDLE;
-            const float scale = gather_lane(product, at);
-            for (int n = 0; n < matrices->outputs; n++) {
-                int32_t sum = 0;
-                for (int k = 0; k < matrices->depth; k++) {
-                    const WeightPair pair =
-                        matrices->pairs[matrices_index(matrices, pair_count, m, n, k / 2)];
-                    sum += (k % 2 ? pair.odd : pair.even) * values[k];
-                }
-                const int index = m * matrices->outputs + n;
-                store_finished(product->to.data + at, product->to.stride, n, product->finish,
-                               (float)sum / scale * matrices->units[index] + matrices->bias[index]);
+    for (int lane = 0; lane < product->bundles * BUNDLE; lane++) {
+        const float scale = gather_lane(work, lane);
+        for (int n = 0; n < matrices->outputs; n++) {
+            int32_t sum = 0;
+            for (int k = 0; k < matrices->depth; k++) {
+                const WeightPair pair =
+                    matrices->pairs[matrices_index(matrices, pair_count, m, n, k / 2)];
+                sum += (k % 2 ? pair.odd : pair.even) * values[k];
             }
+            const int index = m * matrices->outputs + n;
+            if (matrices->form == FORM_PACKED)
+                memcpy(product->to.data + lane + n * product->to.stride, &sum, sizeof sum);
+            else
+                store_finished(product->to.data + lane, product->to.stride, n, product->finish,
+                               (float)sum / scale * matrices->units[index] + matrices->bias[index]);
         }
     }
+}
+
+static void multiply_int8(const Product *product)
+{
+    const Matrices *matrices = product->matrices;
+    for (int n = 0; n < matrices->outputs; n++) {
+        for (int lane = 0; lane < product->bundles * BUNDLE; lane++) {
+            int32_t sum = 0;
+            for (int k = 0; k < matrices->depth; k++) {
+                const WeightQuad quad =
+                    matrices->quads[matrices_index(matrices, matrices->depth, 0, n, k)];
+                const uint8_t *bytes = (const uint8_t *)(product->rows[k] + lane);
+                for (int i = 0; i < 4; i++)
+                    sum += quad.at[i] * (bytes[i] + matrices->lowest);
+            }
+            store_finished(product->to.data + lane, product->to.stride, n, product->finish,
+                           fmaf((float)sum, matrices->units[n], matrices->bias[n]));
+        }
+    }
+}
+
+static void multiply_matrix(const MatrixWork *work)
+{
+    (work->product.matrices->form == FORM_F32 ? multiply_matrix_f32 : multiply_matrix_pairs)(work);
+}
+
+static void multiply(const Product *product)
+{
+    multiply_matrix(&(MatrixWork){.product = *product});
 }
 
 typedef float Square[TILE_INPUT][TILE_INPUT][BUNDLE];
@@ -138,6 +182,20 @@ static float *tile_point(const Tiles *tiles, int channel, int bundle, int i, int
 {
     return tiles->data + (channel * tiles->bundles + bundle) * TILE_STRIDE +
            (i * TILE_INPUT + j) * BUNDLE;
+}
+
+static void multiply_tiles(const TileProduct *product)
+{
+    for (int point = 0; point < TILE_POINTS; point++) {
+        for (int bundle = 0; bundle < product->to.bundles; bundle++) {
+            const ChannelsOut to = {tile_point(&product->to, 0, bundle, 0, point),
+                                    (ptrdiff_t)product->to.bundles * TILE_STRIDE};
+            multiply_matrix(&(MatrixWork){
+                {product->matrices, .to = to, .bundles = 1, .scratch = product->scratch},
+                point,
+                tile_point(&product->from, 0, bundle, 0, point)});
+        }
+    }
 }
 
 static float *window_pixel(const TileWindow *window, int channel, int bundle, int i, int j)
@@ -208,23 +266,40 @@ static void enter_packed(const Tiles *to, const TileWindow *from)
     }
 }
 
-static void leave_tiles(const TileWindow *to, const Tiles *from, Finish finish)
+static void load_point(float to[BUNDLE], const float *from, bool has_sums)
+{
+    int32_t sums[BUNDLE];
+    memcpy(sums, from, sizeof sums);
+    for (int lane = 0; lane < BUNDLE; lane++)
+        to[lane] = has_sums ? (float)sums[lane] : from[lane];
+}
+
+/* With no matrices, the tiles hold floats. */
+static void leave_sums(const TileWindow *to, const Tiles *from, const Matrices *matrices,
+                       Finish finish)
 {
     for (int c = 0; c < from->channels; c++) {
+        const float unit = matrices ? matrices->units[c] : 1,
+                    bias = matrices ? matrices->bias[c] : 0;
         for (int bundle = 0; bundle < from->bundles; bundle++) {
             Square square, half;
             for (int i = 0; i < TILE_INPUT; i++)
                 for (int j = 0; j < TILE_INPUT; j++)
-                    memcpy(square[i][j], tile_point(from, c, bundle, i, j), sizeof square[i][j]);
+                    load_point(square[i][j], tile_point(from, c, bundle, i, j), matrices);
             transform(half, square, winograd_leave, TILE, TILE_INPUT);
             transform(square, half, winograd_leave, TILE, TILE);
             for (int i = 0; i < TILE; i++)
                 for (int j = 0; j < TILE; j++)
                     for (int lane = 0; lane < BUNDLE; lane++)
                         store_finished(window_pixel(to, 0, bundle, i, j) + lane, to->stride, c,
-                                       finish, square[i][j][lane]);
+                                       finish, square[i][j][lane] * unit + bias);
         }
     }
+}
+
+static void leave_tiles(const TileWindow *to, const Tiles *from, Finish finish)
+{
+    leave_sums(to, from, NULL, finish);
 }
 
 static float apply(const Activation *activation, int channel, float x)
@@ -267,6 +342,15 @@ static void activate(ChannelsOut to, ChannelsIn from, int channels, int bundles,
     for (int c = 0; c < channels; c++)
         for (int i = 0; i < bundles * BUNDLE; i++)
             to.data[c * to.stride + i] = apply(activation, c, from.data[c * from.stride + i]);
+}
+
+static void make_bytes(ChannelsOut to, ChannelsIn from, int channels, int bundles, ByteScale scale)
+{
+    for (int c = 0; c < channels; c++)
+        for (int i = 0; i < bundles * BUNDLE; i++)
+            ((uint8_t *)(to.data + c / 4 * to.stride + i))[c % 4] =
+                (uint8_t)((unsigned long)lrintf(from.data[c * from.stride + i] / scale.step) -
+                          scale.lowest);
 }
 
 static float operate(Binary binary, float left, float right)
@@ -313,15 +397,17 @@ static void deinterleave(float *const to[PHASES], const float *from, ptrdiff_t s
 
 const Kernels kernels_c = {
     .name = "c",
-    .panel = 4,
+    .panels = {4, 4, 4, 4},
     .block_bundles = 1,
     .int16_cost = INFINITY,
-    .multiply[FORM_F32] = multiply_f32,
-    .multiply[FORM_INT16] = multiply_pairs,
-    .multiply[FORM_PACKED] = multiply_pairs,
+    .int8_cost = INFINITY,
+    .multiply = {multiply, multiply, [FORM_INT8] = multiply_int8},
+    .multiply_tiles = {multiply_tiles, multiply_tiles, multiply_tiles},
     .enter_packed = enter_packed,
     .enter_tiles = enter_tiles,
     .leave_tiles = leave_tiles,
+    .leave_sums = leave_sums,
+    .make_bytes = make_bytes,
     .activate = activate,
     .combine = combine,
     .interleave = interleave,

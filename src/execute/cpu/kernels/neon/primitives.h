@@ -22,6 +22,10 @@ INLINE Vec square_root(Vec x)
 {
     return vsqrtq_f32(x);
 }
+INLINE Vec nearest_whole(Vec x)
+{
+    return vrndnq_f32(x);
+}
 INLINE Vec at_most(Vec limit, Vec x)
 {
     return vminq_f32(limit, x);
@@ -59,3 +63,23 @@ INLINE void store_quads(float *to, ptrdiff_t stride, Vec value)
     (void)stride;
     vst1q_f32(to, value);
 }
+
+/* Only with the dot product instructions does int8 fill more lanes than f32. */
+#ifdef __ARM_FEATURE_DOTPROD
+#define HAS_INT8
+
+/* They take two signed operands, or two unsigned ones. */
+enum { QUAD_PANEL = PANEL, OPERAND_SHIFT = 128 };
+
+typedef int32x4_t Quads;
+
+INLINE Quads as_operand(Quads bytes)
+{
+    return (Quads)((uint8x16_t)bytes ^ 0x80);
+}
+
+INLINE Quads add_quad_products(Quads sum, Quads bytes, Quads weights)
+{
+    return vdotq_s32(sum, (int8x16_t)bytes, (int8x16_t)weights);
+}
+#endif

@@ -4,7 +4,7 @@
  *   WIDTH, Vec          lanes in a register, and its type
  *   PANEL, MAX_BLOCK    a product keeps PANEL x MAX_BLOCK sums in registers
  *   splat, fused        a constant; a * b + c
- *   square_root
+ *   square_root, nearest_whole    ties go to the even integer
  *   at_most, at_least   min and max of (limit, x); NaN when x is
  *   prelu, rough_divide the quotient to 14 bits
  *   transpose_quads     a 4x4 transposition within each 128 bits
@@ -14,9 +14,19 @@
  *
  *   Pairs, Halves       a register as pairs of int16, and as single ones, typed unsigned so
  *                       that their sums may wrap
- *   pack_pairs, add_pair_products
+ *   PAIR_PANEL          as PANEL, and no larger
+ *   PAIR_RUN            pairs for each turn of a product's loop: 1 or 4
+ *   pack_pairs          the low halves of two registers, as one
+ *   round_pairs         two registers of floats, rounded and saturated, as one
+ *   larger_halves, pair_products, add_pair_products
  *   times_fraction      x * fraction / 2^15, rounded
- *   HAS_LOOK_UP, look_up    if one instruction indexes 32 int16, by the index's low bits */
+ *   packed_tanh, TANH_STEPS    from int16 in so many steps to 1, to PACKED_LEVELS
+ *
+ * and where int8 can, HAS_INT8 and:
+ *
+ *   Quads, QUAD_PANEL   a register as four bytes to a lane; as PANEL, and no larger
+ *   add_quad_products   of bytes that have been through as_operand, and signed weights
+ *   as_operand, OPERAND_SHIFT    takes this much off each byte */
 #pragma once
 
 #include <stdint.h>
@@ -40,7 +50,7 @@ INLINE Vec load(const float *from)
 /* Stops the compiler from loading a value again for each use. */
 INLINE Vec in_register(Vec value)
 {
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(EMULATED)
     __asm__ volatile("" : "+v"(value));
 #endif
     return value;

@@ -37,59 +37,53 @@ INLINE Vec slope_of(const Finish *finish, Function function, int channel)
     return splat(sloped ? finish->slopes[channel] : 1);
 }
 
-#ifdef HAS_LOOK_UP
-/* tanh on both halves of each lane at once, within 0.85 of a level. Its input, in units of 1/7000,
- * falls in pieces of 2048 around each multiple of that. A piece is the parabola through its three
- * Chebyshev points, in sixteenths of a level, over t from -1 to 1. */
-INLINE Vec packed_tanh(Vec even, Vec odd)
+/* What a result is multiplied by before it is finished. Callers that scale their results anyway
+ * get this for nothing. */
+INLINE float finish_gain(const Finish *finish, Function function, bool is_packed)
 {
-    _Static_assert(PACKED_LEVELS == 1249, "the table is for these levels");
-    static const short parabolas[3][32] = {
-        {0,      5685,   10519,  14094,  16474,  17950,  18825,  19330,  19617,  19779,  19869,
-         19920,  19948,  19964,  19973,  19978,  -19981, -19978, -19973, -19964, -19948, -19920,
-         -19869, -19779, -19617, -19330, -18825, -17950, -16474, -14094, -10519, -5685},
-        {2908, 2676, 2111, 1473, 942, 569, 332, 190, 107, 60,  34,  19,  11,  6,    3,    2,
-         1,    2,    3,    6,    11,  19,  34,  60,  107, 190, 332, 569, 942, 1473, 2111, 2676},
-        {0, -111, -162, -151, -113, -74, -46, -27, -15, -9, -5, -3, -2,  -1,  0,   0,
-         0, 0,    0,    1,    2,    3,   5,   9,   15,  27, 46, 74, 113, 151, 162, 111},
-    };
-    const Halves x =
-        (Halves)pack_pairs(fused(clamp(even, -4.5f, 4.5f), splat(7000), splat(ROUNDER)),
-                           fused(clamp(odd, -4.5f, 4.5f), splat(7000), splat(ROUNDER)));
-    const Halves piece = times_fraction(x, halves(16)), t = x * 32;
-    const Halves slope =
-        look_up(parabolas[1], piece) + times_fraction(look_up(parabolas[2], piece), t);
-    return (Vec)times_fraction(look_up(parabolas[0], piece) + times_fraction(slope, t),
-                               halves(2048));
-}
+#ifdef HAS_INT16
+    if (function == FUNCTION_TANH && is_packed)
+        return TANH_STEPS;
 #endif
+    return function == FUNCTION_CLIP && is_packed ? finish->packing : 1;
+}
 
-/* A result that will be packed may be left for `packed` to finish. */
+/* `x` has had its finish_gain. If it will be packed, the rest is left for `packed`. */
 INLINE Vec finished(Vec x, const Finish *finish, Function function, Vec slope, bool is_packed)
 {
-#ifdef HAS_LOOK_UP
-    if (function == FUNCTION_TANH && is_packed)
-        return x;
-#endif
-    (void)is_packed;
     if (function == FUNCTION_CLIP)
         x = prelu(x, slope);
-    return apply(x, function, true, slope, finish->low, finish->high);
+    return is_packed ? x : apply(x, function, true, slope, finish->low, finish->high);
 }
 
-/* Two channels' finished results, as one. */
-INLINE Vec packed(Vec even, Vec odd, const Finish *finish, Function function)
+/* Where packed results are cut off, after their finish_gain. */
+typedef struct Levels {
+    Vec low; /* holds Halves */
+    Vec high;
+} Levels;
+
+INLINE Levels levels_of(const Finish *finish, Function function, bool is_packed)
 {
-#ifdef HAS_LOOK_UP
-    if (function == FUNCTION_TANH)
-        return packed_tanh(even, odd);
-#endif
-    (void)function;
 #ifdef HAS_INT16
-    const Vec scale = splat(finish->packing);
-    return (Vec)pack_pairs(fused(even, scale, splat(ROUNDER)), fused(odd, scale, splat(ROUNDER)));
+    if (function == FUNCTION_CLIP && is_packed) {
+        const Vec low = splat(finish->low * finish->packing);
+        return (Levels){(Vec)round_pairs(low, low), splat(finish->high * finish->packing)};
+    }
+#endif
+    (void)finish, (void)function, (void)is_packed;
+    return (Levels){splat(0), splat(INT16_MAX)};
+}
+
+/* Two channels' finished results, as one. A float too large for int32 becomes the lowest int32,
+ * so only the lower limit can wait until both share a register. */
+INLINE Vec packed(Vec even, Vec odd, Function function, Levels levels)
+{
+#ifdef HAS_INT16
+    const Halves both = round_pairs(at_most(levels.high, even), at_most(levels.high, odd));
+    return (Vec)(function == FUNCTION_TANH ? packed_tanh(both)
+                                           : larger_halves(both, (Halves)levels.low));
 #else
-    (void)even, (void)odd, (void)finish;
+    (void)even, (void)odd, (void)function, (void)levels;
     __builtin_unreachable();
 #endif
 }

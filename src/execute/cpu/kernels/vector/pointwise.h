@@ -1,4 +1,5 @@
-/* Activations, and arithmetic between two pictures. Every one of them passes a NaN on. */
+/* Activations, and arithmetic between two pictures. Every one of them but make_bytes passes a NaN
+ * on. */
 #pragma once
 
 #include "execute/cpu/kernels/vector/common.h"
@@ -6,6 +7,15 @@
 INLINE Vec clamp(Vec x, float low, float high)
 {
     return at_most(splat(high), at_least(splat(low), x));
+}
+
+/* The highest power comes first. */
+INLINE Vec polynomial(const float *coefficients, int count, Vec x)
+{
+    Vec sum = splat(coefficients[0]);
+    UNROLLED_FOR (int i = 1; i < count; i++)
+        sum = fused(sum, x, splat(coefficients[i]));
+    return sum;
 }
 
 /* e^x as 2^n * e^r, with |r| <= ln(2) / 2 and Taylor's series for e^r. Two terms fewer leave 6e-5.
@@ -37,34 +47,23 @@ INLINE Vec rough_tanh(Vec x)
     return rough_divide(x * above, below);
 }
 
-/* The normal distribution is within 6e-5 of the sigmoid of this polynomial. */
-INLINE Vec rough_gelu(Vec x)
+/* For x from -126 to 127, by a minimax fit between the integers. */
+INLINE Vec power_of_two(Vec x)
 {
-    const Vec square = at_most(splat(25), x * x);
-    const Vec factor =
-        fused(fused(splat(0.000703034f), square, splat(-0.0740113f)), square, splat(-1.595016f));
-    return rough_divide(x, exponential(x * factor, true) + 1);
+    static const float fit[] = {0.00132764054f, 0.00967554854f, 0.0555071351f,
+                                0.240221196f,   0.693146967f,   1.00000007f};
+    const Vec rounded = x + ROUNDER;
+    return (Vec)((Bits)polynomial(fit, 6, x - (rounded - ROUNDER)) + ((Bits)rounded << 23));
 }
 
-/* Adding 2^23 leaves no room for a fraction. From there up, every float is whole. */
-INLINE Vec nearest_whole(Vec x)
-{
-    const Vec large = (Vec)(((Bits)x & 0x80000000) | (Bits)splat(0x1p23f));
-    return choose(prelu(x, splat(-1)) < 0x1p23f, x + large - large, x);
-}
-
-/* With erfc from Abramowitz and Stegun, 7.1.26. */
+/* max(x, 0) less |x| times the normal distribution's tail, whose logarithm is nearly a parabola.
+ * The fit is within 2e-7. */
 INLINE Vec gelu(Vec x)
 {
-    const Vec z = prelu(x, splat(-1)) * 0.707106781f;
-    const Vec t = 1 / fused(splat(0.3275911f), z, splat(1));
-    Vec series = splat(1.061405429f);
-    series = fused(series, t, splat(-1.453152027f));
-    series = fused(series, t, splat(1.421413741f));
-    series = fused(series, t, splat(-0.284496736f));
-    series = fused(series, t, splat(0.254829592f));
-    const Vec tail = series * t * exponential(-z * z, false) * 0.5f;
-    return x * choose(x < 0, tail, 1 - tail);
+    static const float fit[] = {2.50303048e-05f, -0.000699133147f, 0.00785370781f, -0.0530701829f,
+                                -0.459014149f,   -1.15112882f,     -0.99999955f};
+    const Vec size = at_most(splat(6), (Vec)((Bits)x & 0x7fffffff));
+    return fused(-size, power_of_two(polynomial(fit, 7, size)), at_least(splat(0), x));
 }
 
 INLINE Vec apply(Vec x, Function function, bool rough, Vec slope, float low, float high)
@@ -91,7 +90,7 @@ INLINE Vec apply(Vec x, Function function, bool rough, Vec slope, float low, flo
     case FUNCTION_ELU:
         return choose(x < 0, slope * (exponential(x, false) - 1), x);
     case FUNCTION_GELU:
-        return rough ? rough_gelu(x) : gelu(x);
+        return gelu(x);
     case FUNCTION_SQRT:
         return square_root(x);
     case FUNCTION_EXP:
@@ -180,3 +179,21 @@ static void combine(ChannelsOut to, ChannelsIn left, ChannelsIn right, int chann
         if (binary == each)
             combine_all(to, left, right, channels, bundles, each);
 }
+
+#ifdef HAS_INT8
+static void make_bytes(ChannelsOut to, ChannelsIn from, int channels, int bundles, ByteScale scale)
+{
+    const Vec inverse = splat(1 / scale.step), rounder = splat(ROUNDER - (float)scale.lowest);
+    for (int c = 0; c < channels; c += 4, to.data += to.stride) {
+        const float *rows[4];
+        UNROLLED_FOR (int n = 0; n < 4; n++)
+            rows[n] = from.data + (c + n < channels ? c + n : c) * from.stride;
+        for (int i = 0; i < bundles * BUNDLE; i += WIDTH) {
+            Bits quad = (Bits)fused(load(rows[0] + i), inverse, rounder) & 0xff;
+            UNROLLED_FOR (int n = 1; n < 4; n++)
+                quad |= ((Bits)fused(load(rows[n] + i), inverse, rounder) & 0xff) << 8 * n;
+            store(to.data + i, (Vec)quad);
+        }
+    }
+}
+#endif

@@ -139,31 +139,53 @@ INLINE void leave_line(Vec to[TILE], const Vec m[TILE_INPUT])
 /* A packed picture's even channel waits in `held` for the odd one. */
 typedef enum Destiny { DESTINY_STORED, DESTINY_HELD, DESTINY_PACKED } Destiny;
 
-INLINE void leave_vector(const TileWindow *window, ptrdiff_t offset, const float *points,
-                         const Finish *finish, Function function, int channel, Destiny destiny,
-                         Vec held[TILE][TILE])
+/* How one channel's pixels are finished. */
+typedef struct Ending {
+    const Finish *finish;
+    Function function;
+    Destiny destiny;
+    bool has_sums; /* the points are int32, and `gain` includes their unit */
+    Vec gain, bias, slope;
+    Levels levels;
+} Ending;
+
+INLINE Vec end_pixel(Vec x, const Ending *ending)
 {
+    const bool is_packed = ending->destiny != DESTINY_STORED;
+    if (ending->has_sums)
+        x = fused(x, ending->gain, ending->bias);
+    else if (is_packed)
+        x *= ending->gain;
+    return finished(x, ending->finish, ending->function, ending->slope, is_packed);
+}
+
+INLINE void leave_vector(const TileWindow *window, ptrdiff_t offset, const float *points,
+                         const Ending *ending, Vec held[TILE][TILE])
+{
+    const Destiny destiny = ending->destiny;
     Vec half[TILE_INPUT][TILE], line[TILE_INPUT], result[TILE];
     UNROLLED_FOR (int i = 0; i < TILE_INPUT; i++) {
-        UNROLLED_FOR (int j = 0; j < TILE_INPUT; j++)
-            line[j] = in_register(load(points + (i * TILE_INPUT + j) * BUNDLE));
+        UNROLLED_FOR (int j = 0; j < TILE_INPUT; j++) {
+            const Vec point = load(points + (i * TILE_INPUT + j) * BUNDLE);
+            line[j] =
+                ending->has_sums ? __builtin_convertvector((Ints)point, Vec) : in_register(point);
+        }
         leave_line(half[i], line);
     }
-    const Vec slope = slope_of(finish, function, channel);
     UNROLLED_FOR (int j = 0; j < TILE; j++) {
         UNROLLED_FOR (int i = 0; i < TILE_INPUT; i++)
             line[i] = half[i][j];
         leave_line(result, line);
         const ptrdiff_t at = opaque(window->columns[j] + offset);
         UNROLLED_FOR (int i = 0; i < TILE; i++) {
-            const Vec value =
-                finished(result[i], finish, function, slope, destiny != DESTINY_STORED);
+            const Vec value = end_pixel(result[i], ending);
             if (destiny == DESTINY_HELD)
                 held[i][j] = value;
             else
-                store(window->rows[i] + at, destiny == DESTINY_PACKED
-                                                ? packed(held[i][j], value, finish, function)
-                                                : value);
+                store(window->rows[i] + at,
+                      destiny == DESTINY_PACKED
+                          ? packed(held[i][j], value, ending->function, ending->levels)
+                          : value);
         }
         const ptrdiff_t next = destiny == DESTINY_HELD ? at : opaque(at + window->stride);
         if (destiny != DESTINY_PACKED)
@@ -172,23 +194,38 @@ INLINE void leave_vector(const TileWindow *window, ptrdiff_t offset, const float
     }
 }
 
-INLINE void leave_all(const TileWindow *to, const Tiles *tiles, const Finish *finish,
-                      Function function, bool is_packed)
+INLINE Ending ending_of(Ending shared, const Matrices *matrices, int channel, Destiny destiny)
+{
+    const float gain = finish_gain(shared.finish, shared.function, destiny != DESTINY_STORED);
+    shared.destiny = destiny;
+    shared.gain = splat(shared.has_sums ? matrices->units[channel] * gain : gain);
+    shared.bias = splat(shared.has_sums ? matrices->bias[channel] * gain : 0);
+    shared.slope = slope_of(shared.finish, shared.function, channel);
+    return shared;
+}
+
+/* `matrices` are read only if it `has_sums`. */
+INLINE void leave_all(const TileWindow *to, const Tiles *tiles, const Matrices *matrices,
+                      bool has_sums, const Finish *finish, Function function, bool is_packed)
 {
     const Tiles from = *tiles;
     const TileWindow window = *to;
+    const Ending shared = {finish, function, .has_sums = has_sums,
+                           .levels = levels_of(finish, function, is_packed)};
     const int together = is_packed ? 2 : 1;
     for (int c = 0; c < from.channels; c += together) {
         const float *points = from.data + c * from.bundles * TILE_STRIDE;
+        const Ending even =
+            ending_of(shared, matrices, c, is_packed ? DESTINY_HELD : DESTINY_STORED);
+        const Ending odd = ending_of(shared, matrices, c + together - 1, DESTINY_PACKED);
         for (int bundle = 0; bundle < from.bundles; bundle++, points += TILE_STRIDE) {
             for (int lane = 0; lane < BUNDLE; lane += WIDTH) {
                 const ptrdiff_t offset = c / together * window.stride + bundle * BUNDLE + lane;
                 Vec held[TILE][TILE];
-                leave_vector(&window, offset, points + lane, finish, function, c,
-                             is_packed ? DESTINY_HELD : DESTINY_STORED, held);
+                leave_vector(&window, offset, points + lane, &even, held);
                 if (is_packed)
-                    leave_vector(&window, offset, points + from.bundles * TILE_STRIDE + lane,
-                                 finish, function, c + 1, DESTINY_PACKED, held);
+                    leave_vector(&window, offset, points + from.bundles * TILE_STRIDE + lane, &odd,
+                                 held);
             }
         }
     }
@@ -196,5 +233,13 @@ INLINE void leave_all(const TileWindow *to, const Tiles *tiles, const Finish *fi
 
 static void leave_tiles(const TileWindow *to, const Tiles *from, Finish finish)
 {
-    FOR_FINISH(finish, leave_all, to, from, &finish);
+    FOR_FINISH(finish, leave_all, to, from, NULL, false, &finish);
 }
+
+#ifdef HAS_INT16
+static void leave_sums(const TileWindow *to, const Tiles *from, const Matrices *matrices,
+                       Finish finish)
+{
+    FOR_FINISH(finish, leave_all, to, from, matrices, true, &finish);
+}
+#endif
