@@ -114,7 +114,7 @@ int fail_on_device(const VinferModelConfig *config, const DeviceList *list, Vinf
     devices_join(list, names, sizeof names);
     for (const VinferDevice *device = list->items; device < list->items + list->count; device++)
         if (device->is_missing &&
-            (is_kind(wanted, device->name) || (is_gpu(wanted) && is_gpu(device->name))))
+            (is_kind(wanted, device->name) || (is_kind(wanted, "gpu") && is_gpu(device->name))))
             advice = device->description;
     return VINFER_FAIL(error, VINFER_ERROR_UNSUPPORTED,
                        "it has no device '%s'%s; its devices are: %s%s%s%s", wanted, id, names,

@@ -3,7 +3,7 @@
 import pickle
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import safetensors.torch
 import spandrel
@@ -11,7 +11,7 @@ import torch
 
 from . import ConversionError
 
-Network = spandrel.ImageModelDescriptor[torch.nn.Module]
+Network: TypeAlias = spandrel.ImageModelDescriptor[torch.nn.Module]
 
 
 def _refuse_lookalikes(path: Path, start: bytes) -> None:

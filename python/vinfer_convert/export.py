@@ -1,6 +1,10 @@
 """Exports a network as ONNX, as freely sized as still gives PyTorch's results."""
 
 import io
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import onnx
@@ -30,7 +34,7 @@ class _Whole(torch.nn.Module):
     def __init__(self, network: Network, multiple: int) -> None:
         super().__init__()
         self.model = network.model
-        self.call = network._call_fn
+        self.call: Callable[[torch.nn.Module, torch.Tensor], torch.Tensor] = network._call_fn
         self.scale = network.scale
         self.multiple = multiple
 
@@ -59,11 +63,25 @@ def _picture(network: Network, size: Size) -> torch.Tensor:
     return 0.9 * smooth + 0.1 * torch.rand(smooth.shape, generator=random)
 
 
+@contextmanager
+def _no_output() -> Iterator[None]:
+    """When it fails, the exporter's C++ prints the whole graph to standard output."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    try:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), 1)
+        yield
+    finally:
+        os.dup2(saved, 1)
+        os.close(saved)
+
+
 def _trace(network: Network, size: Size, open_axes: dict[int, str]) -> onnx.ModelProto:
     file = io.BytesIO()
     picture = _picture(network, size)
     whole = _Whole(network, network.size_requirements.multiple_of if open_axes else 1).eval()
-    with torch.no_grad():
+    with torch.no_grad(), _no_output():
         whole(picture)  # some networks fold their branches into one set of weights as they run
         torch.onnx.export(
             whole,
@@ -83,7 +101,7 @@ def _trace(network: Network, size: Size, open_axes: dict[int, str]) -> onnx.Mode
 
 def _least_side(network: Network) -> int:
     """Mirroring needs more pixels than it adds."""
-    return max(network.size_requirements.minimum, network.size_requirements.multiple_of)
+    return int(max(network.size_requirements.minimum, network.size_requirements.multiple_of))
 
 
 def _serialise(model: onnx.ModelProto, network: Network, **sizes: int) -> bytes:
@@ -118,12 +136,13 @@ def _largest_error(content: bytes, network: Network, sizes: list[Size], batch: i
 
 def _export_open(network: Network, takes_batches: bool) -> Export:
     least = _least_side(network)
-    traced = _allowed(network, (64, 64))
+    # A trace keeps the branches that its own size took. An odd one takes those that pad, and none
+    # of the short cuts for a training size. The check then takes sizes of other kinds.
+    traced = least + 67, least + 53
     axes = {2: "height", 3: "width"} | ({0: "batch"} if takes_batches else {})
     model = _trace(network, traced, axes)
     content = _serialise(model, network, factor=network.scale, size_multiple=1, size_minimum=least)
-    # A trace keeps the branches that its own size took, so the check takes sizes unlike that one.
-    sizes = [(traced[0] + 19, max(least, 37)), (max(least, 46), traced[1] + 7)]
+    sizes = [_allowed(network, (96, 64)), (max(least, 37), max(least, 46))]
     error = _largest_error(content, network, sizes, 2 if takes_batches else 1)
     return Export(content, "any size", error)
 

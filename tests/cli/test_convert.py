@@ -91,6 +91,14 @@ def test_a_trace_that_holds_for_one_size_is_fixed_at_one(tmp_path, monkeypatch, 
     assert [axis.dim_value for axis in shape.dim] == [1, 3, 32, 48]
 
 
+def test_an_operator_with_no_onnx_form_is_named_and_no_more(tmp_path, monkeypatch, capfd):
+    forward = Compact.forward
+    monkeypatch.setattr(Compact, "forward", lambda self, x: forward(self, x).lgamma())
+    assert main([str(save(tmp_path, "compact")), str(tmp_path / "m.onnx"), "--size", "8x8"]) == 1
+    said = capfd.readouterr()
+    assert "lgamma" in said.err and said.err.count("\n") == 1 and not said.out
+
+
 def test_an_export_that_disagrees_is_not_written(tmp_path, monkeypatch, capsys):
     forward = Compact.forward
     monkeypatch.setattr(
