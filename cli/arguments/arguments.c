@@ -2,7 +2,6 @@
 
 #include <libavutil/avstring.h>
 #include <libavutil/parseutils.h>
-#include <libavutil/pixdesc.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,6 +11,7 @@
 #include "base/values.h"
 #include "media/hardware/devices.h"
 #include "media/settings.h"
+#include "media/stream_options.h"
 
 /* Raw video in NUT would be faster, but loses the field order and the colour and HDR tags. */
 #define PIPE " -c:v ffv1 -c:a copy -f matroska - | "
@@ -21,7 +21,9 @@
 /* An option as it was given. */
 typedef struct Given {
     Job *job;
-    FileOptions *file;
+    InputConfig *input;   /* the next, or else the last */
+    OutputConfig *output; /* likewise */
+    FileOptions *file;    /* of the one that comes first */
     Words *words;
     const char *word;    /* "-c:v" */
     const char *name;    /* "c" */
@@ -57,12 +59,38 @@ static int take_string(const Option *option, const Given *given)
     return STATUS_OK;
 }
 
-/* -map_metadata and -map_chapters: with one input, the choice is all or nothing. */
-static int take_source(const Option *option, const Given *given)
+/* -map_metadata and -map_chapters: an input, or -1 for none. */
+static int take_tags_source(av_unused const Option *option, const Given *given)
 {
     int64_t input;
-    TRY(parse_integer(given->word, given->value, -1, 0, &input));
-    *(int *)job_field(option, given) = input < 0;
+    TRY(parse_integer(given->word, given->value, -1, MAX_INPUTS - 1, &input));
+    const int is_of_tags = !strcmp(given->name, "map_metadata");
+    *(is_of_tags ? &given->output->drop_metadata : &given->output->drop_chapters) = input < 0;
+    *(is_of_tags ? &given->output->tags_from : &given->output->chapters_from) =
+        (int)FFMAX(input, 0);
+    return STATUS_OK;
+}
+
+static int take_shortest(av_unused const Option *option, const Given *given)
+{
+    given->output->shortest = 1;
+    return STATUS_OK;
+}
+
+static int take_rotation(const Option *option, const Given *given)
+{
+    given->input->keep_rotation = option->flag_value;
+    return STATUS_OK;
+}
+
+static int take_offset(av_unused const Option *option, const Given *given)
+{
+    const int is_from_end = !strcmp(given->name, "sseof");
+    int64_t *time = is_from_end ? &given->input->from_end : &given->input->offset;
+    if (av_parse_time(time, given->value, 1) < 0 || llabs(*time / 8) > INT64_MAX / 128 ||
+        (is_from_end && *time >= 0))
+        return USAGE("%s: '%s' is not a time%s; write it as -1.5 or -00:01:30", given->word,
+                     given->value, is_from_end ? " before the end" : "");
     return STATUS_OK;
 }
 
@@ -91,11 +119,7 @@ static int take_setting(const Option *option, const Given *given)
 
 static int take_input(av_unused const Option *option, const Given *given)
 {
-    if (given->job->inputs[0].file.name)
-        return USAGE("vinfer takes one input, and '%s' is a second. Let ffmpeg combine them:\n"
-                     "  ffmpeg -i FIRST -i SECOND ..." PIPE_IN,
-                     given->value);
-    given->job->inputs[0].file.name = given->value;
+    given->input->file.name = given->value;
     given->words->before_input = 0;
     return STATUS_OK;
 }
@@ -106,65 +130,44 @@ static int take_format(av_unused const Option *option, const Given *given)
     return STATUS_OK;
 }
 
-static int take_filter(const Option *option, const Given *given)
+/* What each video of an output can have for itself waits for stream_options_apply. */
+static int take_stream_option(const Option *option, const Given *given)
 {
-    if (*given->streams == 'a')
-        return take_setting(option, given);
-    if (given->job->chain.count)
-        warning("only the last -vf counts; join filters with commas to use them all");
-    chain_free(&given->job->chain);
-    return chain_parse(&given->job->chain, given->value);
+    const char *name = option->setting ? option->setting : option->name;
+    if (given->file != &given->output->file && strcmp(name, "fps_mode") != 0)
+        return file_option_set(given->file, name, given->value);
+    return settings_add(&given->output->stream_options, name, given->streams, given->value);
 }
 
-static int take_frames(av_unused const Option *option, const Given *given)
+static int take_filter(const Option *option, const Given *given)
+{
+    return (*given->streams == 'a' ? take_setting : take_stream_option)(option, given);
+}
+
+static int take_frames(const Option *option, const Given *given)
 {
     if (*given->streams && !strchr("vV0", *given->streams))
         return USAGE("%s: only video frames can be counted; use -t", given->word);
-    return parse_integer(given->word, given->value, 0, INT64_MAX,
-                         &given->job->outputs[0].max_frames);
+    return take_stream_option(option, given);
 }
 
-static int take_rate(av_unused const Option *option, const Given *given)
+/* Several graphs are one, so their labels may be shared. */
+static int take_graph(av_unused const Option *option, const Given *given)
 {
-    if (av_parse_video_rate(&given->file->rate, given->value) < 0)
-        return USAGE("%s: '%s' is not a frame rate; write it as 25, 29.97 or 30000/1001",
-                     given->word, given->value);
-    return STATUS_OK;
+    Chain *graph = &given->job->graph;
+    if (graph->count)
+        graph->entries[graph->count - 1].separator = ';';
+    return chain_parse(graph, given->value);
 }
 
-static int take_size(av_unused const Option *option, const Given *given)
+/* An option whose value is in a file, and which `setting` names. */
+static int take_script(const Option *option, const Given *given)
 {
-    return parse_size(given->word, given->value, &given->file->width, &given->file->height);
-}
-
-static int take_pixel_format(av_unused const Option *option, const Given *given)
-{
-    given->file->pixel_format = av_get_pix_fmt(given->value);
-    if (given->file->pixel_format != AV_PIX_FMT_NONE)
-        return STATUS_OK;
-    NearestWord nearest = {.wanted = given->value};
-    for (const AVPixFmtDescriptor *format = NULL; (format = av_pix_fmt_desc_next(format));)
-        nearest_offer(&nearest, format->name);
-    return USAGE("%s: there is no pixel format '%s'%s", given->word, given->value,
-                 nearest_hint(&nearest, "", "; `ffmpeg -pix_fmts` lists them"));
-}
-
-static int take_fps_mode(av_unused const Option *option, const Given *given)
-{
-    static const char *const names[] = {
-        [FPS_AUTO] = "auto,-1",
-        [FPS_PASSTHROUGH] = "passthrough,0",
-        [FPS_CONSTANT] = "cfr,1",
-        [FPS_VARIABLE] = "vfr,2",
-    };
-    for (int mode = 0; mode < COUNT(names); mode++) {
-        if (av_match_list(given->value, names[mode], ',') > 0) {
-            given->job->outputs[0].fps_mode = mode;
-            return STATUS_OK;
-        }
-    }
-    return USAGE("%s: '%s' is not one of auto, passthrough, cfr and vfr", given->word,
-                 given->value);
+    Given read = *given;
+    TRY(job_read_script(given->job, given->value, &read.value));
+    if (!strcmp(option->setting, "filter:a"))
+        return take_setting(option, &read);
+    return (strcmp(option->setting, "filter") ? take_graph : take_filter)(option, &read);
 }
 
 static int take_threads(const Option *option, const Given *given)
@@ -190,20 +193,15 @@ static int take_report_period(av_unused const Option *option, const Given *given
     return parse_number(given->word, given->value, 0.01, 1e6, &given->job->report_period);
 }
 
-static InputConfig *input_of(const Given *given)
-{
-    return (InputConfig *)given->file; /* its first member */
-}
-
 static int take_loops(av_unused const Option *option, const Given *given)
 {
-    return parse_integer(given->word, given->value, -1, INT_MAX, &input_of(given)->loops);
+    return parse_integer(given->word, given->value, -1, INT_MAX, &given->input->loops);
 }
 
 static int take_read_rate(av_unused const Option *option, const Given *given)
 {
     return parse_number(given->word, given->value ? given->value : "1", 0, 1e6,
-                        &input_of(given)->read_rate);
+                        &given->input->read_rate);
 }
 
 /* For a span of which 0 means that it was not given, so that "0" becomes -1. */
@@ -212,15 +210,20 @@ static int take_input_span(const Option *option, const Given *given)
     double seconds;
     TRY(parse_number(given->word, given->value, 0, 1e6, &seconds));
     const int64_t span = llrint(seconds * AV_TIME_BASE);
-    *(int64_t *)((char *)input_of(given) + option->field) = span ? span : -1;
+    *(int64_t *)((char *)given->input + option->field) = span ? span : -1;
     return STATUS_OK;
+}
+
+static int has_switch(const Words *words)
+{
+    return words->next < words->end && av_match_name(*words->next, "0,1,true,false");
 }
 
 /* With a value, it is the option of that name that Matroska's muxer and DASH's demuxer have. */
 static int take_live(const Option *option, const Given *given)
 {
     Words *words = given->words;
-    if (words->next < words->end && av_match_name(*words->next, "0,1,true,false"))
+    if (has_switch(words))
         return settings_add(&given->file->settings, option->name, given->streams, next_word(words));
     given->job->live = 1;
     return STATUS_OK;
@@ -264,13 +267,6 @@ static int ignore(av_unused const Option *option, av_unused const Given *given)
     return STATUS_OK;
 }
 
-static int refuse_graph(av_unused const Option *option, const Given *given)
-{
-    return USAGE("%s is not supported. Give a chain to -vf, and leave the rest to ffmpeg:\n"
-                 "  " PIPE_OUT "-filter_complex GRAPH OUTPUT",
-                 given->word);
-}
-
 #define FLAG(member, value) take_flag, .field = offsetof(Job, member), .flag_value = (value)
 #define IN_JOB(take, member) take, .field = offsetof(Job, member)
 #define IN_FILE(take, member) take, .field = offsetof(FileOptions, member)
@@ -280,9 +276,21 @@ static int refuse_graph(av_unused const Option *option, const Given *given)
 #define ANYWHERE .output_only = 0
 
 static const Option options[] = {
-    {"i", "INPUT", "The input; - is standard input", take_input, ANYWHERE},
-    {"vf", "CHAIN", "Filters, vinfer's and FFmpeg's (also -filter:v)", take_filter, OUTPUT},
+    {"i", "INPUT", "An input; - is standard input", take_input, ANYWHERE},
+    {"vf", "CHAIN", "Filters, vinfer's and FFmpeg's (also -filter:v)", take_filter,
+     .setting = "filter", OUTPUT},
     {"filter", "CHAIN", NULL, take_filter, OUTPUT},
+    {"filter_complex", "GRAPH", "Filters with several inputs or outputs (also -lavfi)", take_graph,
+     ANYWHERE},
+    {"lavfi", "GRAPH", NULL, take_graph, ANYWHERE},
+    {"filter_complex_script", "FILE", "The same, from a file (also -/filter_complex)", take_script,
+     .setting = "graph"},
+    {"/filter_complex", "FILE", NULL, take_script, .setting = "graph"},
+    {"/lavfi", "FILE", NULL, take_script, .setting = "graph"},
+    {"filter_script", "FILE", NULL, take_script, .setting = "filter", OUTPUT},
+    {"/filter", "FILE", NULL, take_script, .setting = "filter", OUTPUT},
+    {"/vf", "FILE", NULL, take_script, .setting = "filter", OUTPUT},
+    {"/af", "FILE", NULL, take_script, .setting = "filter:a", OUTPUT},
     {"f", "FORMAT", "Container format", take_format, ANYWHERE},
     {"y", NULL, "Overwrite the output", FLAG(rules.overwrite, OVERWRITE_ALWAYS)},
     {"n", NULL, "Never overwrite the output", FLAG(rules.overwrite, OVERWRITE_NEVER)},
@@ -290,13 +298,13 @@ static const Option options[] = {
     {"t", "TIME", "Stop after this long", IN_FILE(take_time, duration)},
     {"to", "TIME", "Stop here", IN_FILE(take_time, end)},
     {"frames", "N", "Stop after N video frames (also -frames:v)", take_frames, OUTPUT},
-    {"vframes", "N", NULL, take_frames, OUTPUT},
-    {"r", "RATE", "Frame rate", take_rate, ANYWHERE},
-    {"fps_mode", "MODE", "passthrough, cfr or vfr", take_fps_mode, ANYWHERE},
-    {"vsync", "MODE", NULL, take_fps_mode, ANYWHERE},
-    {"s", "WxH", "Frame size", take_size, ANYWHERE},
+    {"vframes", "N", NULL, take_frames, .setting = "frames", OUTPUT},
+    {"r", "RATE", "Frame rate", take_stream_option, ANYWHERE},
+    {"fps_mode", "MODE", "passthrough, cfr or vfr", take_stream_option, ANYWHERE},
+    {"vsync", "MODE", NULL, take_stream_option, .setting = "fps_mode"},
+    {"s", "WxH", "Frame size", take_stream_option, ANYWHERE},
     {"aspect", "W:H", "Display aspect ratio", SETTING(NULL), OUTPUT},
-    {"pix_fmt", "FORMAT", "Pixel format", take_pixel_format, ANYWHERE},
+    {"pix_fmt", "FORMAT", "Pixel format", take_stream_option, ANYWHERE},
     {"sws_flags", "FLAGS", "How to scale when a conversion needs it", SETTING(NULL), ANYWHERE},
     {"c", "CODEC", "Codec, or copy: -c:v, -c:a, -c:s, -c:a:1, ...", SETTING(NULL), ANYWHERE},
     {"codec", "CODEC", NULL, SETTING("c"), ANYWHERE},
@@ -317,17 +325,24 @@ static const Option options[] = {
     {"ar", "RATE", "Audio sample rate", SETTING(NULL), OUTPUT},
     {"ac", "N", "Audio channels", SETTING(NULL), OUTPUT},
     {"af", "CHAIN", "Audio filters", SETTING("filter:a"), OUTPUT},
+    {"vn", NULL, "Leave out video", IN_FILE(take_drop, drop_video)},
     {"an", NULL, "Leave out audio", IN_FILE(take_drop, drop_audio)},
     {"sn", NULL, "Leave out subtitles", IN_FILE(take_drop, drop_subtitles)},
     {"dn", NULL, "Leave out data streams", IN_FILE(take_drop, drop_data)},
-    {"map", "STREAMS", "Choose streams, as in -map 0:v -map 0:a:1", SETTING(NULL), OUTPUT},
+    {"map", "STREAMS", "Choose streams, as in -map 0:v -map 1:a:0 -map [label]", SETTING(NULL),
+     OUTPUT},
     {"metadata", "KEY=VALUE", "Set a tag; -metadata:s:a:0 for a stream", SETTING(NULL), OUTPUT},
-    {"map_metadata", "-1", "Leave out the tags", IN_JOB(take_source, outputs[0].drop_metadata)},
-    {"map_chapters", "-1", "Leave out the chapters", IN_JOB(take_source, outputs[0].drop_chapters)},
-    {"shortest", NULL, "End the other streams with the video", FLAG(outputs[0].shortest, 1)},
+    {"disposition", "FLAGS", "Mark a stream, as in -disposition:a:1 default", SETTING(NULL),
+     OUTPUT},
+    {"map_metadata", "N", "Take the tags from this input; -1 for none", take_tags_source, ANYWHERE},
+    {"map_chapters", "N", "Likewise the chapters", take_tags_source, ANYWHERE},
+    {"shortest", NULL, "End the streams together", take_shortest, ANYWHERE},
     {"copyts", NULL, "Show filters the input's own timestamps", FLAG(copy_timestamps, 1)},
     {"start_at_zero", NULL, "Start the output's timestamps at zero", FLAG(start_at_zero, 1)},
-    {"noautorotate", NULL, "Keep rotation as a tag", FLAG(inputs[0].keep_rotation, 1)},
+    {"noautorotate", NULL, "Keep rotation as a tag", take_rotation, .flag_value = 1},
+    {"autorotate", NULL, NULL, take_rotation, .flag_value = 0},
+    {"itsoffset", "TIME", "Delay an input by this much", take_offset, INPUT},
+    {"sseof", "-TIME", "Start this long before an input's end", take_offset, INPUT},
     {"stream_loop", "N", "Read the input N more times; -1 for ever", take_loops, INPUT},
     {"re", NULL, "Read the input no faster than it plays", take_read_rate, INPUT},
     {"readrate", "SPEED", "The same, at this many times its speed", take_read_rate, INPUT},
@@ -367,8 +382,10 @@ static const Option options[] = {
     {"hide_banner", NULL, NULL, ignore, ANYWHERE},
     {"max_muxing_queue_size", "N", NULL, ignore, ANYWHERE},
     {"thread_queue_size", "N", NULL, ignore, ANYWHERE},
-    {"filter_complex", "GRAPH", NULL, refuse_graph, ANYWHERE},
-    {"lavfi", "GRAPH", NULL, refuse_graph, ANYWHERE},
+    {"filter_threads", "N", NULL, ignore, ANYWHERE},
+    {"filter_complex_threads", "N", NULL, ignore, ANYWHERE},
+    {"ignore_unknown", NULL, NULL, ignore, ANYWHERE},
+    {"accurate_seek", NULL, NULL, ignore, ANYWHERE},
 };
 
 void arguments_print_help(void)
@@ -384,8 +401,8 @@ void arguments_print_help(void)
 
 static int refuse_unknown(const Given *given, NearestWord *nearest)
 {
-    static const char input_side[] = "itsoffset,sseof,vn";
-    static const char output_side[] = "attach,disposition,force_key_frames,fs";
+    static const char input_side[] = "itsscale,display_rotation,noaccurate_seek";
+    static const char output_side[] = "attach,force_key_frames,fs";
     if (av_match_list(given->name, input_side, ',') > 0)
         return USAGE("%s is not supported; leave it to ffmpeg:\n  ffmpeg %s ... -i INPUT" PIPE_IN,
                      given->word, given->word);
@@ -397,23 +414,34 @@ static int refuse_unknown(const Given *given, NearestWord *nearest)
     return USAGE("unknown option %s%s", given->word, nearest_hint(nearest, "-", "; see vinfer -h"));
 }
 
+/* NULL for one that is not in the table. */
+static const Option *find_option(const char *word)
+{
+    const size_t length = strcspn(word + 1, ":");
+    for (const Option *option = options; option < options + COUNT(options); option++)
+        if (strlen(option->name) == length && !strncmp(option->name, word + 1, length))
+            return option;
+    return NULL;
+}
+
 int arguments_take_option(Job *job, Words *words)
 {
     const char *word = next_word(words);
     const char *colon = strchr(word, ':');
     char name[sizeof((Setting){0}).name];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(word + 1, ":"), word + 1);
-    FileOptions *file = words->before_input ? &job->inputs[0].file : &job->outputs[0].file;
-    Given given = {job, file, words, word, name, colon ? colon + 1 : "", NULL};
+    InputConfig *input = &job->inputs[job->input_count - 1];
+    OutputConfig *output = &job->outputs[job->output_count - 1];
+    FileOptions *file = words->before_input ? &input->file : &output->file;
+    Given given = {job, input, output, file, words, word, name, colon ? colon + 1 : "", NULL};
+    if (!strcmp(name, "i") && input->file.name)
+        return USAGE("a verb takes one input; for more, use the FFmpeg form: see vinfer -h");
 
     const Option of_ffmpeg = {name, "VALUE", NULL, SETTING(NULL)};
-    const Option *option = NULL;
+    const Option *option = find_option(word);
     NearestWord nearest = {.wanted = name};
-    for (int i = 0; i < COUNT(options) && !option; i++) {
+    for (int i = 0; i < COUNT(options) && !option; i++)
         nearest_offer(&nearest, options[i].name);
-        if (!strcmp(options[i].name, name))
-            option = &options[i];
-    }
     if (!option && !settings_exists(&nearest))
         return refuse_unknown(&given, &nearest);
     option = option ? option : &of_ffmpeg;
@@ -445,26 +473,75 @@ int is_option(const char *word)
     return word[0] == '-' && word[1];
 }
 
+typedef enum NextFile { NEXT_INPUT, NEXT_OUTPUT, NEXT_NONE } NextFile;
+
+/* Options belong to the file that follows them. */
+static NextFile find_next_file(Words words)
+{
+    for (const char *word; (word = next_word(&words));) {
+        if (!is_option(word) || !strcmp(word, "--"))
+            return NEXT_OUTPUT;
+        if (!strcmp(word, "-i"))
+            return NEXT_INPUT;
+        const Option *option = find_option(word);
+        if (!option || option->value_name || (option->take == take_live && has_switch(&words)))
+            next_word(&words);
+    }
+    return NEXT_NONE;
+}
+
+/* Options after the last file count for the last output. */
+static int begin_next_file(Job *job, Words *words)
+{
+    const NextFile next = find_next_file(*words);
+    words->before_input = next == NEXT_INPUT;
+    if (next == NEXT_INPUT && job->inputs[job->input_count - 1].file.name) {
+        if (job->input_count == MAX_INPUTS)
+            return USAGE("a command can have %d inputs; list more for -f concat", MAX_INPUTS);
+        job->input_count++;
+    }
+    if (next == NEXT_OUTPUT && job->outputs[job->output_count - 1].file.name) {
+        if (job->output_count == MAX_OUTPUTS)
+            return USAGE("a command can have %d outputs", MAX_OUTPUTS);
+        job->output_count++;
+    }
+    return STATUS_OK;
+}
+
+int arguments_finish(Job *job)
+{
+    const int is_simple = job_is_simple(job);
+    for (OutputConfig *output = job->outputs; output < job->outputs + job->output_count; output++) {
+        const int source = FFMAX(output->tags_from, output->chapters_from);
+        if (source && source >= job->input_count)
+            return USAGE("-map_%s: there is no input %d; they count from 0",
+                         source == output->tags_from ? "metadata" : "chapters", source);
+        OutputConfig trial = *output;
+        TRY(stream_options_apply(is_simple ? output : &trial, NULL));
+        if (!is_simple) /* those that are for every video */
+            TRY(stream_options_apply(output, &(StreamPlace){AVMEDIA_TYPE_VIDEO, -1, -1}));
+    }
+    const char *filters = is_simple ? stream_options_filter(job->outputs, NULL) : NULL;
+    return filters ? chain_parse(&job->chain, filters) : STATUS_OK;
+}
+
 int arguments_parse(Job *job, int argc, char **argv)
 {
     Words words = words_of(argc, argv);
     while (words.next < words.end) {
+        TRY(begin_next_file(job, &words));
         if (!strcmp(*words.next, "--") && words.next + 1 < words.end) {
             words.next++;
         } else if (is_option(*words.next)) {
             TRY(arguments_take_option(job, &words));
             continue;
         }
-        const char *name = next_word(&words);
-        if (job->outputs[0].file.name)
-            return USAGE("vinfer writes one output, but both '%s' and '%s' stand where one would. "
-                         "For two, let ffmpeg write them:\n  " PIPE_OUT "FIRST SECOND",
-                         job->outputs[0].file.name, name);
-        job->outputs[0].file.name = name;
+        job->outputs[job->output_count - 1].file.name = next_word(&words);
     }
-    if (!job->inputs[0].file.name)
+    if (!job->inputs[0].file.name && !job->graph.count)
         return USAGE("there is no input; name one with -i INPUT");
+    job->input_count -= !job->inputs[0].file.name;
     if (!job->outputs[0].file.name && !job->detections)
         return USAGE("there is no output; name one last, or write -f null - for none");
-    return STATUS_OK;
+    return arguments_finish(job);
 }

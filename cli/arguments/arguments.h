@@ -20,6 +20,10 @@ int is_option(const char *word);
 /* Takes the next word, which is an option, with its value if it has one. */
 int arguments_take_option(Job *job, Words *words);
 
+/* Call it after the last option. A simple job gets its chain. */
+int arguments_finish(Job *job);
+
+/* The whole FFmpeg form. */
 int arguments_parse(Job *job, int argc, char **argv);
 
 /* Lists the options on standard output. */

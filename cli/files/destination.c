@@ -190,31 +190,94 @@ static int step_aside(Destination *destination)
     return STATUS_OK;
 }
 
-int destination_commit(Destination *destination)
+static int close_data(Destination *destination)
 {
     int result = 0;
-    if (destination->is_borrowed)
-        return STATUS_OK;
-    if (destination->spares_old_file && signals_caught())
-        TRY(step_aside(destination));
     if (destination->io) {
         avio_flush(destination->io);
         result = destination->io->error;
         const int closed = avio_closep(&destination->io);
         result = result < 0 ? result : closed;
     }
-    const int syncs = destination->workshop && destination->unfinished;
-    if (result >= 0 && syncs)
+    if (result >= 0 && destination->workshop && destination->unfinished)
         result = sync_path(destination->unfinished, O_WRONLY);
-    if (result >= 0 && destination->unfinished &&
-        rename(destination->unfinished, destination->target) != 0)
-        result = AVERROR(errno);
-    if (result < 0)
-        return fail_to_write(destination->name, result);
-    if (syncs)
+    return result < 0 ? fail_to_write(destination->name, result) : STATUS_OK;
+}
+
+static int take_name(Destination *destination)
+{
+    if (!destination->unfinished)
+        return STATUS_OK;
+    if (rename(destination->unfinished, destination->target) != 0)
+        return fail_to_write(destination->name, AVERROR(errno));
+    if (destination->workshop)
         sync_folder_of(destination->target);
     av_freep(&destination->unfinished);
     return STATUS_OK;
+}
+
+int destination_commit(Destination *destination)
+{
+    if (destination->is_borrowed)
+        return STATUS_OK;
+    if (destination->spares_old_file && signals_caught())
+        TRY(step_aside(destination));
+    TRY(close_data(destination));
+    return take_name(destination);
+}
+
+int destinations_add(DestinationList *list, Destination *destination)
+{
+    return av_dynarray_add_nofree((void *)&list->items, &list->count, destination) < 0
+               ? OUT_OF_MEMORY()
+               : STATUS_OK;
+}
+
+/* Gives the file that is about to be replaced a hidden name, if there is one. Where a file cannot
+ * have two names, it is without its own for a moment. */
+static int keep_old_file(Destination *destination)
+{
+    struct stat old;
+    if (lstat(destination->target, &old) != 0 || !S_ISREG(old.st_mode))
+        return STATUS_OK;
+    if (!(destination->old = name_unfinished(destination->target, NULL)))
+        return OUT_OF_MEMORY();
+    if (link(destination->target, destination->old) == 0 ||
+        rename(destination->target, destination->old) == 0)
+        return STATUS_OK;
+    const int error = AVERROR(errno);
+    av_freep(&destination->old);
+    return fail_to_write(destination->name, error);
+}
+
+static void settle_old_file(Destination *destination, int is_restored)
+{
+    if (is_restored && destination->old)
+        rename(destination->old, destination->target);
+    else if (is_restored && destination->target && !destination->unfinished)
+        unlink(destination->target);
+    if (destination->old)
+        unlink(destination->old);
+    av_freep(&destination->old);
+}
+
+int destinations_commit(DestinationList *list, int status)
+{
+    for (int i = 0; status == STATUS_OK && i < list->count; i++)
+        status = close_data(list->items[i]);
+    int begun = 0;
+    while (status == STATUS_OK && begun < list->count) {
+        Destination *destination = list->items[begun++];
+        if (destination->unfinished && begun < list->count) /* nothing can fail after the last */
+            status = keep_old_file(destination);
+        if (status == STATUS_OK)
+            status = take_name(destination);
+    }
+    while (begun--)
+        settle_old_file(list->items[begun], status != STATUS_OK);
+    av_freep((void *)&list->items);
+    list->count = 0;
+    return status;
 }
 
 void destination_close(Destination *destination)

@@ -16,6 +16,7 @@ typedef struct Destination {
     char *name;
     char *url;                 /* for FFmpeg to write to */
     char *target, *unfinished; /* paths; NULL when writing directly */
+    char *old;                 /* during destinations_commit, the hidden name of what was there */
     AVIOContext *io;           /* after destination_open */
     int is_borrowed;           /* `io` is that of a report on a whole folder... */
     int is_continued; /* ...and an earlier file's job has had it, so any heading is there */
@@ -35,6 +36,18 @@ int reports_end(int keep);
 
 /* Closes `io` if it is open, and gives the file its name. */
 int destination_commit(Destination *destination);
+
+/* Zeroed, it is empty. */
+typedef struct DestinationList {
+    Destination **items;
+    int count;
+} DestinationList;
+
+int destinations_add(DestinationList *list, Destination *destination);
+
+/* Commits all of them, or leaves every name as it was. Does nothing but empty the list unless
+ * `status`, which it then gives back, is STATUS_OK. */
+int destinations_commit(DestinationList *list, int status);
 
 /* Removes a file that was not committed. */
 void destination_close(Destination *destination);

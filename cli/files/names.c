@@ -100,13 +100,21 @@ int check_is_not_read(const char *name, const char *read, const char *role)
     return STATUS_OK;
 }
 
+static int is_same_new_file(const char *first, const char *second)
+{
+    return access(first, F_OK) != 0 && !strcmp(av_basename(first), av_basename(second)) &&
+           same_folder(first, second);
+}
+
 int check_distinct(const char *name, const char *other)
 {
     if (!name || !other)
         return STATUS_OK;
     if (is_standard(name, STDOUT_FILENO) && is_standard(other, STDOUT_FILENO))
         return USAGE("two outputs would share standard output; name a file for one of them");
-    if (local_path(name) && local_path(other) && same_file(name, STDOUT_FILENO, other))
+    if (local_path(name) && local_path(other) &&
+        (same_file(name, STDOUT_FILENO, other) ||
+         is_same_new_file(local_path(name), local_path(other))))
         return USAGE("%s is named for two outputs; give each its own name", name);
     return STATUS_OK;
 }

@@ -80,7 +80,7 @@ static int parse_labels(const char **cursor, char **labels)
     for (*cursor = start; **cursor == '['; *cursor = end + strspn(end, SPACES)) {
         end = strchr(*cursor, ']');
         if (!end)
-            return USAGE("-vf: the label at '%.40s' has no closing ]", *cursor);
+            return USAGE("in the filters, the label at '%.40s' has no closing ]", *cursor);
         end++;
     }
     if (end > start && !(*labels = av_strndup(start, end - start)))
@@ -101,7 +101,7 @@ static int parse_entry(ChainEntry *entry, const char **cursor)
         *instance = '\0';
     }
     if (!*entry->name)
-        return USAGE("-vf: a filter's name is missing before '%.40s'", *cursor);
+        return USAGE("in the filters, a filter's name is missing before '%.40s'", *cursor);
     if (**cursor == '=') {
         ++*cursor;
         if (!(entry->arguments = av_get_token(cursor, "[],;")))
@@ -109,9 +109,10 @@ static int parse_entry(ChainEntry *entry, const char **cursor)
     }
     TRY(parse_labels(cursor, &entry->outputs));
     if (**cursor && !strchr(",;", **cursor))
-        return USAGE("-vf: expected a comma before '%.40s'; inside a value, write [ ] , and ; "
-                     "between single quotes",
-                     *cursor);
+        return USAGE(
+            "in the filters, expected a comma before '%.40s'; inside a value, write [ ] , and ; "
+            "between single quotes",
+            *cursor);
     if (**cursor)
         entry->separator = *(*cursor)++;
     return STATUS_OK;
@@ -133,20 +134,55 @@ static int feeds_rest(const Chain *chain, int index)
     return 0;
 }
 
-/* The chain is cut at each of vinfer's filters, so no branch may pass one by. That the pieces
- * between have one way in and one way out is checked when they are built. */
-static int check_cuts(const Chain *chain, int first)
+static void mark_branches(Chain *chain, int first)
 {
-    for (int i = first; i < chain->count; i++) {
-        const ChainEntry *entry = &chain->entries[i];
-        if (is_vinfer_filter(entry->name) && ((i > first && !feeds_rest(chain, i - 1)) ||
-                                              (i + 1 < chain->count && !feeds_rest(chain, i))))
-            return USAGE("-vf: %s must take the one output of the filters written before it, and "
-                         "feed those after it; to use it in a branch, pipe vinfer's output to "
-                         "ffmpeg -filter_complex",
-                         entry->name);
+    for (int i = first; i < chain->count; i++)
+        chain->entries[i].is_in_branch = is_vinfer_filter(chain->entries[i].name) &&
+                                         ((i > first && !feeds_rest(chain, i - 1)) ||
+                                          (i + 1 < chain->count && !feeds_rest(chain, i)));
+}
+
+int entry_is_own(const ChainEntry *entry)
+{
+    return !entry->name || is_vinfer_filter(entry->name);
+}
+
+/* `label` starts with one in brackets. */
+static int has_label(const char *labels, const char *label)
+{
+    return labels && memmem(labels, strlen(labels), label, strcspn(label, "]") + 1);
+}
+
+/* Whether the next entry that mentions a label of entry `index` lies beyond one of vinfer's own. */
+static int reaches_past_own(const Chain *chain, int index, const char *label)
+{
+    int has_passed = 0;
+    for (const ChainEntry *later = &chain->entries[index + 1];
+         later < chain->entries + chain->count; later++) {
+        if (has_label(later->inputs, label) || has_label(later->outputs, label))
+            return has_passed;
+        has_passed |= entry_is_own(later);
     }
-    return STATUS_OK;
+    return 0;
+}
+
+static int any_reaches_past_own(const Chain *chain, int index, const char *labels)
+{
+    for (; labels && (labels = strchr(labels, '[')); labels++)
+        if (reaches_past_own(chain, index, labels))
+            return 1;
+    return 0;
+}
+
+int chain_bypasses(const Chain *chain)
+{
+    for (int i = 0; i < chain->count; i++) {
+        const ChainEntry *entry = &chain->entries[i];
+        if (entry->is_in_branch || any_reaches_past_own(chain, i, entry->outputs) ||
+            any_reaches_past_own(chain, i, entry->inputs))
+            return 1;
+    }
+    return 0;
 }
 
 int chain_parse(Chain *chain, const char *text)
@@ -166,7 +202,8 @@ int chain_parse(Chain *chain, const char *text)
         text += strspn(text, SPACES);
     } while (*text);
     last_entry(chain)->separator = ',';
-    return check_cuts(chain, first);
+    mark_branches(chain, first);
+    return STATUS_OK;
 }
 
 void chain_print(AVBPrint *text, const ChainEntry *entries, int count)
@@ -175,7 +212,7 @@ void chain_print(AVBPrint *text, const ChainEntry *entries, int count)
         const ChainEntry *entry = &entries[i];
         if (entry->inputs)
             av_bprintf(text, "%s", entry->inputs);
-        print_escaped(text, entry->name, "=,;[");
+        print_escaped(text, entry->name ? entry->name : "...", "=,;[");
         if (entry->instance)
             print_escaped(text, entry->instance, "=,;[");
         if (entry->arguments) {

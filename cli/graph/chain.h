@@ -1,4 +1,4 @@
-/* The description of a filter chain: what -vf says, or what a verb builds. */
+/* The description of a filter chain: what -vf or -filter_complex says, or what a verb builds. */
 #pragma once
 
 #include <libavutil/bprint.h>
@@ -21,6 +21,7 @@ typedef struct ChainEntry {
     char *instance;  /* "@name", or NULL */
     char *inputs, *outputs; /* "[label]...", or NULL */
     char separator;         /* ',' or ';', between this entry and the next */
+    int is_in_branch;       /* one of vinfer's filters, not fed by the entries before it alone */
     ChainTap tap;
     StageMaker make_stage;
     void *opaque;
@@ -57,6 +58,12 @@ void chain_free(Chain *chain);
 
 /* Whether the library, and not libavfilter, has this filter. */
 int is_vinfer_filter(const char *name);
+
+/* Whether libavfilter cannot run the entry. */
+int entry_is_own(const ChainEntry *entry);
+
+/* Whether frames pass by one of those, so that the chain cannot simply be cut at each. */
+int chain_bypasses(const Chain *chain);
 
 /* Writes entries in FFmpeg's syntax. */
 void chain_print(AVBPrint *text, const ChainEntry *entries, int count);

@@ -21,6 +21,14 @@ static const AVFilterContext *before(const AVFilterContext *filter)
                                                                                         : NULL;
 }
 
+const AVFilterContext *main_source_of(const AVFilterContext *sink)
+{
+    const AVFilterContext *filter = sink;
+    for (unsigned steps = 0; filter->nb_inputs && steps < sink->graph->nb_filters; steps++)
+        filter = filter->inputs[0]->src;
+    return filter;
+}
+
 static int reads_boxes(const AVFilterContext *filter)
 {
     return av_match_name(filter->filter->name, READERS);

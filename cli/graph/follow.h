@@ -14,6 +14,9 @@ int boxes_hold(AVFrame *frame, const AVFilterContext *sink);
  */
 int boxes_follow(AVFrame *frame, const AVFilterContext *sink);
 
+/* The source whose frames, with their properties, come out of `sink`. */
+const AVFilterContext *main_source_of(const AVFilterContext *sink);
+
 /* Of the `count` libavfilter entries from `first` on, how many one graph may hold. Boxes move only
  * between graphs, so a filter that reads them cannot share one with a filter that moves them. */
 int boxes_limit_graph(const Chain *chain, int first, int count);

@@ -11,6 +11,7 @@
 #include "graph/summary.h"
 #include "media/colours.h"
 #include "media/compat.h"
+#include "media/hardware/frames.h"
 #include "pictures/alpha.h"
 
 typedef struct NetworkStage {
@@ -321,4 +322,27 @@ int network_stage_replace(Stage *stage, const ChainEntry *entry)
     VinferError error;
     const int result = configure(network, entry->arguments, &error);
     return result < 0 ? fail_with(network->name, result, &error) : network_open(stage);
+}
+
+int network_stage_foresee(Stage *stage, AVFrame *like, AVRational *rate)
+{
+    NetworkStage *network = (NetworkStage *)stage;
+    like->format = software_format(like);
+    av_buffer_unref(&like->hw_frames_ctx);
+    const VinferImage image = vinfer_image_of_frame(like);
+    const VinferOutput *output;
+    VinferError error;
+    if (vinfer_filter_configure(network->filter, &image, &output, &error) < 0)
+        return fail_in_stream(network, &error);
+    like->width = output->width;
+    like->height = output->height;
+    like->format = av_get_pix_fmt(output->format);
+    stage->rate = *rate;
+    *rate = rate_out(network);
+    const int factor = network->timing.factor;
+    if (!factor)
+        like->time_base = av_inv_q(*rate);
+    else if (like->time_base.den <= INT_MAX / factor)
+        like->time_base = av_mul_q(like->time_base, av_make_q(1, factor));
+    return STATUS_OK;
 }

@@ -74,11 +74,13 @@ static int tap_stage_create(Stage **stage, const StageContext *context, const Ch
 typedef struct SinkStage {
     Stage stage;
     ChainSink sink;
+    void *opaque;
 } SinkStage;
 
 static int sink_send(Stage *stage, AVFrame *frame)
 {
-    return ((SinkStage *)stage)->sink(stage->context->opaque, frame, stage->rate, &stage->done);
+    const SinkStage *end = (SinkStage *)stage;
+    return end->sink(end->opaque, frame, stage->rate, &stage->done);
 }
 
 static int sink_drain(Stage *stage)
@@ -86,7 +88,7 @@ static int sink_drain(Stage *stage)
     return sink_send(stage, NULL);
 }
 
-static int sink_stage_create(Stage **stage, const StageContext *context, ChainSink sink)
+static int sink_stage_create(Stage **stage, const StageContext *context, const ChainPlan *plan)
 {
     static const StageClass class = {.send = sink_send, .drain = sink_drain};
     SinkStage *end = stage_new(&class, context, sizeof *end);
@@ -94,7 +96,8 @@ static int sink_stage_create(Stage **stage, const StageContext *context, ChainSi
         return OUT_OF_MEMORY();
     end->stage.keeps_frames = 1;
     end->stage.takes_any_memory = 1;
-    end->sink = sink;
+    end->sink = plan->sink;
+    end->opaque = plan->opaque;
     return STATUS_OK;
 }
 
@@ -105,6 +108,11 @@ static int is_of_libavfilter(const ChainEntry *entry)
 
 static int add_entries(Link *link, const StageContext *context, const Chain *chain)
 {
+    if (chain_bypasses(chain)) {
+        TRY(mesh_stage_create(*link, context, chain));
+        advance(link);
+        return STATUS_OK;
+    }
     for (int i = 0, count; i < chain->count; i += count, advance(link)) {
         const ChainEntry *entry = &chain->entries[i];
         count = 1;
@@ -150,7 +158,7 @@ static int describe_output_options(Chain *chain, OutputConfig *config)
     if (output->width)
         TRY(add_filter(chain, "scale", "size", value));
 
-    const char *aspect = settings_find(&output->settings, "aspect", NULL);
+    const char *aspect = settings_find(&output->settings, "aspect", &config->place);
     AVRational ratio;
     if (!aspect)
         return STATUS_OK;
@@ -217,7 +225,7 @@ static int add_deinterlacer(Link *link, const StageContext *context, int keeps_f
     return STATUS_OK;
 }
 
-int runner_create(ChainRunner *runner, const ChainPlan *plan, ChainSink sink)
+int runner_create(ChainRunner *runner, const ChainPlan *plan)
 {
     const StageContext *context = &runner->context;
     Link link = &runner->first;
@@ -235,11 +243,12 @@ int runner_create(ChainRunner *runner, const ChainPlan *plan, ChainSink sink)
     TRY(add_entries(
         &link, context,
         &(Chain){.entries = plan->chain->entries + split, .count = plan->chain->count - split}));
-    TRY(add_output_options(&link, context, plan->output));
-    TRY(sink_stage_create(link, context, sink));
-    (*runner->chain)->counts_input = 1;
-    runner->kept = kept_of_input(plan->output);
-    runner->max_frames = context->course ? INT64_MAX : plan->output->max_frames;
+    if (plan->output)
+        TRY(add_output_options(&link, context, plan->output));
+    TRY(sink_stage_create(link, context, plan));
+    (*runner->chain)->counts_input = plan->counts_input;
+    runner->kept = plan->output ? kept_of_input(plan->output) : ALL_TIME;
+    runner->max_frames = context->course || !plan->output ? INT64_MAX : plan->output->max_frames;
     return STATUS_OK;
 }
 
@@ -277,14 +286,6 @@ int runner_poll(ChainRunner *runner)
 int runner_finish(ChainRunner *runner)
 {
     return stage_finish(runner->first);
-}
-
-int runner_is_done(const ChainRunner *runner)
-{
-    for (const Stage *stage = runner->first; stage; stage = stage->next)
-        if (stage->done)
-            return 1;
-    return 0;
 }
 
 void runner_close(ChainRunner *runner)

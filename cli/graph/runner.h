@@ -12,7 +12,10 @@ typedef struct ChainPlan {
     const Chain *chain;
     Deinterlacing deinterlacing;
     int turns_upright;
-    OutputConfig *output; /* whose options and limits follow the chain */
+    int counts_input;     /* its frames are the summary's frames_in */
+    OutputConfig *output; /* whose options and limits follow the chain; or NULL */
+    ChainSink sink;
+    void *opaque;
 } ChainPlan;
 
 /* Zero it and fill in `context` first. */
@@ -25,8 +28,8 @@ typedef struct ChainRunner {
     int started;
 } ChainRunner;
 
-/* Checks every filter's options, and reads no model. The sink gets context.opaque. */
-int runner_create(ChainRunner *runner, const ChainPlan *plan, ChainSink sink);
+/* Checks every filter's options, and reads no model. */
+int runner_create(ChainRunner *runner, const ChainPlan *plan);
 
 /* Loads the models. Frames outside `window` will be dropped before the chain. */
 int runner_open(ChainRunner *runner, TimeWindow window);
@@ -37,8 +40,5 @@ int runner_send(ChainRunner *runner, AVFrame *frame, AVRational rate);
 int runner_poll(ChainRunner *runner);
 
 int runner_finish(ChainRunner *runner);
-
-/* Whether the chain wants no more frames. */
-int runner_is_done(const ChainRunner *runner);
 
 void runner_close(ChainRunner *runner);

@@ -3,6 +3,7 @@
 
 #include "graph/chain.h"
 #include "graph/course.h"
+#include "media/filter_graph.h"
 #include "media/timing.h"
 
 typedef struct Stage Stage;
@@ -60,6 +61,11 @@ struct Stage {
     int done;             /* it wants no more frames */
 };
 
+static inline GraphSettings stage_graph_settings(const StageContext *context)
+{
+    return (GraphSettings){.scaler_flags = context->scaler_flags, .threads = context->threads};
+}
+
 /* Allocates a zeroed stage of `size` bytes, or gives NULL. */
 void *stage_new(const StageClass *class, const StageContext *context, size_t size);
 
@@ -82,6 +88,10 @@ int network_stage_create(Stage **stage, const StageContext *context, const Chain
 /* Opens the first of those from `stage` on again, with the arguments of `entry`. */
 int network_stage_replace(Stage *stage, const ChainEntry *entry);
 
+/* Turns the description of the frames that go into one of those, which is open, into that of the
+ * frames that will come out. */
+int network_stage_foresee(Stage *stage, AVFrame *like, AVRational *rate);
+
 /* Whether a frame that is sent to one of those now would only wait. */
 int network_stage_is_busy(const Stage *stage);
 
@@ -99,6 +109,9 @@ static inline int live_capacity(const AVFrame *frame)
 /* A run of libavfilter's filters. */
 int graph_stage_create(Stage **stage, const StageContext *context, const ChainEntry *entries,
                        int count);
+
+/* A chain that chain_bypasses. Its entries outlive the stage. */
+int mesh_stage_create(Stage **stage, const StageContext *context, const Chain *chain);
 
 /* Gives the filters for a frame, or NULL to pass it by. `running` is its last answer.
  * `lead` is the number of earlier frames that those filters look at. */

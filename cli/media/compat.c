@@ -1,5 +1,6 @@
 #include "media/compat.h"
 
+#include <libavfilter/buffersink.h>
 #include <libavfilter/version.h>
 #include <libavutil/intreadwrite.h>
 #include <libavutil/pixdesc.h>
@@ -239,6 +240,14 @@ int graph_parse(AVFilterGraph *graph, const char *text, AVBufferRef *device, AVF
 #else
     const int result = avfilter_graph_parse2(graph, text, inputs, outputs);
     return result < 0 ? result : give_device(graph, device);
+#endif
+}
+
+void sink_get_colours(av_unused const AVFilterContext *sink, av_unused AVFrame *frame)
+{
+#if SINCE(LIBAVFILTER, 9, 16)
+    frame->colorspace = av_buffersink_get_colorspace(sink);
+    frame->color_range = av_buffersink_get_color_range(sink);
 #endif
 }
 

@@ -61,6 +61,7 @@ int graph_parse(AVFilterGraph *graph, const char *text, AVBufferRef *device, AVF
                 AVFilterInOut **outputs);
 
 void source_set_colours(AVBufferSrcParameters *parameters, const AVFrame *frame);
+void sink_get_colours(const AVFilterContext *sink, AVFrame *frame);
 
 /* Whether filters agree on a colour matrix as they do on a pixel format, and rescale the
  * durations of frames. */

@@ -15,13 +15,15 @@ typedef struct FileOptions {
     AVRational rate;              /* -r, or 0 */
     int width, height;            /* -s, or 0 */
     enum AVPixelFormat pixel_format;
-    int drop_audio, drop_subtitles, drop_data;
+    int drop_video, drop_audio, drop_subtitles, drop_data;
     Settings settings;
 } FileOptions;
 
 typedef struct InputConfig {
     FileOptions file;
     int keep_rotation;     /* -noautorotate */
+    int64_t offset;        /* -itsoffset */
+    int64_t from_end;      /* -sseof, which is negative; or 0 */
     int64_t loops;         /* -stream_loop; -1 for ever */
     double read_rate;      /* -re and -readrate, or 0 */
     int64_t burst;         /* -readrate_initial_burst; 0 if it is not given, and -1 for none */
@@ -47,6 +49,10 @@ typedef struct OutputConfig {
     FpsMode fps_mode;
     int shortest;
     int drop_metadata, drop_chapters;
+    int tags_from, chapters_from; /* inputs; chapters come from the first that has any for -1 */
+    /* -vf, -r, -s, -pix_fmt, -frames and -fps_mode as given; see stream_options.h. */
+    Settings stream_options;
+    StreamPlace place; /* of the video that the fields above are for */
 
     /* For verbs. */
     int slowdown;               /* its times are this many times the chain's and the input's */
@@ -59,6 +65,7 @@ typedef struct OutputConfig {
     struct PicturePlan *pictures;
     const WriteRules *rules;
     const char *scaler_flags; /* or NULL */
+    int is_simple;            /* see job_is_simple */
     int is_in_segments;
     int is_in_folder; /* it is one file of a folder */
     int copy_timestamps;

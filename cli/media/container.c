@@ -174,13 +174,13 @@ int container_takes(const AVFormatContext *file, const AVOutputFormat *container
                     const AVStream *stream)
 {
     const AVCodecParameters *codec = stream->codecpar;
-    if (!container_takes_type(container, codec->codec_type))
+    if (!container_takes_type(container, codec->codec_type) && !is_cover_art(stream))
         return 0;
     if (codec->codec_type == AVMEDIA_TYPE_ATTACHMENT)
         return av_dict_get(stream->metadata, "filename", NULL, 0) && codec->extradata_size;
     if (is_cover_art(stream))
         return is_one_of(container, "matroska") ||
-               (is_one_of(container, "mp4,ipod") && codec->width &&
+               (is_one_of(container, "mp4,ipod,mp3,flac") && codec->width &&
                 av_match_name(avcodec_get_name(codec->codec_id), "mjpeg,png,bmp"));
     const char *name = avcodec_get_name(codec->codec_id);
     /* The muxer writes other audio as private data there. */

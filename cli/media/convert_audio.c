@@ -19,7 +19,9 @@ static int open_graph(Converter *converter, const AVFrame *frame, const Forms *f
                        time_to_ticks(converter->unbroken_from, frame->time_base));
         av_bprintf(&text, ",");
     }
-    av_bprintf(&text, "%s,aformat=sample_fmts", converter->filters);
+    av_bprintf(&text, "%s,", converter->filters);
+    print_sound_trim(&text, converter->window);
+    av_bprintf(&text, "aformat=sample_fmts");
     for (int i = 0; forms->sample_formats[i] != AV_SAMPLE_FMT_NONE; i++)
         av_bprintf(&text, "%c%s", i ? '|' : '=', av_get_sample_fmt_name(forms->sample_formats[i]));
     for (int i = 0; forms->sample_rates && forms->sample_rates[i]; i++)
@@ -60,13 +62,6 @@ static int try_forms(Converter *converter, const Forms *forms, int *result)
     return status;
 }
 
-static void complete_frame(AVFrame *frame)
-{
-    frame->time_base = av_make_q(1, frame->sample_rate);
-    if (frame->ch_layout.order == AV_CHANNEL_ORDER_UNSPEC)
-        av_channel_layout_default(&frame->ch_layout, frame->ch_layout.nb_channels);
-}
-
 static int read_count(Converter *converter, const char *option, int64_t max, int *count)
 {
     const char *text = settings_find(converter->settings, option + 1, &converter->place);
@@ -77,19 +72,13 @@ static int read_count(Converter *converter, const char *option, int64_t max, int
     return STATUS_OK;
 }
 
-int audio_open(Converter *converter)
+int audio_open(Converter *converter, const AVFrame *like)
 {
-    const AVCodecContext *decoder = converter->decoder;
-    AVFrame *frame = converter->frame = av_frame_alloc();
-    if (!frame || av_channel_layout_copy(&frame->ch_layout, &decoder->ch_layout) < 0)
-        return OUT_OF_MEMORY();
-    frame->format =
-        decoder->sample_fmt == AV_SAMPLE_FMT_NONE ? AV_SAMPLE_FMT_FLTP : decoder->sample_fmt;
-    frame->sample_rate = decoder->sample_rate;
-    complete_frame(frame);
+    TRY(frame_describe(&converter->frame, like));
+    AVFrame *frame = converter->frame;
     const char *filters = settings_find(converter->settings, "filter", &converter->place);
     converter->filters = filters ? filters : "anull";
-    converter->next_input = converter->next_output = AV_NOPTS_VALUE;
+    converter->next_output = AV_NOPTS_VALUE;
 
     Forms forms = encoder_limits(converter->codec);
     int rates[2] = {converter->form.rate}, channels = converter->form.channels, result;
@@ -165,42 +154,30 @@ static int follow_change(Converter *converter, const AVFrame *frame)
     };
     TRY(open_graph(converter, frame, &forms));
     set_frame_size(converter);
-    converter->next_input = AV_NOPTS_VALUE;
     return STATUS_OK;
 }
 
-/* A container's clock is coarser than the samples': within its error, frames follow each other. */
-static void set_time(Converter *converter, AVFrame *frame)
+int audio_send_frame(void *opaque, AVFrame *frame)
 {
-    const int64_t expected = converter->next_input;
-    if (frame->pts != AV_NOPTS_VALUE)
-        frame->pts = av_rescale_q(frame->pts, converter->from->time_base, frame->time_base);
-    else
-        frame->pts = expected == AV_NOPTS_VALUE ? 0 : expected;
-    if (expected != AV_NOPTS_VALUE && frame->pts < av_sat_add64(expected, frame->sample_rate / 100))
-        frame->pts = expected;
-    converter->next_input = av_sat_add64(frame->pts, frame->nb_samples);
+    Converter *converter = opaque;
+    if (!graph_fits(&converter->graph, frame))
+        TRY(follow_change(converter, frame));
+    const int status = filter(converter, frame, INT64_MAX);
+    av_frame_unref(frame);
+    return status;
 }
 
-int audio_send(Converter *converter, const AVPacket *packet)
+int audio_drain(Converter *converter, int64_t until, int *is_over)
 {
-    AVFrame *frame = converter->frame;
-    int result = avcodec_send_packet(converter->decoder, packet);
-    while (result >= 0 && (result = avcodec_receive_frame(converter->decoder, frame)) >= 0) {
-        complete_frame(frame);
-        if (!graph_fits(&converter->graph, frame))
-            TRY(follow_change(converter, frame));
-        set_time(converter, frame);
-        TRY(filter(converter, frame, INT64_MAX));
-    }
-    if (result != AVERROR(EAGAIN) && result != AVERROR_EOF)
-        atomic_fetch_add(&converter->input->damage, 1);
+    if (converter->from)
+        TRY(stream_decoder_send_sound(&converter->decoder, NULL, audio_send_frame, converter));
+    TRY(filter(converter, NULL, until));
+    *is_over = converter->next_output < time_to_ticks(until, converter->encoder->time_base);
     return STATUS_OK;
 }
 
 int audio_finish(Converter *converter, int64_t end)
 {
-    TRY(audio_send(converter, NULL));
-    TRY(filter(converter, NULL, end));
+    TRY(audio_drain(converter, end, &(int){0}));
     return encode(converter, NULL);
 }

@@ -10,7 +10,7 @@ static int is_text(enum AVCodecID codec)
 
 int subtitles_open(Converter *converter)
 {
-    const AVCodecContext *decoder = converter->decoder;
+    const AVCodecContext *decoder = converter->decoder.codec;
     if (!is_text(decoder->codec_id) || !is_text(converter->codec->id))
         return FAIL("stream %d: only text subtitles can be converted; copy them to a .mkv file, "
                     "or leave them out with -sn",
@@ -54,10 +54,7 @@ static int encode_cue(Converter *converter, AVSubtitle *cue)
 int subtitles_send(Converter *converter, const AVPacket *packet)
 {
     AVSubtitle cue;
-    int has_cue = 0;
-    if (avcodec_decode_subtitle2(converter->decoder, &cue, &has_cue, (AVPacket *)packet) < 0)
-        atomic_fetch_add(&converter->input->damage, 1);
-    if (!has_cue)
+    if (!stream_decoder_read_cue(&converter->decoder, packet, &cue))
         return STATUS_OK;
     const int status =
         cue.num_rects && cue.pts != AV_NOPTS_VALUE ? encode_cue(converter, &cue) : STATUS_OK;

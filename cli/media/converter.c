@@ -6,6 +6,10 @@
 int converter_fail(const Converter *converter, int error)
 {
     const int is_audio = converter->codec->type == AVMEDIA_TYPE_AUDIO;
+    if (!converter->from)
+        return FAIL("cannot encode the sound from -filter_complex with %s: %s; choose an encoder "
+                    "with -c:a, or another form with -ar and -ac",
+                    converter->codec->name, av_err2str(error));
     return FAIL("cannot convert stream %d from %s with %s: %s; choose an encoder with %s, or leave "
                 "it out with %s",
                 converter->from->index, avcodec_get_name(converter->from->codecpar->codec_id),
@@ -17,7 +21,9 @@ int converter_new_encoder(Converter *converter)
 {
     avcodec_free_context(&converter->encoder);
     converter->encoder = avcodec_alloc_context3(converter->codec);
-    return converter->encoder ? STATUS_OK : OUT_OF_MEMORY();
+    if (!converter->packet)
+        converter->packet = av_packet_alloc();
+    return converter->encoder && converter->packet ? STATUS_OK : OUT_OF_MEMORY();
 }
 
 int converter_start_encoder(Converter *converter, int *result)
@@ -31,36 +37,38 @@ int converter_start_encoder(Converter *converter, int *result)
 
 int converter_open(Converter *converter)
 {
-    const AVCodec *codec = avcodec_find_decoder(converter->from->codecpar->codec_id);
-    if (!codec)
-        return converter_fail(converter, AVERROR_DECODER_NOT_FOUND);
-    if (!(converter->decoder = avcodec_alloc_context3(codec)) ||
-        !(converter->packet = av_packet_alloc()) ||
-        avcodec_parameters_to_context(converter->decoder, converter->from->codecpar) < 0)
-        return OUT_OF_MEMORY();
-    converter->decoder->pkt_timebase = converter->from->time_base;
-    const int result = avcodec_open2(converter->decoder, codec, NULL);
+    const int result = stream_decoder_open(&converter->decoder, converter->input, converter->from);
     if (result < 0)
         return converter_fail(converter, result);
-    return codec->type == AVMEDIA_TYPE_AUDIO ? audio_open(converter) : subtitles_open(converter);
+    if (converter->codec->type != AVMEDIA_TYPE_AUDIO)
+        return subtitles_open(converter);
+    AVFrame *like = converter->decoder.frame;
+    TRY(stream_decoder_describe_sound(&converter->decoder, like));
+    TRY(audio_open(converter, like));
+    av_frame_unref(like);
+    return STATUS_OK;
 }
 
 int converter_send(Converter *converter, const AVPacket *packet)
 {
     if (!packet->size)
         return STATUS_OK;
-    return converter->codec->type == AVMEDIA_TYPE_AUDIO ? audio_send(converter, packet)
-                                                        : subtitles_send(converter, packet);
+    return converter->codec->type == AVMEDIA_TYPE_AUDIO
+               ? stream_decoder_send_sound(&converter->decoder, packet, audio_send_frame, converter)
+               : subtitles_send(converter, packet);
 }
 
 int converter_finish(Converter *converter, int64_t end)
 {
+    if (!converter->encoder || converter->is_finished)
+        return STATUS_OK;
+    converter->is_finished = 1;
     return converter->codec->type == AVMEDIA_TYPE_AUDIO ? audio_finish(converter, end) : STATUS_OK;
 }
 
 void converter_close(Converter *converter)
 {
-    avcodec_free_context(&converter->decoder);
+    stream_decoder_close(&converter->decoder);
     avcodec_free_context(&converter->encoder);
     av_packet_free(&converter->packet);
     av_frame_free(&converter->frame);

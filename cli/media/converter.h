@@ -1,4 +1,4 @@
-/* Decodes an audio or subtitle stream, and encodes it again. */
+/* Decodes an audio or subtitle stream, and encodes it again. Or encodes frames of sound. */
 #pragma once
 
 #include <libavcodec/avcodec.h>
@@ -8,11 +8,13 @@
 #include "media/filter_graph.h"
 #include "media/input.h"
 #include "media/settings.h"
+#include "media/stream_decoder.h"
 
 /* Zero it, and fill in the first group. */
 typedef struct Converter {
     Input *input;
-    const AVStream *from;
+    const AVStream *from; /* NULL for frames: then audio_open stands for converter_open */
+    TimeWindow window;    /* that frames are cut to */
     const AVCodec *codec;
     Settings *settings;
     StreamPlace place;
@@ -23,20 +25,30 @@ typedef struct Converter {
     PacketSink sink;
     void *opaque;
 
-    AVCodecContext *decoder, *encoder;
+    StreamDecoder decoder;
+    AVCodecContext *encoder;
+    int is_finished;
     AVPacket *packet;
     /* For audio. */
     AVFrame *frame;
     FilterGraph graph;
     const char *filters;
-    int64_t next_input, next_output; /* in samples */
+    int64_t next_output; /* in samples */
 } Converter;
 
 int converter_open(Converter *converter);
 
 int converter_send(Converter *converter, const AVPacket *packet);
 
-/* Ends the stream. A filter such as apad, which would go on for ever, is stopped at `end`. */
+/* `like` describes the frames, and need hold no data. The second is a FrameSink. */
+int audio_open(Converter *converter, const AVFrame *like);
+int audio_send_frame(void *opaque, AVFrame *frame);
+
+/* Ends the input, and encodes what the filters still give until `until`. May be repeated. */
+int audio_drain(Converter *converter, int64_t until, int *is_over);
+
+/* Ends the stream, unless that has been done or it never began. A filter such as apad, which would
+ * go on for ever, is stopped at `end`. */
 int converter_finish(Converter *converter, int64_t end);
 
 void converter_close(Converter *converter);
@@ -49,8 +61,6 @@ int converter_new_encoder(Converter *converter);
 int converter_start_encoder(Converter *converter, int *result);
 int converter_fail(const Converter *converter, int error);
 
-int audio_open(Converter *converter);
-int audio_send(Converter *converter, const AVPacket *packet);
 int audio_finish(Converter *converter, int64_t end);
 int subtitles_open(Converter *converter);
 int subtitles_send(Converter *converter, const AVPacket *packet);

@@ -16,8 +16,6 @@
 #include "media/side_data.h"
 #include "media/tuning.h"
 
-static const StreamPlace the_video = {AVMEDIA_TYPE_VIDEO, 0, 0};
-
 int encoder_find(const char *name, enum AVMediaType type, const AVCodec **codec)
 {
     const AVCodecDescriptor *kind = avcodec_descriptor_get_by_name(name);
@@ -56,7 +54,7 @@ int encoder_apply_settings(AVCodecContext *codec, Settings *settings, const Stre
 static int find_video_encoder(OutputConfig *config, const AVOutputFormat *container,
                               const AVCodec **codec)
 {
-    const char *name = settings_find(&config->file.settings, "c", &the_video);
+    const char *name = settings_find(&config->file.settings, "c", &config->place);
     if (name && !strcmp(name, "copy"))
         return USAGE("-c copy: filtered video must be encoded; name an encoder after it, as in "
                      "-c:v libx264, or leave it out: the other streams are copied anyway");
@@ -96,18 +94,18 @@ static int create_codec(Encoder *encoder, const AVCodec *codec)
     if (must_be_playable(config, encoder->container))
         playable_set_tag(encoder->codec);
     if (config->tune_encoder)
-        TRY(tune_encoder(encoder->codec, &config->file.settings, &the_video));
+        TRY(tune_encoder(encoder->codec, &config->file.settings, &config->place));
     if (config->keeps_up)
         TRY(tune_for_low_delay(encoder->codec));
     if (config->is_in_folder)
         tune_like_input(encoder->codec, &config->pictures->facts, &config->file.settings);
-    return encoder_apply_settings(encoder->codec, &config->file.settings, &the_video);
+    return encoder_apply_settings(encoder->codec, &config->file.settings, &config->place);
 }
 
 /* Leaves `value` as it is unless the user gave the option. */
-static int take_integer(Settings *settings, const char *name, int most, int *value)
+static int take_integer(OutputConfig *config, const char *name, int most, int *value)
 {
-    const char *text = settings_find(settings, name, &the_video);
+    const char *text = settings_find(&config->file.settings, name, &config->place);
     char option[16];
     double number = *value;
     snprintf(option, sizeof option, "-%s", name);
@@ -146,13 +144,13 @@ static int create_picture_writer(Encoder *encoder)
         .speed = -1,
     };
     if (plan->library || plan->writes_loop)
-        TRY(take_integer(&config->file.settings, "loop", UINT16_MAX, &writer->plays));
+        TRY(take_integer(config, "loop", UINT16_MAX, &writer->plays));
     if (!plan->library)
         return STATUS_OK;
     if (config->tune_encoder)
         tune_picture_writer(writer, format);
-    TRY(take_integer(&config->file.settings, "crf", 63, &writer->crf));
-    return take_integer(&config->file.settings, "cpu-used", 10, &writer->speed);
+    TRY(take_integer(config, "crf", 63, &writer->crf));
+    return take_integer(config, "cpu-used", 10, &writer->speed);
 }
 
 int encoder_create(Encoder *encoder, OutputConfig *config, const AVOutputFormat *container,
@@ -176,7 +174,7 @@ int encoder_create(Encoder *encoder, OutputConfig *config, const AVOutputFormat 
         return OUT_OF_MEMORY();
     TRY(create_codec(encoder, codec));
     TRY(hardware_encoding_create(&encoder->hardware, codec));
-    TRY(pass_log_open(&encoder->pass_log, encoder->codec, config, &the_video));
+    TRY(pass_log_open(&encoder->pass_log, encoder->codec, config, &config->place));
     return create_picture_writer(encoder);
 }
 
@@ -414,7 +412,7 @@ static int sort_out_notes(Encoder *encoder, AVFrame *frame)
                ".png, .webp and .webm can");
     if (config->drop_metadata)
         notes_remove(&frame->metadata, DESCRIPTIVE_NOTES);
-    if (settings_has(&config->file.settings, "dpi,dpm", &the_video))
+    if (settings_has(&config->file.settings, "dpi,dpm", &config->place))
         notes_remove(&frame->metadata, NOTE_BIT(NOTE_DENSITY));
     const Holder output = {encoder->codec, encoder->container, encoder->pictures.format,
                            config->drop_metadata};
@@ -443,7 +441,7 @@ static enum AVPictureType picture_type(Encoder *encoder, const AVFrame *frame)
     const OutputConfig *config = encoder->config;
     const int64_t time = ticks_to_time(frame->pts, frame->time_base);
     if (!config->keeps_up || time < encoder->next_key ||
-        settings_has(&config->file.settings, "g", &the_video))
+        settings_has(&config->file.settings, "g", &config->place))
         return AV_PICTURE_TYPE_NONE;
     encoder->next_key = av_sat_add64(time - time % KEY_PERIOD, KEY_PERIOD);
     return AV_PICTURE_TYPE_I;

@@ -1,5 +1,6 @@
 #include "media/filter_graph.h"
 
+#include <libavfilter/buffersink.h>
 #include <libavutil/avstring.h>
 #include <libavutil/pixdesc.h>
 
@@ -9,13 +10,10 @@
 #include "media/hardware/filtering.h"
 #include "media/hardware/frames.h"
 
-typedef struct Ends {
-    AVFilterInOut *inputs, *outputs;
-} Ends;
-
-static int parse(FilterGraph *graph, const GraphSettings *settings, Ends *ends)
+int graph_make(AVFilterGraph **made, const GraphSettings *settings, const char *shown,
+               GraphEnds *ends)
 {
-    AVFilterGraph *filters = graph->filters = avfilter_graph_alloc();
+    AVFilterGraph *filters = *made = avfilter_graph_alloc();
     if (!filters)
         return OUT_OF_MEMORY();
     filters->nb_threads = settings->threads;
@@ -27,20 +25,26 @@ static int parse(FilterGraph *graph, const GraphSettings *settings, Ends *ends)
         graph_parse(filters, settings->text, hardware_for_filters(), &ends->inputs, &ends->outputs);
     if (result < 0) {
         print_error("cannot set up '%s': %s; `vinfer -h filter=NAME` lists a filter's options",
-                    settings->text, av_err2str(result));
+                    shown, av_err2str(result));
         const int is_usage = result == AVERROR(EINVAL) || result == AVERROR(ERANGE) ||
                              result == AVERROR_OPTION_NOT_FOUND ||
                              result == AVERROR_FILTER_NOT_FOUND;
         return is_usage ? STATUS_USAGE : STATUS_FAILED;
     }
-    if (!ends->inputs || ends->inputs->next || !ends->outputs || ends->outputs->next)
-        return USAGE("'%s' must have one input and one output, and no branch may pass by one of "
-                     "vinfer's filters; for more, pipe vinfer's output to ffmpeg -filter_complex",
-                     settings->text);
     return STATUS_OK;
 }
 
-static void free_ends(Ends *ends)
+static int parse(FilterGraph *graph, const GraphSettings *settings, GraphEnds *ends)
+{
+    TRY(graph_make(&graph->filters, settings, settings->text, ends));
+    if (!ends->inputs || ends->inputs->next || !ends->outputs || ends->outputs->next)
+        return USAGE(
+            "'%s' must have one input and one output; check its labels, or use -filter_complex",
+            settings->text);
+    return STATUS_OK;
+}
+
+void graph_ends_free(GraphEnds *ends)
 {
     avfilter_inout_free(&ends->inputs);
     avfilter_inout_free(&ends->outputs);
@@ -51,18 +55,19 @@ int graph_check(const char *text)
     if (strstr(text, "hwupload") && !hardware_for_filters())
         return STATUS_OK; /* -hwaccel may yet make its device */
     FilterGraph graph = {0};
-    Ends ends = {0};
+    GraphEnds ends = {0};
     const int status = parse(&graph, &(GraphSettings){.text = text, .threads = 1}, &ends);
-    free_ends(&ends);
+    graph_ends_free(&ends);
     graph_close(&graph);
     return status;
 }
 
-static int add_source(FilterGraph *graph, AVRational rate, const AVFrame *frame)
+int graph_add_source(const AVFilterInOut *end, const AVFrame *frame, AVRational rate,
+                     AVFilterContext **source)
 {
     const AVFilter *filter = avfilter_get_by_name(frame->width ? "buffer" : "abuffer");
-    graph->source = avfilter_graph_alloc_filter(graph->filters, filter, "input");
-    AVBufferSrcParameters *parameters = graph->source ? av_buffersrc_parameters_alloc() : NULL;
+    *source = avfilter_graph_alloc_filter(end->filter_ctx->graph, filter, "input");
+    AVBufferSrcParameters *parameters = *source ? av_buffersrc_parameters_alloc() : NULL;
     if (!parameters)
         return AVERROR(ENOMEM);
     parameters->format = frame->format;
@@ -75,17 +80,19 @@ static int add_source(FilterGraph *graph, AVRational rate, const AVFrame *frame)
     parameters->ch_layout = frame->ch_layout;
     parameters->hw_frames_ctx = frame->hw_frames_ctx;
     source_set_colours(parameters, frame);
-    const int result = av_buffersrc_parameters_set(graph->source, parameters);
+    int result = av_buffersrc_parameters_set(*source, parameters);
     av_free(parameters);
-    return result < 0 ? result : avfilter_init_str(graph->source, NULL);
+    if (result >= 0)
+        result = avfilter_init_str(*source, NULL);
+    return result < 0 ? result : hardware_link(*source, frame, end->filter_ctx, end->pad_idx);
 }
 
 /* Adds a filter after the open end `last`, and makes that the end. */
-static int extend(FilterGraph *graph, AVFilterInOut *last, const char *name, const char *arguments)
+static int extend(AVFilterInOut *last, const char *name, const char *arguments)
 {
     AVFilterContext *next;
     int result = avfilter_graph_create_filter(&next, avfilter_get_by_name(name), name, arguments,
-                                              NULL, graph->filters);
+                                              NULL, last->filter_ctx->graph);
     if (result >= 0 && (result = avfilter_link(last->filter_ctx, last->pad_idx, next, 0)) >= 0) {
         last->filter_ctx = next;
         last->pad_idx = 0;
@@ -93,22 +100,28 @@ static int extend(FilterGraph *graph, AVFilterInOut *last, const char *name, con
     return result;
 }
 
-static int connect_ends(FilterGraph *graph, const GraphSettings *settings, const AVFrame *frame,
-                        Ends *ends)
+int graph_add_sink(const AVFilterInOut *end, AVFilterContext **sink)
 {
-    int result = add_source(graph, settings->rate, frame);
-    if (result >= 0)
-        result =
-            hardware_link(graph->source, frame, ends->inputs->filter_ctx, ends->inputs->pad_idx);
+    AVFilterInOut last = *end;
+    const int is_video =
+        avfilter_pad_get_type(end->filter_ctx->output_pads, end->pad_idx) == AVMEDIA_TYPE_VIDEO;
+    const int result = extend(&last, is_video ? "buffersink" : "abuffersink", NULL);
+    *sink = last.filter_ctx;
+    return result;
+}
+
+static int connect_ends(FilterGraph *graph, const GraphSettings *settings, const AVFrame *frame,
+                        GraphEnds *ends)
+{
+    int result = graph_add_source(ends->inputs, frame, settings->rate, &graph->source);
     if (result >= 0 && settings->matrix && filters_negotiate_colours()) {
         char arguments[32];
         snprintf(arguments, sizeof arguments, "color_spaces=%s",
                  av_color_space_name(settings->matrix));
-        result = extend(graph, ends->outputs, "format", arguments);
+        result = extend(ends->outputs, "format", arguments);
     }
     if (result >= 0)
-        result = extend(graph, ends->outputs, frame->width ? "buffersink" : "abuffersink", NULL);
-    graph->sink = ends->outputs->filter_ctx;
+        result = graph_add_sink(ends->outputs, &graph->sink);
     if (result >= 0)
         result = avfilter_graph_config(graph->filters, NULL);
     if (result >= 0)
@@ -119,9 +132,9 @@ static int connect_ends(FilterGraph *graph, const GraphSettings *settings, const
                 frame->height, av_get_pix_fmt_name(frame->format), av_err2str(result));
 }
 
-static int remember_input(FilterGraph *graph, const AVFrame *frame)
+int frame_describe(AVFrame **like, const AVFrame *frame)
 {
-    AVFrame *input = graph->input = av_frame_alloc();
+    AVFrame *input = *like = av_frame_alloc();
     if (!input || av_frame_copy_props(input, frame) < 0 ||
         av_channel_layout_copy(&input->ch_layout, &frame->ch_layout) < 0)
         return OUT_OF_MEMORY();
@@ -136,14 +149,14 @@ static int remember_input(FilterGraph *graph, const AVFrame *frame)
 
 int graph_open(FilterGraph *graph, const GraphSettings *settings, const AVFrame *frame)
 {
-    Ends ends = {0};
+    GraphEnds ends = {0};
     graph_close(graph);
     int status = parse(graph, settings, &ends);
     if (status == STATUS_OK)
         status = connect_ends(graph, settings, frame, &ends);
     if (status == STATUS_OK)
-        status = remember_input(graph, frame);
-    free_ends(&ends);
+        status = frame_describe(&graph->input, frame);
+    graph_ends_free(&ends);
     if (status != STATUS_OK)
         graph_close(graph);
     return status;
@@ -167,4 +180,42 @@ void graph_close(FilterGraph *graph)
     avfilter_graph_free(&graph->filters);
     av_frame_free(&graph->input);
     *graph = (FilterGraph){0};
+}
+
+int sink_describe(AVFilterContext *sink, AVFrame *frame)
+{
+    frame->format = av_buffersink_get_format(sink);
+    frame->time_base = av_buffersink_get_time_base(sink);
+    if (av_buffersink_get_type(sink) == AVMEDIA_TYPE_AUDIO) {
+        frame->sample_rate = av_buffersink_get_sample_rate(sink);
+        return av_buffersink_get_ch_layout(sink, &frame->ch_layout) < 0 ? OUT_OF_MEMORY()
+                                                                        : STATUS_OK;
+    }
+    frame->width = av_buffersink_get_w(sink);
+    frame->height = av_buffersink_get_h(sink);
+    frame->sample_aspect_ratio = av_buffersink_get_sample_aspect_ratio(sink);
+    sink_get_colours(sink, frame);
+    return av_buffer_replace(&frame->hw_frames_ctx, av_buffersink_get_hw_frames_ctx(sink)) < 0
+               ? OUT_OF_MEMORY()
+               : STATUS_OK;
+}
+
+int64_t frame_length(const AVFrame *frame)
+{
+    return frame->width ? frame_duration(frame)
+                        : av_rescale_q(frame->nb_samples, av_make_q(1, frame->sample_rate),
+                                       frame->time_base);
+}
+
+int64_t frame_end_time(const AVFrame *frame)
+{
+    return ticks_to_time(av_sat_add64(frame->pts, frame_length(frame)), frame->time_base);
+}
+
+void print_sound_trim(AVBPrint *text, TimeWindow window)
+{
+    if (window.start != INT64_MIN)
+        av_bprintf(text, "atrim=start=%" PRId64 "us,", window.start);
+    if (window.end != INT64_MAX)
+        av_bprintf(text, "atrim=end=%" PRId64 "us,", window.end);
 }

@@ -1,7 +1,11 @@
-/* A libavfilter graph with one way in and one way out, for video or audio. */
+/* A libavfilter graph with one way in and one way out, for video or audio; and the parts to build
+ * one with more. */
 #pragma once
 
 #include <libavfilter/avfilter.h>
+#include <libavutil/bprint.h>
+
+#include "media/timing.h"
 
 typedef struct GraphSettings {
     const char *text;
@@ -28,3 +32,35 @@ int graph_open(FilterGraph *graph, const GraphSettings *settings, const AVFrame 
 int graph_fits(const FilterGraph *graph, const AVFrame *frame);
 
 void graph_close(FilterGraph *graph);
+
+/* ---- For graphs with any number of ends ---- */
+
+typedef struct GraphEnds {
+    AVFilterInOut *inputs, *outputs;
+} GraphEnds;
+
+/* Makes and joins the filters. `shown` stands for the text in an error. The caller frees *made and
+ * the ends, even after a failure. */
+int graph_make(AVFilterGraph **made, const GraphSettings *settings, const char *shown,
+               GraphEnds *ends);
+void graph_ends_free(GraphEnds *ends);
+
+/* These close an open end, and give an AVERROR. */
+int graph_add_source(const AVFilterInOut *end, const AVFrame *frame, AVRational rate,
+                     AVFilterContext **source);
+int graph_add_sink(const AVFilterInOut *end, AVFilterContext **sink);
+
+/* Fills in an empty frame with what the sink of a configured graph will give. */
+int sink_describe(AVFilterContext *sink, AVFrame *frame);
+
+/* ---- For frames of video or sound ---- */
+
+/* Makes a frame like this one, with no data. The caller frees *like, even after a failure. */
+int frame_describe(AVFrame **like, const AVFrame *frame);
+
+/* The first is in the frame's time base, and the second in AV_TIME_BASE units. */
+int64_t frame_length(const AVFrame *frame);
+int64_t frame_end_time(const AVFrame *frame);
+
+/* Writes the filters, each with a comma after it, that cut sound to a window. */
+void print_sound_trim(AVBPrint *text, TimeWindow window);

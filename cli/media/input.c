@@ -250,6 +250,20 @@ static void set_timeline(Input *input, const InputConfig *config)
         first > SECONDS(60) && file->iformat->flags & (AVFMT_TS_DISCONT | AVFMT_NOFILE);
     if (!skipped && !is_clock && !config->start_at_zero)
         input->kept_offset = input->origin;
+
+    input->origin -= config->offset;
+    if (seeks)
+        input->window.start += config->offset;
+    if (input->window.end != INT64_MAX)
+        input->window.end += config->offset;
+}
+
+static int start_from_end(const Input *input, InputConfig *config)
+{
+    if (input->file->duration <= 0)
+        return FAIL("-sseof: %s does not say how long it is; use -ss", input->name);
+    config->file.start = FFMAX(input->file->duration + config->from_end, 0);
+    return STATUS_OK;
 }
 
 static int is_gif_file(const Input *input)
@@ -349,6 +363,8 @@ int input_open(Input *input, InputConfig *config)
     if (input->minds_late_streams && !config->finishes_old_folder && !config->keeps_up)
         TRY(late_streams_find(&input->late, input->file, config->length_in_use));
     TRY(make_clocks(input));
+    if (config->from_end && config->file.start == AV_NOPTS_VALUE)
+        TRY(start_from_end(input, config));
     set_timeline(input, config);
 
     const char *demuxer = input->file->iformat->name, *path = local_path(config->file.name);

@@ -253,12 +253,18 @@ int muxer_finish(Muxer *muxer)
     return result < 0 ? fail_to_mux(muxer, result) : STATUS_OK;
 }
 
-int muxer_commit(Muxer *muxer)
+int muxer_list_files(Muxer *muxer, DestinationList *files)
 {
     for (int i = 0; i < muxer->replaced_count; i++)
-        TRY(destination_commit(&muxer->replaced[i]));
+        TRY(destinations_add(files, &muxer->replaced[i]));
     muxer->file->pb = NULL;
-    return destination_commit(&muxer->destination);
+    return destinations_add(files, &muxer->destination);
+}
+
+int muxer_commit(Muxer *muxer)
+{
+    DestinationList files = {0};
+    return destinations_commit(&files, muxer_list_files(muxer, &files));
 }
 
 void muxer_close(Muxer *muxer)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <libavformat/avformat.h>
+#include <stdatomic.h>
 
 #include "files/destination.h"
 #include "media/config.h"
@@ -13,7 +14,7 @@ typedef struct Muxer {
     AVFormatContext *file;
     const AVOutputFormat *container; /* what container_inside gives */
     const char *name;
-    int started;
+    atomic_int started;
     int64_t offset; /* added to every timestamp, in AV_TIME_BASE units */
     int64_t bytes;  /* of the packets so far */
     int64_t *last_dts;
@@ -48,6 +49,9 @@ int muxer_stop_waiting(Muxer *muxer);
 /* The first writes the end of the file, and the second gives it its name. */
 int muxer_finish(Muxer *muxer);
 int muxer_commit(Muxer *muxer);
+
+/* In place of muxer_commit, for files that are to get their names together with others. */
+int muxer_list_files(Muxer *muxer, DestinationList *files);
 
 /* Removes what was not committed. */
 void muxer_close(Muxer *muxer);

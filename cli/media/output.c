@@ -3,7 +3,6 @@
 #include "base/message.h"
 #include "media/compat.h"
 #include "media/container.h"
-#include "media/tags.h"
 
 enum { MAX_BYTES_AHEAD = 8 << 20 };
 
@@ -27,11 +26,29 @@ static int clip_packet(AVPacket *packet, enum AVMediaType type, TimeWindow windo
     return packet->pts >= start && packet->pts < end;
 }
 
-static int write_other(Output *output, AVPacket *packet)
+static int is_made_video(const Track *track)
 {
-    const AVStream *stream = output->muxer.file->streams[packet->stream_index];
-    if (!clip_packet(packet, stream->codecpar->codec_type,
-                     (TimeWindow){INT64_MIN, output->window.end}))
+    return track->is_made && track->from.type == AVMEDIA_TYPE_VIDEO;
+}
+
+/* ---- With the lock held ---- */
+
+static const Track *track_of(const Output *output, const AVPacket *packet)
+{
+    const Track *track = output->tracks;
+    while (!track->to || track->to->index != packet->stream_index)
+        track++;
+    return track;
+}
+
+static int write_packet(Output *output, AVPacket *packet)
+{
+    const Track *track = track_of(output, packet);
+    if (is_made_video(track)) {
+        output->bytes_ahead = 0;
+        return muxer_write(&output->muxer, packet);
+    }
+    if (!clip_packet(packet, track->from.type, (TimeWindow){INT64_MIN, output->end}))
         return STATUS_OK;
     output->bytes_ahead += packet->size + (int)sizeof *packet;
     TRY(muxer_write(&output->muxer, packet));
@@ -41,145 +58,56 @@ static int write_other(Output *output, AVPacket *packet)
     return muxer_stop_waiting(&output->muxer);
 }
 
+/* Packets up to this time need not wait. */
+static int64_t due_time(const Output *output)
+{
+    int64_t time = INT64_MAX;
+    for (int i = 0; i < output->track_count; i++) {
+        const Track *track = &output->tracks[i];
+        if (track->has_ended || !track->is_continuous)
+            continue;
+        if (is_made_video(track))
+            time = FFMIN(time, track->video_time);
+        else if (output->ends_at_shortest)
+            time = FFMIN(time, track->reached);
+    }
+    return time;
+}
+
 /* When many packets are waiting, as between sparse frames, they are written ahead of the video.
  * But what is written cannot be taken back, so not if the video's end may yet cut them off. */
-static int is_due(const Output *output, const AVPacket *packet)
+static Backlog *next_due(const Output *output)
 {
-    return packet && output->muxer.started &&
-           (packet_time(packet) <= output->video_time ||
-            (backlog_is_full(&output->waiting) && !output->may_be_cut));
+    const int64_t due = due_time(output);
+    Backlog *best = NULL;
+    for (int i = 0; output->muxer.started && i < output->inflow_count; i++) {
+        Backlog *waiting = &output->inflows[i].waiting;
+        const AVPacket *packet = backlog_peek(waiting);
+        if (packet &&
+            (packet_time(packet) <= due || is_made_video(track_of(output, packet)) ||
+             (backlog_is_full(waiting) && !output->may_be_cut)) &&
+            (!best || packet_time(packet) < packet_time(backlog_peek(best))))
+            best = waiting;
+    }
+    return best;
 }
 
 static int release_packets(Output *output)
 {
     int status = STATUS_OK;
-    while (status == STATUS_OK && is_due(output, backlog_peek(&output->waiting))) {
+    for (Backlog *waiting; status == STATUS_OK && (waiting = next_due(output));) {
         AVPacket *packet;
-        status = backlog_take(&output->waiting, &packet);
+        status = backlog_take(waiting, &packet);
         if (status == STATUS_OK)
-            status = write_other(output, packet);
+            status = write_packet(output, packet);
         av_packet_free(&packet);
     }
     return status;
 }
 
-/* A PacketSink. */
-static int hold_packet(void *opaque, AVPacket *packet)
-{
-    const Track *track = opaque;
-    Output *output = track->output;
-    packet->stream_index = track->to->index;
-    pthread_mutex_lock(&output->lock);
-    int status = backlog_add(&output->waiting, packet, output->muxer.destination.unfinished);
-    if (status == STATUS_OK)
-        status = release_packets(output);
-    pthread_mutex_unlock(&output->lock);
-    return status;
-}
-
-static void set_timeline(Output *output, const OutputConfig *config)
-{
-    output->slowdown = config->slowdown;
-    const TimeWindow kept = window_of(&config->file);
-    const TimeWindow read = window_scaled(output->input->window, config->slowdown, 1);
-    output->window = (TimeWindow){FFMAX(kept.start, read.start), FFMIN(kept.end, read.end)};
-    output->start = config->copy_timestamps ? AV_NOPTS_VALUE : FFMAX(output->window.start, 0);
-    if (kept.start > 0)
-        output->muxer.offset = -kept.start;
-    else if (!has_constant_rate(output->muxer.container) && config->keeps_start)
-        output->muxer.offset = output->input->kept_offset;
-}
-
-static int has_packets(const Track *track)
-{
-    return track->to && !is_cover_art(track->from) &&
-           track->to->codecpar->codec_type != AVMEDIA_TYPE_ATTACHMENT;
-}
-
-static int add_video(Output *output, const AVStream *from, OutputConfig *config,
-                     const StreamPlace *place)
-{
-    if (!(output->video = avformat_new_stream(output->muxer.file, NULL)))
-        return OUT_OF_MEMORY();
-    output->muxer.video = output->video;
-    output->video->codecpar->codec_type = AVMEDIA_TYPE_VIDEO;
-    output->video->disposition = disposition_of_one_layer(from) & ~AV_DISPOSITION_ATTACHED_PIC;
-    return copy_stream_tags(output->video, from, config, place, 1);
-}
-
-static StreamPlace next_place(const AVFormatContext *file, enum AVMediaType type)
-{
-    StreamPlace place = {type, (int)file->nb_streams, 0};
-    for (unsigned i = 0; i < file->nb_streams; i++)
-        place.index_in_type += file->streams[i]->codecpar->codec_type == type;
-    return place;
-}
-
-static const AVStream *copy_of(const Output *output, const AVStream *video, const AVStream *from)
-{
-    for (int i = 0; i < output->track_count; i++)
-        if (output->tracks[i].from == from)
-            return output->tracks[i].to;
-    return from == video ? output->video : NULL;
-}
-
-/* A transport stream's programs, with those of their streams that are kept. */
-static int copy_programs(Output *output, const AVStream *video, const OutputConfig *config)
-{
-    const AVFormatContext *from = output->input->file;
-    AVFormatContext *to = output->muxer.file;
-    if (strcmp(to->oformat->name, "mpegts") != 0 || strcmp(from->iformat->name, "mpegts") != 0 ||
-        config->drop_metadata)
-        return STATUS_OK;
-    for (unsigned i = 0; i < from->nb_programs; i++) {
-        const AVProgram *program = from->programs[i];
-        for (unsigned j = 0; j < program->nb_stream_indexes; j++) {
-            const AVStream *stream =
-                copy_of(output, video, from->streams[program->stream_index[j]]);
-            if (!stream)
-                continue;
-            AVProgram *copy = av_new_program(to, program->id); /* or the one that has this id */
-            if (!copy || av_dict_copy(&copy->metadata, program->metadata, 0) < 0)
-                return OUT_OF_MEMORY();
-            av_program_add_stream_index(to, program->id, stream->index);
-        }
-    }
-    return STATUS_OK;
-}
-
-int output_plan(Output *output, Input *input, const Selection *selection, OutputConfig *config)
-{
-    output->input = input;
-    output->video_time = INT64_MIN;
-    if (!(output->tracks = av_calloc(selection->count, sizeof *output->tracks)))
-        return OUT_OF_MEMORY();
-    output->may_be_cut = config->shortest || config->max_frames != INT64_MAX;
-    pthread_mutex_init(&output->lock, NULL);
-    set_timeline(output, config);
-    if (selection->leaves_still || (input->plan->takes_movie && !input->plan->facts.has_track))
-        notice("the file has a movie and a still: taking the movie, and leaving out the still");
-
-    for (int i = 0; i < selection->count; i++) {
-        AVStream *from = selection->streams[i];
-        const StreamPlace place = next_place(output->muxer.file, from->codecpar->codec_type);
-        if (from == selection->video) {
-            TRY(output->video ? STATUS_OK : add_video(output, from, config, &place));
-            continue;
-        }
-        Track *track = &output->tracks[output->track_count++];
-        *track = (Track){.output = output, .from = from, .read_until = INT64_MIN};
-        TRY(track_plan(track, config, &place, hold_packet));
-        if (has_packets(track))
-            from->discard = AVDISCARD_DEFAULT;
-    }
-    copy_loop_count(output->muxer.file, input, config);
-    TRY(copy_programs(output, selection->video, config));
-    return copy_file_tags(output->muxer.file, input, config, output->window, output->muxer.offset);
-}
-
 static int write_cover(Output *output, const Track *track)
 {
-    AVPacket *packet = av_packet_clone(&track->from->attached_pic);
+    AVPacket *packet = av_packet_clone(&track->from.stream->attached_pic);
     if (!packet)
         return OUT_OF_MEMORY();
     packet->stream_index = track->to->index;
@@ -190,135 +118,217 @@ static int write_cover(Output *output, const Track *track)
     return status;
 }
 
-int output_start(Output *output)
+static int start_file(Output *output)
+{
+    TRY(muxer_start(&output->muxer));
+    for (const Track *track = output->tracks; track < output->tracks + output->track_count; track++)
+        if (track->to && !track->has_packets && is_cover_art(track->to))
+            TRY(write_cover(output, track));
+    return release_packets(output);
+}
+
+/* ---- The made streams ---- */
+
+static int count_described(Output *output, int count)
 {
     pthread_mutex_lock(&output->lock);
-    int status = muxer_start(&output->muxer);
-    for (int i = 0; status == STATUS_OK && i < output->track_count; i++)
-        if (output->tracks[i].to && is_cover_art(output->tracks[i].to))
-            status = write_cover(output, &output->tracks[i]);
+    output->undescribed -= count;
+    const int status = output->undescribed ? STATUS_OK : start_file(output);
     pthread_mutex_unlock(&output->lock);
     return status;
+}
+
+int output_start_if_ready(Output *output)
+{
+    return count_described(output, 0);
+}
+
+int output_describe_video(Track *track)
+{
+    return count_described(track->output, 1);
 }
 
 static int has_audio(const Output *output)
 {
     for (int i = 0; i < output->track_count; i++)
-        if (output->tracks[i].to &&
-            output->tracks[i].from->codecpar->codec_type == AVMEDIA_TYPE_AUDIO)
+        if (output->tracks[i].to && output->tracks[i].from.type == AVMEDIA_TYPE_AUDIO)
             return 1;
     return 0;
 }
 
 int output_write_video(void *opaque, AVPacket *packet)
 {
-    Output *output = opaque;
-    drift_see_video(&output->drift, output->muxer.container, packet, output->video->avg_frame_rate,
+    Track *track = opaque;
+    Output *output = track->output;
+    drift_see_video(&track->drift, output->muxer.container, packet, track->to->avg_frame_rate,
                     has_audio(output) ? output->start : AV_NOPTS_VALUE);
     pthread_mutex_lock(&output->lock);
-    packet->stream_index = output->video->index;
-    output->video_time = packet_time(packet);
+    packet->stream_index = track->to->index;
+    track->video_time = packet_time(packet);
     int status = release_packets(output);
-    if (status == STATUS_OK)
-        status = muxer_write(&output->muxer, packet);
-    output->bytes_ahead = 0;
+    if (status == STATUS_OK && output->muxer.started)
+        status = write_packet(output, packet);
+    else if (status == STATUS_OK)
+        status = backlog_add(&track->inflow->waiting, packet, output->muxer.destination.unfinished);
     pthread_mutex_unlock(&output->lock);
     return status;
 }
 
-int output_end_video(Output *output, int64_t cut)
+int output_hold_packet(void *opaque, AVPacket *packet)
 {
+    Track *track = opaque;
+    Output *output = track->output;
+    packet->stream_index = track->to->index;
     pthread_mutex_lock(&output->lock);
-    output->video_time = INT64_MAX;
-    output->window.end = FFMIN(output->window.end, cut);
+    const int64_t end = av_sat_add64(packet->pts, packet->duration);
+    if (!track->is_made)
+        track->reached = FFMAX(track->reached, ticks_to_time(end, packet->time_base));
+    int status = backlog_add(&track->inflow->waiting, packet, output->muxer.destination.unfinished);
+    if (status == STATUS_OK)
+        status = release_packets(output);
+    pthread_mutex_unlock(&output->lock);
+    return status;
+}
+
+int output_describe_sound(Track *track, const AVFrame *like)
+{
+    TRY(audio_open(&track->converter, like));
+    const AVCodecContext *encoder = track->converter.encoder;
+    if (avcodec_parameters_from_context(track->to->codecpar, encoder) < 0)
+        return OUT_OF_MEMORY();
+    track->to->time_base = encoder->time_base;
+    return count_described(track->output, 1);
+}
+
+int output_write_sound(Track *track, AVFrame *frame)
+{
+    return audio_send_frame(&track->converter, frame);
+}
+
+static int end_track(Track *track)
+{
+    Output *output = track->output;
+    pthread_mutex_lock(&output->lock);
+    output_note_end(track);
+    track->has_ended = 1;
     const int status = release_packets(output);
     pthread_mutex_unlock(&output->lock);
     return status;
 }
 
-static int route_to(Track *track, const AVPacket *source)
+int output_end_made(Track *track, int64_t cut)
+{
+    output_cut(track->output, cut);
+    TRY(converter_finish(&track->converter, track->output->end));
+    return end_track(track);
+}
+
+/* ---- The inputs' side ---- */
+
+/* Copied video can start only at a key frame, and cannot lose a frame that later ones need. */
+static int keeps_video(Track *track, const AVPacket *packet, TimeWindow window)
+{
+    const int64_t time = packet_time(packet);
+    const int is_key = packet->flags & AV_PKT_FLAG_KEY;
+    if (time >= window.end || (track->reached == INT64_MIN && !is_key))
+        return 0;
+    return track->reached != INT64_MIN ||
+           packet->pts >= time_to_ticks(window.start, packet->time_base);
+}
+
+static int route_to(Track *track, AVPacket *packet)
 {
     Output *output = track->output;
-    AVPacket *packet = av_packet_clone(source);
-    if (!packet)
-        return OUT_OF_MEMORY();
-    const enum AVMediaType type = track->from->codecpar->codec_type;
+    const enum AVMediaType type = track->from.type;
+    packet_scale(packet, output->slowdown, 1);
     if (packet->pts == AV_NOPTS_VALUE)
         packet->pts = packet->dts != AV_NOPTS_VALUE ? packet->dts : track->next_pts;
     if (packet->dts == AV_NOPTS_VALUE && type != AVMEDIA_TYPE_VIDEO)
         packet->dts = packet->pts;
     track->next_pts = av_sat_add64(packet->pts, packet->duration);
-
-    pthread_mutex_lock(&output->lock);
     track->read_until = packet_time(packet);
-    const TimeWindow window = output->window;
-    pthread_mutex_unlock(&output->lock);
 
-    int status = STATUS_OK;
-    const int is_kept = clip_packet(packet, type, window);
-    if (is_kept && track->converter.codec) {
+    const TimeWindow read = track->inflow->window;
+    const TimeWindow window = {FFMAX(read.start, output->from),
+                               FFMIN(read.end, track->is_retimed ? INT64_MAX : output->end)};
+    if (type == AVMEDIA_TYPE_VIDEO && !output->is_simple ? !keeps_video(track, packet, window)
+                                                         : !clip_packet(packet, type, window))
+        return STATUS_OK;
+    if (track->converter.codec) {
         if (type == AVMEDIA_TYPE_AUDIO) /* its filters stretch it */
             packet_scale(packet, 1, output->slowdown);
-        status = converter_send(&track->converter, packet);
-    } else if (is_kept) {
-        if (type == AVMEDIA_TYPE_AUDIO)
-            drift_see_audio(&track->drift, output->muxer.container, packet, track->from,
-                            output->start);
-        status = hold_packet(track, packet);
+        return converter_send(&track->converter, packet);
     }
-    av_packet_free(&packet);
-    return status;
+    if (type == AVMEDIA_TYPE_AUDIO)
+        drift_see_audio(&track->drift, output->muxer.container, packet, track->from.stream,
+                        output->start);
+    return output_hold_packet(track, packet);
 }
 
-int output_route(Output *output, AVPacket *packet)
+int output_route(Output *output, const Input *input, const AVPacket *packet)
 {
-    packet_scale(packet, output->slowdown, 1);
-    int status = STATUS_OK;
-    for (int i = 0; status == STATUS_OK && i < output->track_count; i++)
-        if (has_packets(&output->tracks[i]) &&
-            output->tracks[i].from->index == packet->stream_index)
-            status = route_to(&output->tracks[i], packet);
-
-    pthread_mutex_lock(&output->lock);
-    output->read_until = FFMAX(output->read_until, packet_time(packet));
-    pthread_mutex_unlock(&output->lock);
-    av_packet_unref(packet);
-    return status;
-}
-
-int output_wants_more(Output *output)
-{
-    /* A stream that has ended early, or is silent, says nothing: the others tell the time. */
-    const int64_t audio_lag = 10 * (int64_t)AV_TIME_BASE, other_lag = AV_TIME_BASE;
-    int wants = 0;
-    pthread_mutex_lock(&output->lock);
-    for (int i = 0; i < output->track_count; i++) {
-        const Track *track = &output->tracks[i];
-        const int is_audio = track->from->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
-        wants |=
-            has_packets(track) && track->read_until < output->window.end &&
-            output->read_until < av_sat_add64(output->window.end, is_audio ? audio_lag : other_lag);
+    Inflow *inflow = output_inflow(output, input);
+    if (!inflow)
+        return STATUS_OK;
+    for (Track *track = output->tracks; track < output->tracks + output->track_count; track++) {
+        if (track->inflow != inflow || !track->has_packets || track->has_ended ||
+            track->from.stream->index != packet->stream_index)
+            continue;
+        AVPacket *copy = av_packet_clone(packet);
+        const int status = copy ? route_to(track, copy) : OUT_OF_MEMORY();
+        av_packet_free(&copy);
+        TRY(status);
     }
-    pthread_mutex_unlock(&output->lock);
-    return wants;
+    inflow->read_until =
+        FFMAX(inflow->read_until, time_scaled(packet_time(packet), output->slowdown, 1));
+    return STATUS_OK;
 }
+
+/* A filter such as apad goes on for ever, so it is given a second at a time. */
+static int drain_track(Track *track)
+{
+    const Output *output = track->output;
+    const int64_t step = av_sat_add64(FFMAX(track->reached, 0), AV_TIME_BASE);
+    int is_over = 1;
+    if (track->is_retimed && track->reached < output->end)
+        TRY(audio_drain(&track->converter, step, &is_over));
+    if (!is_over)
+        return STATUS_OK;
+    if (!output->is_simple) /* there, the end of the video is waited for */
+        TRY(converter_finish(&track->converter, output->end));
+    return end_track(track);
+}
+
+int output_drain(Output *output, const Input *input)
+{
+    const Inflow *inflow = output_inflow(output, input);
+    for (Track *track = output->tracks; track < output->tracks + output->track_count; track++)
+        if (track->inflow == inflow && !track->has_ended)
+            TRY(drain_track(track));
+    return STATUS_OK;
+}
+
+/* ---- The end ---- */
 
 int output_finish(Output *output)
 {
-    for (int i = 0; i < output->track_count; i++)
-        if (output->tracks[i].converter.codec)
-            TRY(converter_finish(&output->tracks[i].converter, output->window.end));
+    for (int i = 0; i < output->track_count; i++) {
+        TRY(converter_finish(&output->tracks[i].converter, output->end));
+        TRY(end_track(&output->tracks[i]));
+    }
     return muxer_finish(&output->muxer);
 }
 
 void output_close(Output *output)
 {
-    backlog_free(&output->waiting);
+    for (int i = 0; i < output->inflow_count; i++)
+        backlog_free(&output->inflows[i].waiting);
     if (output->tracks)
         pthread_mutex_destroy(&output->lock);
-    for (int i = 0; i < output->track_count; i++)
+    for (int i = 0; output->tracks && i < output->track_count; i++)
         converter_close(&output->tracks[i].converter);
     av_freep(&output->tracks);
-    output->track_count = 0;
+    av_freep(&output->inflows);
+    output->track_count = output->inflow_count = 0;
     muxer_close(&output->muxer);
 }

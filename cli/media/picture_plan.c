@@ -111,6 +111,8 @@ static int writes_webp_loop(OutputConfig *config, const char *container)
 
 int plan_pictures(PicturePlan *plan, const InputConfig *input, OutputConfig *config)
 {
+    static const InputConfig no_file = {.file.name = "-"};
+    input = input ? input : &no_file;
     const char *path = local_path(input->file.name);
     *plan = (PicturePlan){.plays = -1};
     if (path && (!input->file.format || !strcmp(input->file.format, "image2")))

@@ -25,6 +25,7 @@ typedef struct PicturePlan {
     int keeps_sizes;                 /* each picture is written at its own size */
 } PicturePlan;
 
+/* `input` is NULL for frames that come from no one file. */
 int plan_pictures(PicturePlan *plan, const InputConfig *input, OutputConfig *config);
 
 /* Whether the input is known to be one picture, with no pages or frames. */

@@ -76,22 +76,27 @@ static int copy_chapter(AVFormatContext *to, const AVChapter *from, int64_t orig
     return copy_tags(&chapter->metadata, from->metadata, 0);
 }
 
-int copy_file_tags(AVFormatContext *to, const Input *from, OutputConfig *config, TimeWindow window,
-                   int64_t offset)
+int copy_chapters(AVFormatContext *to, const Input *from, int slowdown, TimeWindow window,
+                  int64_t offset)
 {
-    for (unsigned i = 0; !config->drop_chapters && i < from->file->nb_chapters; i++)
-        TRY(copy_chapter(to, from->file->chapters[i], from->origin, config->slowdown, window,
-                         offset));
-    if (!config->drop_metadata)
+    for (unsigned i = 0; i < from->file->nb_chapters; i++)
+        TRY(copy_chapter(to, from->file->chapters[i], from->origin, slowdown, window, offset));
+    return STATUS_OK;
+}
+
+int copy_file_tags(AVFormatContext *to, const Input *from, OutputConfig *config)
+{
+    if (from)
         TRY(copy_tags(&to->metadata, from->file->metadata, 1));
     return set_given_tags(&to->metadata, &config->file.settings, NULL);
 }
 
-void copy_loop_count(AVFormatContext *to, const Input *from, OutputConfig *config)
+void copy_loop_count(AVFormatContext *to, OutputConfig *config)
 {
     const char *format = to->oformat->name, *option = strcmp(format, "apng") ? "loop" : "plays";
-    int count = FFMIN(from->plan->plays, UINT16_MAX);
-    if (from->plan->writes_loop) { /* the muxer would write its count into the colour profile */
+    int count = FFMIN(config->pictures->plays, UINT16_MAX);
+    if (config->pictures
+            ->writes_loop) { /* the muxer would write its count into the colour profile */
         av_opt_set_int(to->priv_data, option, 0, 0);
         return;
     }
@@ -107,7 +112,7 @@ int copy_stream_tags(AVStream *to, const AVStream *from, OutputConfig *config,
                      const StreamPlace *place, int is_encoded)
 {
     /* An attachment cannot be written without its name and type. */
-    if (!config->drop_metadata || to->codecpar->codec_type == AVMEDIA_TYPE_ATTACHMENT)
+    if (from && (!config->drop_metadata || to->codecpar->codec_type == AVMEDIA_TYPE_ATTACHMENT))
         TRY(copy_tags(&to->metadata, from->metadata, is_encoded));
     return set_given_tags(&to->metadata, &config->file.settings, place);
 }

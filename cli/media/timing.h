@@ -11,6 +11,8 @@ typedef struct TimeWindow {
     int64_t start, end;
 } TimeWindow;
 
+#define ALL_TIME ((TimeWindow){INT64_MIN, INT64_MAX})
+
 /* What a file's -ss, -t and -to select. */
 static inline TimeWindow window_of(const FileOptions *file)
 {

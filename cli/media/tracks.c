@@ -1,4 +1,4 @@
-/* What becomes of each stream beside the filtered video. */
+/* What becomes of each stream that is not made video. */
 #include <libavutil/avstring.h>
 #include <libavutil/bprint.h>
 
@@ -59,13 +59,13 @@ static int add_stream(Track *track, OutputConfig *config, const StreamPlace *pla
         return OUT_OF_MEMORY();
     if (encoder) {
         to->time_base = encoder->time_base;
-        to->disposition = track->from->disposition;
-    } else if (is_cover_art(track->from) && !strcmp(container->name, "matroska")) {
-        TRY(attach_cover(to, track->from));
+        to->disposition = track->from.stream->disposition;
+    } else if (is_cover_art(track->from.stream) && !strcmp(container->name, "matroska")) {
+        TRY(attach_cover(to, track->from.stream));
     } else {
-        TRY(container_copy_stream(file->oformat, to, track->from));
+        TRY(container_copy_stream(file->oformat, to, track->from.stream));
     }
-    return copy_stream_tags(to, track->from, config, place, encoder != NULL);
+    return copy_stream_tags(to, track->from.stream, config, place, encoder != NULL);
 }
 
 static int can_decode(const AVStream *stream)
@@ -80,11 +80,13 @@ static int can_decode(const AVStream *stream)
 static const AVCodec *choose_conversion(const Track *track, int was_asked)
 {
     const Muxer *muxer = &track->output->muxer;
-    if (!can_decode(track->from))
+    if (!can_decode(track->from.stream))
         return NULL;
     const AVCodec *faithful =
-        was_asked ? NULL : container_faithful_encoder(muxer->file, muxer->container, track->from);
-    return faithful ? faithful : container_encoder_for(muxer->file, muxer->container, track->from);
+        was_asked ? NULL
+                  : container_faithful_encoder(muxer->file, muxer->container, track->from.stream);
+    return faithful ? faithful
+                    : container_encoder_for(muxer->file, muxer->container, track->from.stream);
 }
 
 static void print_conversion(AVBPrint *text, const AVCodecParameters *from,
@@ -106,7 +108,7 @@ static void print_conversion(AVBPrint *text, const AVCodecParameters *from,
 
 static void tell_fate(const Track *track)
 {
-    const AVCodecParameters *from = track->from->codecpar;
+    const AVCodecParameters *from = track->from.stream->codecpar;
     const char *type = av_get_media_type_string(from->codec_type);
     AVBPrint fate;
     av_bprint_init(&fate, 0, AV_BPRINT_SIZE_AUTOMATIC);
@@ -115,17 +117,17 @@ static void tell_fate(const Track *track)
     else
         av_bprintf(&fate, "it is left out");
     notice("%s cannot hold stream %d (%s, %s): %s", track->output->muxer.container->name,
-           track->from->index,
-           is_cover_art(track->from) ? "cover art"
-           : type                    ? type
-                                     : "unknown type",
+           track->from.stream->index,
+           is_cover_art(track->from.stream) ? "cover art"
+           : type                           ? type
+                                            : "unknown type",
            avcodec_get_name(from->codec_id), fate.str);
 }
 
 /* The demuxer gives the timecode to the video as a tag, from which these muxers make it anew. */
 static int is_kept_as_tag(const Track *track, const OutputConfig *config)
 {
-    return track->from->codecpar->codec_tag == MKTAG('t', 'm', 'c', 'd') &&
+    return track->from.stream->codecpar->codec_tag == MKTAG('t', 'm', 'c', 'd') &&
            !config->drop_metadata &&
            av_match_name(track->output->muxer.container->name, "mov,mp4,mxf,mxf_d10,dv,gxf");
 }
@@ -133,7 +135,7 @@ static int is_kept_as_tag(const Track *track, const OutputConfig *config)
 static int copy_stream(Track *track, OutputConfig *config, const StreamPlace *place, int was_asked)
 {
     if (!was_asked && must_be_playable(config, track->output->muxer.container))
-        playable_check_sound(track->from);
+        playable_check_sound(track->from.stream);
     return add_stream(track, config, place);
 }
 
@@ -145,16 +147,81 @@ static int shows_original(const AVStream *stream, const OutputConfig *config)
                                               (type && av_strstart(type->value, "image/", NULL)));
 }
 
-int track_plan(Track *track, OutputConfig *config, const StreamPlace *place, PacketSink converted)
+static Converter converter_for(Track *track, OutputConfig *config, const AVCodec *codec)
 {
+    const Output *output = track->output;
+    const AVOutputFormat *container = output->muxer.container;
+    return (Converter){
+        .input = track->from.input,
+        .from = track->from.stream,
+        .window = track->is_made ? (TimeWindow){output->from, output->end} : ALL_TIME,
+        .codec = codec,
+        .settings = &config->file.settings,
+        .place = track->place,
+        .wants_global_header =
+            (output->muxer.file->oformat->flags | container->flags) & AVFMT_GLOBALHEADER,
+        .form = container_audio_form(container),
+        .unbroken_from = has_constant_rate(container)
+                             ? time_scaled(output->start, 1, config->slowdown)
+                             : AV_NOPTS_VALUE,
+        .sink = output_hold_packet,
+        .opaque = track,
+    };
+}
+
+/* Sound from the graph. Its encoder is opened when its form is known. */
+static int plan_made_sound(Track *track, OutputConfig *config)
+{
+    const Muxer *muxer = &track->output->muxer;
+    const char *name = asked_codec(&config->file.settings, &track->place);
+    if (name && !strcmp(name, "copy"))
+        return USAGE("-c copy: sound from -filter_complex must be encoded; name an encoder after "
+                     "it, as in -c:a aac");
+    if (!(track->to = avformat_new_stream(muxer->file, NULL)))
+        return OUT_OF_MEMORY();
+    track->to->codecpar->codec_type = AVMEDIA_TYPE_AUDIO;
+    const AVCodec *codec = container_encoder_for(muxer->file, muxer->container, track->to);
+    if (!codec)
+        return USAGE("%s holds no sound, and gets some from -filter_complex; -map that to another "
+                     "output, or end it in anullsink",
+                     config->file.name);
+    if (name)
+        TRY(encoder_find(name, AVMEDIA_TYPE_AUDIO, &codec));
+    track->converter = converter_for(track, config, codec);
+    /* Now, so that a mistake shows early and no option is reported as unused. */
+    TRY(converter_new_encoder(&track->converter));
+    TRY(encoder_apply_settings(track->converter.encoder, &config->file.settings, &track->place));
+    avcodec_free_context(&track->converter.encoder);
+    return copy_stream_tags(track->to, NULL, config, &track->place, 1);
+}
+
+/* A file of sound alone is named for its codec: nobody wants AAC in a .wav file. */
+static int is_copied_unasked(const Track *track)
+{
+    const Muxer *muxer = &track->output->muxer;
+    return track->from.type != AVMEDIA_TYPE_AUDIO || format_takes_video(muxer->container) ||
+           av_match_name(muxer->container->name, "matroska,ogg") ||
+           track->from.stream->codecpar->codec_id == muxer->container->audio_codec;
+}
+
+int track_plan(Track *track, OutputConfig *config)
+{
+    if (track->is_made)
+        return plan_made_sound(track, config);
+    const StreamPlace *place = &track->place;
+    /* The user asked for this copy, so the muxer may speak for itself. */
+    if (!config->is_simple && place->type == AVMEDIA_TYPE_VIDEO &&
+        !is_cover_art(track->from.stream) && !config->only_filtered_pictures)
+        return add_stream(track, config, place);
     const Output *output = track->output;
     const AVFormatContext *file = output->muxer.file;
     const AVOutputFormat *container = output->muxer.container;
     Settings *settings = &config->file.settings;
     if (is_kept_as_tag(track, config))
         return STATUS_OK;
-    if (shows_original(track->from, config)) {
-        notice("stream %d is left out, since its pictures are not filtered", track->from->index);
+    if (shows_original(track->from.stream, config)) {
+        notice("stream %d is left out, since its pictures are not filtered",
+               track->from.stream->index);
         return STATUS_OK;
     }
     const char *name =
@@ -164,7 +231,8 @@ int track_plan(Track *track, OutputConfig *config, const StreamPlace *place, Pac
     const AVCodec *codec = NULL;
     if (was_named)
         TRY(encoder_find(name, place->type, &codec));
-    else if (!was_asked && container_takes(file, container, track->from))
+    else if (!was_asked && (name || is_copied_unasked(track)) &&
+             container_takes(file, container, track->from.stream))
         return copy_stream(track, config, place, name != NULL);
     else
         codec = choose_conversion(track, was_asked);
@@ -173,22 +241,9 @@ int track_plan(Track *track, OutputConfig *config, const StreamPlace *place, Pac
         return STATUS_OK;
     }
 
-    track->converter = (Converter){
-        .input = output->input,
-        .from = track->from,
-        .codec = codec,
-        .settings = settings,
-        .place = *place,
-        .wants_global_header = (file->oformat->flags | container->flags) & AVFMT_GLOBALHEADER,
-        .form = container_audio_form(container),
-        .unbroken_from = has_constant_rate(container)
-                             ? time_scaled(output->start, 1, config->slowdown)
-                             : AV_NOPTS_VALUE,
-        .sink = converted,
-        .opaque = track,
-    };
+    track->converter = converter_for(track, config, codec);
     TRY(converter_open(&track->converter));
-    if (!was_named && !was_asked)
+    if (!was_named && !was_asked && is_copied_unasked(track))
         tell_fate(track);
     return add_stream(track, config, place);
 }

@@ -54,6 +54,7 @@ typedef struct Job {
     OutputConfig outputs[MAX_OUTPUTS];
     int input_count, output_count; /* a verb has one of each */
     Chain chain;                   /* of the first output's video */
+    Chain graph;                   /* -filter_complex, or empty */
     Observer observers[MAX_OBSERVERS];
     int observer_count;
 
@@ -78,6 +79,7 @@ typedef struct Job {
     Deinterlacing deinterlacing;
     FolderItem *in_folder; /* NULL unless the input is one file of a folder */
 
+    AVDictionary *scripts; /* owned: what job_read_script has read, by name */
     /* Owned, and made by job_settle. */
     struct PicturePlan *picture_plans;
     char *output_path; /* the first output's name, where that had to be spelt another way */
@@ -90,6 +92,13 @@ void job_init(Job *job);
 void job_free(Job *job);
 
 int job_add_observer(Job *job, Observer observer);
+
+/* Reads a file of filters. The text lives as long as the job. */
+int job_read_script(Job *job, const char *name, const char **text);
+
+/* Whether it has one input, one output and one chain between them. Such a job keeps all of its
+ * input's streams and their first timestamp, and can be done in segments. */
+int job_is_simple(const Job *job);
 
 /* Completes the inputs' and outputs' configurations from the rest of the job. */
 int job_settle(Job *job);

@@ -25,15 +25,31 @@ void queue_free(FrameQueue *queue)
     pthread_mutex_destroy(&queue->lock);
 }
 
-static void drop_late_frames(FrameQueue *queue, int64_t now)
+static int slot_of(const FrameQueue *queue, int place)
 {
-    while (queue->count && (queue->count >= queue->capacity ||
-                            now - queue->arrivals[queue->first] > queue->patience)) {
-        av_frame_unref(queue->frames[queue->first]);
-        queue->first = (queue->first + 1) % QUEUE_LENGTH;
-        queue->count--;
-        queue->summary->frames_dropped++;
-        queue->summary->frames_in += queue->holds_input;
+    return (queue->first + place) % QUEUE_LENGTH;
+}
+
+static void drop(FrameQueue *queue, int place)
+{
+    av_frame_unref(queue->frames[slot_of(queue, place)]);
+    for (queue->count--; place < queue->count; place++) {
+        const int to = slot_of(queue, place), from = slot_of(queue, place + 1);
+        FFSWAP(AVFrame *, queue->frames[to], queue->frames[from]);
+        queue->arrivals[to] = queue->arrivals[from];
+    }
+    queue->summary->frames_dropped++;
+    queue->summary->frames_in += queue->holds_input;
+}
+
+/* Makes room for one more picture. Sound is never dropped. */
+static void drop_late_frames(FrameQueue *queue, int64_t now, int most)
+{
+    for (int place = queue->count - 1, kept = 1; place >= 0; place--) {
+        const int slot = slot_of(queue, place);
+        if (queue->frames[slot]->width &&
+            (++kept > most || now - queue->arrivals[slot] > queue->patience))
+            drop(queue, place);
     }
 }
 
@@ -46,15 +62,17 @@ int queue_push(FrameQueue *queue, AVFrame *frame)
         av_clip((int)(QUEUE_PIXELS / pixels), 2, frame->hw_frames_ctx ? 2 : QUEUE_LENGTH);
     if (queue->patience && !queue->abandoned) {
         const int64_t now = av_gettime_relative();
-        queue->capacity = FFMIN(live_capacity(frame), QUEUE_LENGTH);
-        drop_late_frames(queue, now);
-        queue->arrivals[(queue->first + queue->count) % QUEUE_LENGTH] = now;
+        queue->capacity = QUEUE_LENGTH;
+        if (frame->width)
+            drop_late_frames(queue, now, FFMIN(live_capacity(frame), QUEUE_LENGTH));
     }
     while (queue->count >= queue->capacity && !queue->abandoned)
         pthread_cond_wait(&queue->changed, &queue->lock);
     const int is_wanted = !queue->abandoned;
+    if (is_wanted && queue->patience)
+        queue->arrivals[slot_of(queue, queue->count)] = av_gettime_relative();
     if (is_wanted)
-        av_frame_move_ref(queue->frames[(queue->first + queue->count++) % QUEUE_LENGTH], frame);
+        av_frame_move_ref(queue->frames[slot_of(queue, queue->count++)], frame);
     pthread_mutex_unlock(&queue->lock);
     pthread_cond_broadcast(&queue->changed);
     av_frame_unref(frame);

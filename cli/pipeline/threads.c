@@ -23,7 +23,7 @@ static void *thread_main(void *opaque)
     AVFrame *frame = av_frame_alloc();
     AVPacket *packet = av_packet_alloc();
     note_status(thread->pipeline,
-                frame && packet ? thread->work(thread->pipeline, frame, packet) : OUT_OF_MEMORY());
+                frame && packet ? thread->work(thread->part, frame, packet) : OUT_OF_MEMORY());
     av_frame_free(&frame);
     av_packet_free(&packet);
     thread->ended = 1;
@@ -31,8 +31,9 @@ static void *thread_main(void *opaque)
     return NULL;
 }
 
-static void start(Pipeline *pipeline, Thread *thread, Work work)
+static void start(Pipeline *pipeline, Thread *thread, Work work, void *part)
 {
+    thread->part = part;
     thread->pipeline = pipeline;
     thread->work = work;
     thread->subject = message_subject();
@@ -50,62 +51,93 @@ static void join(Thread *thread)
         pthread_join(thread->id, NULL);
 }
 
-/* Waits until a thread ends, a thread fails or a signal comes. */
-static void watch(Pipeline *pipeline, const Thread *thread)
+void pipeline_note_advance(Pipeline *pipeline)
 {
-    while (!thread->ended && pipeline->status == STATUS_OK && !signals_caught())
-        signals_wait(progress_update(&pipeline->progress));
+    pthread_mutex_lock(&pipeline->lock);
+    pthread_cond_broadcast(&pipeline->advanced);
+    pthread_mutex_unlock(&pipeline->lock);
+}
+
+/* A reader that nobody needs may be waiting on a pipe, so its end is not waited for. */
+static int is_complete(const Pipeline *pipeline)
+{
+    for (const Rendition *rendition = pipeline->renditions; rendition; rendition = rendition->next)
+        if (!rendition->writer.ended)
+            return 0;
+    for (int i = 0; i < pipeline->source_count; i++)
+        for (int j = 0; !pipeline->sources[i].reader.ended && j < pipeline->target_count; j++)
+            if (pipeline->targets[j].output.muxer.started &&
+                output_needs_packets(&pipeline->targets[j].output, &pipeline->sources[i].input))
+                return 0;
+    return 1;
 }
 
 /* A thread that writes to a pipe may wait for ever; a signal must still end the process. */
-static void leave_if_stuck(const Pipeline *pipeline)
+static void leave_if_stuck(Pipeline *pipeline)
 {
-    const Muxer *muxer = &pipeline->output.muxer;
-    if (signals_age() > PIPE_PATIENCE && !muxer->destination.unfinished && !muxer->open_file)
-        _exit(128 + signals_caught());
+    int has_pipe = 0;
+    for (int i = 0; i < pipeline->target_count; i++) {
+        const Muxer *muxer = &pipeline->targets[i].output.muxer;
+        has_pipe |= !muxer->destination.unfinished && !muxer->open_file;
+    }
+    if (signals_age() <= PIPE_PATIENCE || !has_pipe)
+        return;
+    for (int i = 0; i < pipeline->target_count; i++)
+        if (pipeline->targets[i].output.muxer.destination.unfinished)
+            unlink(pipeline->targets[i].output.muxer.destination.unfinished);
+    _exit(128 + signals_caught());
 }
 
-static void stop_reader(Pipeline *pipeline)
+static void tell_to_stop(Pipeline *pipeline)
 {
-    pipeline->input.stop = 1;
-    queue_abandon(&pipeline->decoded);
-    queue_abandon(&pipeline->video_written);
+    pipeline->is_stopping = 1;
+    for (Rendition *rendition = pipeline->renditions; rendition; rendition = rendition->next)
+        queue_abandon(&rendition->filtered);
+    for (int i = 0; i < pipeline->source_count; i++) {
+        pipeline->sources[i].input.stop = 1;
+        queue_abandon(&pipeline->sources[i].decoded);
+    }
+    pipeline_note_advance(pipeline);
+}
+
+static void stop_reader(Source *source)
+{
     /* Repeated, since a nudge is lost if it comes just before the thread starts to wait. */
-    while (!pipeline->reader.ended) {
-        if (pipeline->input.is_live)
-            signals_nudge(pipeline->reader.id);
+    while (!source->reader.ended) {
+        if (source->input.is_live)
+            signals_nudge(source->reader.id);
         signals_wait(NUDGE_PERIOD);
-        leave_if_stuck(pipeline);
+        leave_if_stuck(source->pipeline);
     }
-    join(&pipeline->reader);
+    join(&source->reader);
 }
 
-static void stop_writer(Pipeline *pipeline)
+static void stop_writer(Rendition *rendition)
 {
-    queue_abandon(&pipeline->filtered);
-    while (!pipeline->writer.ended) {
+    while (!rendition->writer.ended) {
         signals_wait(signals_caught() ? NUDGE_PERIOD : -1);
-        leave_if_stuck(pipeline);
+        leave_if_stuck(rendition->pipeline);
     }
-    join(&pipeline->writer);
+    join(&rendition->writer);
 }
 
 int pipeline_run(Pipeline *pipeline, Work read, Work write)
 {
-    start(pipeline, &pipeline->filter, filter_frames);
-    start(pipeline, &pipeline->reader, read);
-    start(pipeline, &pipeline->writer, write);
+    start(pipeline, &pipeline->filter, filter_frames, pipeline);
+    for (int i = 0; i < pipeline->source_count; i++)
+        start(pipeline, &pipeline->sources[i].reader, read, &pipeline->sources[i]);
+    for (Rendition *rendition = pipeline->renditions; rendition; rendition = rendition->next)
+        start(pipeline, &rendition->writer, write, rendition);
 
-    watch(pipeline, &pipeline->writer);
-    if (pipeline->writer.ended && pipeline->status == STATUS_OK && pipeline->output.muxer.started &&
-        output_wants_more(&pipeline->output)) {
-        queue_end(&pipeline->video_written);
-        watch(pipeline, &pipeline->reader);
-    }
-    queue_abandon(&pipeline->filtered);
-    stop_reader(pipeline);
-    stop_writer(pipeline);
-    pipeline->input.stop = 0;
+    while (!is_complete(pipeline) && pipeline->status == STATUS_OK && !signals_caught())
+        signals_wait(progress_update(&pipeline->progress));
+    tell_to_stop(pipeline);
+    for (int i = 0; i < pipeline->source_count; i++)
+        stop_reader(&pipeline->sources[i]);
+    for (Rendition *rendition = pipeline->renditions; rendition; rendition = rendition->next)
+        stop_writer(rendition);
+    for (int i = 0; i < pipeline->source_count; i++)
+        pipeline->sources[i].input.stop = 0;
     while (!pipeline->filter.ended && !signals_caught())
         signals_wait(-1);
     if (pipeline->filter.ended)

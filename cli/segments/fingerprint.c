@@ -34,7 +34,7 @@ static int64_t packet_checksum(const AVPacket *packet)
 /* Reads on from the input's place. Adds to `video`, unless that is NULL. */
 static int hash_packets(Pipeline *pipeline, Hasher *hasher, int64_t count, Times *video)
 {
-    Input *input = &pipeline->input;
+    Input *input = &pipeline->sources->input;
     AVPacket *packet = av_packet_alloc();
     int status = packet ? STATUS_OK : OUT_OF_MEMORY();
     for (; status == STATUS_OK && !input->ended && count; count--) {
@@ -42,7 +42,7 @@ static int hash_packets(Pipeline *pipeline, Hasher *hasher, int64_t count, Times
         hasher_add_number(hasher, packet->pts);
         av_murmur3_update(hasher, packet->data, packet->size);
         if (status == STATUS_OK && video && !input->ended &&
-            packet->stream_index == pipeline->decoder.stream->index)
+            packet->stream_index == pipeline->feeds->decoder.stream->index)
             status = times_add(video, packet_checksum(packet));
         av_packet_unref(packet);
     }
@@ -121,7 +121,7 @@ int fingerprint_save(Fingerprint *print, const Folder *folder)
 int fingerprint_take(Fingerprint *print, Pipeline *pipeline, const Folder *folder,
                      int (*rewind)(Pipeline *pipeline))
 {
-    const AVFormatContext *file = pipeline->input.file;
+    const AVFormatContext *file = pipeline->sources->input.file;
     print->has_many_files = !file->pb || av_match_name(file->iformat->name, "concat,hls,dash,imf");
     if (folder)
         TRY(load(print, folder));

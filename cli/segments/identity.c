@@ -121,6 +121,8 @@ static void add_job_options(Describer *describer, const LongJob *self)
     if (job->inputs[0].file.format)
         add(describer, "-f before -i", job->inputs[0].file.format);
     add_file_options(describer, &job->inputs[0].file, " before -i");
+    if (job->inputs[0].offset)
+        add_time(describer, name_of("-itsoffset", ""), job->inputs[0].offset);
     add_file_options(describer, &job->outputs[0].file, "");
     add_time(describer, name_of("-segment_seconds", ""), self->segment_length);
     if (job->outputs[0].max_frames != INT64_MAX)
@@ -140,8 +142,8 @@ static void add_job_options(Describer *describer, const LongJob *self)
     if (job->outputs[0].scaler_flags)
         add(describer, "sws_flags", job->outputs[0].scaler_flags);
     if (job->outputs[0].file.name) {
-        add(describer, "the container", self->pipeline.output.muxer.file->oformat->name);
-        add(describer, "the encoder", self->pipeline.encoder.codec->codec->name);
+        add(describer, "the container", self->pipeline.targets->output.muxer.file->oformat->name);
+        add(describer, "the encoder", self->pipeline.renditions->encoder.codec->codec->name);
     }
 }
 

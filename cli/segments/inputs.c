@@ -17,11 +17,11 @@ static void read_as_when_unbroken(LongJob *self)
 {
     const Pipeline *pipeline = &self->pipeline;
     if (!self->job->outputs[0].file.name ||
-        !(pipeline->input.file->iformat->flags & AVFMT_TS_DISCONT))
+        !(pipeline->sources->input.file->iformat->flags & AVFMT_TS_DISCONT))
         return;
-    for (int i = 0; i < pipeline->selection.count; i++) {
-        AVStream *stream = pipeline->selection.streams[i];
-        if (container_takes_type(pipeline->output.muxer.file->oformat,
+    for (int i = 0; i < pipeline->targets->selection.count; i++) {
+        AVStream *stream = pipeline->targets->selection.items[i].stream;
+        if (container_takes_type(pipeline->targets->output.muxer.file->oformat,
                                  stream->codecpar->codec_type))
             stream->discard = AVDISCARD_DEFAULT;
     }
@@ -41,8 +41,8 @@ int long_job_open_input(LongJob *self)
     if (!path || (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode) && !S_ISDIR(facts.st_mode)))
         return refuse(name);
     fingerprint_begin(&self->fingerprint, path);
-    TRY(pipeline_open_input(&self->pipeline));
-    if (self->pipeline.input.is_live)
+    TRY(pipeline_open_inputs(&self->pipeline));
+    if (self->pipeline.sources->input.is_live)
         return refuse(name);
     read_as_when_unbroken(self);
     /* Reading all of a long input for each of its segments would cost more than the segments do. */
@@ -62,9 +62,9 @@ int long_job_check_input(LongJob *self)
 {
     if (!self->fingerprint.has_many_files)
         return fingerprint_check_file(&self->fingerprint);
-    const int damage = self->pipeline.input.damage;
+    const int damage = self->pipeline.sources->input.damage;
     TRY(reopen(&self->pipeline));
     TRY(fingerprint_check_many_files(&self->fingerprint, &self->pipeline));
-    self->pipeline.input.damage = damage;
+    self->pipeline.sources->input.damage = damage;
     return STATUS_OK;
 }

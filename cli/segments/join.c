@@ -84,11 +84,13 @@ static int survey_segment(Joiner *joiner)
 
 static int route_others(Joiner *joiner, int64_t until)
 {
-    while (!joiner->input->ended && joiner->output->read_until <= until &&
-           output_wants_more(joiner->output)) {
+    const Inflow *inflow = output_inflow(joiner->output, joiner->input);
+    while (inflow && !joiner->input->ended && inflow->read_until <= until &&
+           output_needs_packets(joiner->output, joiner->input)) {
         TRY(input_read(joiner->input, joiner->other));
         if (!joiner->input->ended)
-            TRY(output_route(joiner->output, joiner->other));
+            TRY(output_route(joiner->output, joiner->input, joiner->other));
+        av_packet_unref(joiner->other);
     }
     return STATUS_OK;
 }
@@ -108,7 +110,7 @@ static int copy_packet(Joiner *joiner)
         joiner->end = ticks_to_time(av_sat_add64(packet->pts, packet->duration), packet->time_base);
     }
     TRY(route_others(joiner, ticks_to_time(packet->dts, packet->time_base)));
-    return output_write_video(joiner->output, packet);
+    return output_write_video(joiner->output->video, packet);
 }
 
 static int copy_detections(Joiner *joiner)
@@ -160,25 +162,24 @@ static int start_video(Joiner *joiner)
                     job->outputs[0].file.name);
     output->muxer.destination.workshop = joiner->self->folder.path;
     TRY(muxer_open(&output->muxer, 0));
-    TRY(output_plan(output, joiner->input, &pipeline->selection, job->outputs));
+    TRY(output_plan(output, &pipeline->offer, &pipeline->targets->selection, job->outputs));
     settings_report_unused(&job->outputs[0].file.settings);
 
     const AVStream *stream = joiner->described->streams[0];
-    if (stream_copy_parameters(output->video, stream) < 0)
+    if (stream_copy_parameters(output->video->to, stream) < 0)
         return OUT_OF_MEMORY();
-    output->video->time_base = stream->time_base;
-    output->video->avg_frame_rate = stream->avg_frame_rate;
-    output->video->sample_aspect_ratio = stream->sample_aspect_ratio;
-    if (!pipeline->decoder.retimes)
-        input_seek(joiner->input);
-    return output_start(output);
+    output->video->to->time_base = stream->time_base;
+    output->video->to->avg_frame_rate = stream->avg_frame_rate;
+    output->video->to->sample_aspect_ratio = stream->sample_aspect_ratio;
+    pipeline_seek(pipeline);
+    return output_describe_video(output->video);
 }
 
 static int end_video(Joiner *joiner)
 {
     const Job *job = joiner->self->job;
     const int is_cut = job->outputs[0].shortest || joiner->packets >= job->outputs[0].max_frames;
-    TRY(output_end_video(joiner->output, is_cut ? joiner->end : INT64_MAX));
+    TRY(output_end_made(joiner->output->video, is_cut ? joiner->end : INT64_MAX));
     TRY(route_others(joiner, INT64_MAX));
     return signals_caught() ? STATUS_FAILED : output_finish(joiner->output);
 }
@@ -269,8 +270,8 @@ int join_segments(LongJob *self)
 {
     Joiner joiner = {
         .self = self,
-        .input = &self->pipeline.input,
-        .output = self->job->outputs[0].file.name ? &self->pipeline.output : NULL,
+        .input = &self->pipeline.sources->input,
+        .output = self->job->outputs[0].file.name ? &self->pipeline.targets->output : NULL,
         .packet = av_packet_alloc(),
         .other = av_packet_alloc(),
         .described = avformat_alloc_context(),

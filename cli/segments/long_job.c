@@ -265,7 +265,8 @@ int long_job_run(Job *job)
         status = run(&self);
     progress_finish(&self.pipeline.progress, status == STATUS_OK);
     destination_close(&self.pipeline.summary_file);
-    output_close(&self.pipeline.output);
+    if (self.pipeline.targets)
+        muxer_close(&self.pipeline.targets->output.muxer);
 
     /* A job that failed at once is about to be changed, and its folder would refuse that. */
     if (status != STATUS_OK && self.is_new && !signals_caught() &&

@@ -52,8 +52,8 @@ int long_job_try_video(const LongJob *self, Muxer *trial, const Encoder *encoder
 int plan_cuts(LongJob *self);
 
 /* In reader.c and writer.c: the pipeline's threads. */
-int read_segments(Pipeline *pipeline, AVFrame *frame, AVPacket *packet);
-int write_segments(Pipeline *pipeline, AVFrame *frame, AVPacket *packet);
+int read_segments(void *source, AVFrame *frame, AVPacket *packet);
+int write_segments(void *rendition, AVFrame *frame, AVPacket *packet);
 
 /* In join.c. The first takes sound segments and a rewound input, and gives the outputs their
  * names. The second tells whether a run did that, and then died. */

@@ -24,8 +24,8 @@ static int check_is_file(const char *name, const char *fix)
 static int check_video(const LongJob *self)
 {
     const char *name = self->job->outputs[0].file.name;
-    const AVOutputFormat *container = self->pipeline.output.muxer.file->oformat;
-    const char *codec = avcodec_get_name(self->pipeline.encoder.codec->codec_id);
+    const AVOutputFormat *container = self->pipeline.targets->output.muxer.file->oformat;
+    const char *codec = avcodec_get_name(self->pipeline.renditions->encoder.codec->codec_id);
     TRY(check_is_file(name, "name a file, such as out.mkv"));
     if (container->flags & AVFMT_NOFILE || av_match_name(codec, "gif,apng,webp"))
         return USAGE("%s: segments cannot be joined into %s; write a file such as out.mkv, and "
@@ -38,7 +38,7 @@ int long_job_check_outputs(LongJob *self)
 {
     Job *job = self->job;
     if (first_report_name(job) && job->outputs[0].file.name &&
-        !strcmp(self->pipeline.output.muxer.file->oformat->name, "null")) {
+        !strcmp(self->pipeline.targets->output.muxer.file->oformat->name, "null")) {
         job->outputs[0].file.name = NULL;
         job->inputs[0].minds_late_streams = 0;
     }
@@ -76,7 +76,7 @@ int long_job_try_tracks(LongJob *self)
     int status = muxer_create(&trial.muxer, self->job->outputs);
     message_hush(1); /* the join will tell */
     if (status == STATUS_OK)
-        status = output_plan(&trial, &self->pipeline.input, &self->pipeline.selection,
+        status = output_plan(&trial, &self->pipeline.offer, &self->pipeline.targets->selection,
                              self->job->outputs);
     message_hush(0);
     output_close(&trial);

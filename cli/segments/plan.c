@@ -149,8 +149,8 @@ static int cut(LongJob *self, const Scan *scan, const Times *times)
 
 int plan_cuts(LongJob *self)
 {
-    Input *input = &self->pipeline.input;
-    Decoder *decoder = &self->pipeline.decoder;
+    Input *input = &self->pipeline.sources->input;
+    Decoder *decoder = &self->pipeline.feeds->decoder;
     Cuts *cuts = &self->manifest.cuts;
     const TimeWindow kept = kept_of_input(self->job->outputs);
     cuts->time_base = decoder->retimes ? av_inv_q(decoder->rate) : decoder->stream->time_base;

@@ -23,19 +23,19 @@ typedef struct SegmentReader {
 
 static int is_stopped(const SegmentReader *reader)
 {
-    return reader->pipeline->input.stop || signals_caught();
+    return reader->pipeline->sources->input.stop || signals_caught();
 }
 
 static void send_frame(SegmentReader *reader, AVFrame *frame)
 {
     Pipeline *pipeline = reader->pipeline;
     if (!reader->has_sent)
-        reader->self->matrix_was_guessed = pipeline->decoder.matrix_was_guessed;
+        reader->self->matrix_was_guessed = pipeline->feeds->decoder.matrix_was_guessed;
     reader->has_sent = 1;
     reader->segment = cuts_follow(reader->cuts, reader->segment, frame);
-    pipeline->video_is_wanted = queue_push(&pipeline->decoded, frame);
+    take_decoded(pipeline->feeds, frame);
     if (course_is_waiting(pipeline->course, reader->segment))
-        queue_wait_idle(&pipeline->decoded);
+        queue_wait_idle(&pipeline->sources->decoded);
 }
 
 /* A FrameSink. */
@@ -43,7 +43,7 @@ static int take_frame(void *opaque, AVFrame *frame)
 {
     SegmentReader *reader = opaque;
     if (reader->landing.state == LANDING_AWAITED)
-        reader->pipeline->input.damage = reader->damage;
+        reader->pipeline->sources->input.damage = reader->damage;
     if (landing_see_frame(&reader->landing, frame) && frame->pts >= reader->first_needed) {
         if (reader->landing.state == LANDING_SOUND)
             reader->first_needed = av_sat_add64(frame->pts, 1);
@@ -56,12 +56,12 @@ static int take_frame(void *opaque, AVFrame *frame)
 /* Leaves the packet empty if the input ends. */
 static int read_video(SegmentReader *reader)
 {
-    Input *input = &reader->pipeline->input;
+    Input *input = &reader->pipeline->sources->input;
     do {
         av_packet_unref(reader->packet);
         TRY(input_read(input, reader->packet));
     } while (!input->ended &&
-             reader->packet->stream_index != reader->pipeline->decoder.stream->index);
+             reader->packet->stream_index != reader->pipeline->feeds->decoder.stream->index);
     return STATUS_OK;
 }
 
@@ -71,12 +71,12 @@ static int decode(SegmentReader *reader)
     if (is_stopped(reader)) /* the frames that a flush gives could have gaps */
         return STATUS_OK;
     TRY(fingerprint_check_packet(&reader->self->fingerprint,
-                                 pipeline->input.ended ? NULL : reader->packet));
+                                 pipeline->sources->input.ended ? NULL : reader->packet));
     reader->latest = FFMAX(reader->latest, reader->packet->pts);
     landing_see_packet(&reader->landing, reader->packet);
-    TRY(decoder_send(&pipeline->decoder, pipeline->input.ended ? NULL : reader->packet, take_frame,
-                     reader));
-    if (pipeline->input.ended)
+    TRY(decoder_send(&pipeline->feeds->decoder,
+                     pipeline->sources->input.ended ? NULL : reader->packet, take_frame, reader));
+    if (pipeline->sources->input.ended)
         landing_see_end(&reader->landing);
     return STATUS_OK;
 }
@@ -88,8 +88,8 @@ static int go_to_start(SegmentReader *reader)
     fingerprint_note_seek(&reader->self->fingerprint);
     if (reader->has_moved)
         TRY(long_job_rewind(reader->self));
-    if (!pipeline->decoder.retimes)
-        input_seek(&pipeline->input);
+    if (!pipeline->feeds->decoder.retimes)
+        input_seek(&pipeline->sources->input);
     return STATUS_OK;
 }
 
@@ -100,7 +100,7 @@ static int read_to_key(SegmentReader *reader, const Segment *segment, int *is_fo
     do {
         TRY(read_video(reader));
         *is_found = packet->pts == segment->key_time && packet->size == segment->key_size;
-    } while (!*is_found && !reader->pipeline->input.ended &&
+    } while (!*is_found && !reader->pipeline->sources->input.ended &&
              (packet->dts != AV_NOPTS_VALUE ? packet->dts : packet->pts) <= segment->key_time);
     return STATUS_OK;
 }
@@ -116,7 +116,7 @@ static int find_key(SegmentReader *reader, const Segment *segment, int *is_found
     for (int i = 0; i < COUNT(early_seconds) && !*is_found; i++) {
         const int64_t early =
             time_to_ticks(early_seconds[i] * (int64_t)AV_TIME_BASE, reader->cuts->time_base);
-        if (input_seek_to(&pipeline->input, pipeline->decoder.stream,
+        if (input_seek_to(&pipeline->sources->input, pipeline->feeds->decoder.stream,
                           av_sat_sub64(segment->key_time, early)))
             TRY(read_to_key(reader, segment, is_found));
     }
@@ -132,10 +132,10 @@ static int land_on_key(SegmentReader *reader, const Segment *segment)
     TRY(find_key(reader, segment, &is_found));
     if (!is_found)
         return STATUS_OK;
-    avcodec_flush_buffers(reader->pipeline->decoder.codec);
+    avcodec_flush_buffers(reader->pipeline->feeds->decoder.codec);
     landing_begin(&reader->landing, segment->key_time);
     TRY(decode(reader));
-    while (reader->landing.state == LANDING_AWAITED && !reader->pipeline->input.ended) {
+    while (reader->landing.state == LANDING_AWAITED && !reader->pipeline->sources->input.ended) {
         TRY(read_video(reader));
         TRY(decode(reader));
     }
@@ -166,7 +166,7 @@ static int skip_to(SegmentReader *reader, int index)
 {
     const Segment *segment = &reader->cuts->segments[index];
     reader->first_needed = reader->latest = segment->key_size ? segment->key_time : INT64_MIN;
-    reader->damage = reader->pipeline->input.damage;
+    reader->damage = reader->pipeline->sources->input.damage;
     return go_to(reader, index);
 }
 
@@ -177,7 +177,8 @@ static int find_departure(const SegmentReader *reader, int target)
     const Segment *segments = cuts->segments;
     Lead lead = reader->pipeline->course->lead;
     if (lead.time && cuts->is_even) {
-        lead.frames += time_to_ticks(lead.time, av_inv_q(reader->pipeline->decoder.rate)) + 1;
+        lead.frames +=
+            time_to_ticks(lead.time, av_inv_q(reader->pipeline->feeds->decoder.rate)) + 1;
         lead.time = 0;
     }
     const int64_t time =
@@ -196,7 +197,7 @@ static int skip_towards(SegmentReader *reader, int target)
     reader->target = target;
     if (index < 0 || reader->cuts->segments[index].key_time <= reader->latest)
         return STATUS_OK;
-    queue_wait_idle(&reader->pipeline->decoded);
+    queue_wait_idle(&reader->pipeline->sources->decoded);
     reader->pipeline->course->has_jumped = 1;
     return skip_to(reader, index);
 }
@@ -206,9 +207,9 @@ static int skip_towards(SegmentReader *reader, int target)
 static int go_to_first_frame(SegmentReader *reader)
 {
     Pipeline *pipeline = reader->pipeline;
-    if (kept_of_input(reader->self->job->outputs).start <= pipeline->input.window.start)
+    if (kept_of_input(reader->self->job->outputs).start <= pipeline->sources->input.window.start)
         return skip_to(reader, 0);
-    queue_wait_idle(&pipeline->decoded); /* for the chain to open */
+    queue_wait_idle(&pipeline->sources->decoded); /* for the chain to open */
     if (!is_stopped(reader) && !pipeline->course->lead.time && find_departure(reader, 0) == 0)
         return skip_to(reader, 0);
     reader->first_needed = reader->latest = INT64_MIN;
@@ -226,7 +227,7 @@ static int take_step(SegmentReader *reader, int *is_done)
         return skip_towards(reader, target);
     if (reader->landing.state == LANDING_FAILED)
         return go_to_start(reader);
-    if ((*is_done = reader->pipeline->input.ended))
+    if ((*is_done = reader->pipeline->sources->input.ended))
         return STATUS_OK;
     TRY(read_video(reader));
     return decode(reader);
@@ -235,22 +236,23 @@ static int take_step(SegmentReader *reader, int *is_done)
 static int read_wanted(SegmentReader *reader)
 {
     Pipeline *pipeline = reader->pipeline;
-    pipeline->video_is_wanted = 1;
+    pipeline->sources->is_feeding = 1;
     TRY(go_to_first_frame(reader));
-    for (int is_done = 0; !is_done && pipeline->video_is_wanted && !is_stopped(reader);) {
+    for (int is_done = 0; !is_done && pipeline->sources->is_feeding && !is_stopped(reader);) {
         TRY(take_step(reader, &is_done));
         TRY(check_damage(pipeline));
     }
     if (is_stopped(reader))
         return STATUS_OK; /* the writer takes the queue's end for the segment's */
-    if (!pipeline->decoder.frames)
-        return input_fail_to_decode(&pipeline->input, pipeline->decoder.stream);
-    queue_end(&pipeline->decoded);
+    if (!pipeline->feeds->decoder.frames)
+        return input_fail_to_decode(&pipeline->sources->input, pipeline->feeds->decoder.stream);
+    queue_end(&pipeline->sources->decoded);
     return STATUS_OK;
 }
 
-int read_segments(Pipeline *pipeline, av_unused AVFrame *frame, AVPacket *packet)
+int read_segments(void *source, av_unused AVFrame *frame, AVPacket *packet)
 {
+    Pipeline *pipeline = ((Source *)source)->pipeline;
     SegmentReader reader = {
         .self = (LongJob *)pipeline,
         .pipeline = pipeline,

@@ -31,15 +31,17 @@ static int open_encoder(Writer *writer, Muxer *trial)
 {
     LongJob *self = writer->self;
     const Pipeline *pipeline = &self->pipeline;
-    const VideoSource source = {pipeline->runner.context.matrix, self->matrix_was_guessed, 0};
+    const VideoSource source = {pipeline->renditions->runner.context.matrix,
+                                self->matrix_was_guessed, 0};
     const Told told = writer->encoder.told;
-    TRY(encoder_create(&writer->encoder, self->job->outputs, pipeline->output.muxer.file->oformat,
-                       pipeline->runner.context.threads, take_packet, writer));
+    TRY(encoder_create(&writer->encoder, self->job->outputs,
+                       pipeline->targets->output.muxer.file->oformat,
+                       pipeline->renditions->runner.context.threads, take_packet, writer));
     writer->encoder.told = told;
     /* Its headers tell whether it had threads, and the next segment's machine may differ. */
     if (writer->encoder.codec->codec_id == AV_CODEC_ID_MPEG4)
         writer->encoder.codec->thread_count = 1;
-    TRY(encoder_open(&writer->encoder, writer->first, pipeline->rate, source));
+    TRY(encoder_open(&writer->encoder, writer->first, pipeline->renditions->rate, source));
     TRY(long_job_try_video(self, trial, &writer->encoder, writer->first));
     return store_description(&writer->records, &writer->encoder, trial->file->streams[0]);
 }
@@ -73,7 +75,7 @@ static int end_segment(Writer *writer)
     if (writer->encoder.codec)
         TRY(encoder_finish(&writer->encoder, NULL));
     encoder_close(&writer->encoder);
-    const int64_t damage = writer->self->pipeline.input.damage - writer->damage;
+    const int64_t damage = writer->self->pipeline.sources->input.damage - writer->damage;
     if (damage > 0) {
         writer->damage += damage;
         TRY(records_add_numbers(&writer->records, RECORD_DAMAGE, &damage, 1));
@@ -119,15 +121,17 @@ static int write_frame(Writer *writer, AVFrame *frame)
 static int write_all(Writer *writer, AVFrame *frame)
 {
     QueueEvent event;
-    while ((event = queue_pop(&writer->self->pipeline.filtered, frame)) == QUEUE_FRAME) {
+    while ((event = queue_pop(&writer->self->pipeline.renditions->filtered, frame)) ==
+           QUEUE_FRAME) {
         TRY(write_frame(writer, frame));
         av_frame_unref(frame);
     }
     return event == QUEUE_ENDED ? advance(writer, writer->cuts->count) : STATUS_OK;
 }
 
-int write_segments(Pipeline *pipeline, AVFrame *frame, av_unused AVPacket *packet)
+int write_segments(void *rendition, AVFrame *frame, av_unused AVPacket *packet)
 {
+    Pipeline *pipeline = ((Rendition *)rendition)->pipeline;
     Cuts cuts = *pipeline->course->cuts;
     cuts.time_base = av_mul_q(cuts.time_base, av_make_q(pipeline->job->outputs[0].slowdown, 1));
     Writer writer = {.self = (LongJob *)pipeline, .cuts = &cuts};

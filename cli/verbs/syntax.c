@@ -96,6 +96,10 @@ static int take_short_option(const VerbSyntax *syntax, Words *words, const char 
 
 static int settle_input(Job *job, int descends, int argc, char **argv)
 {
+    if (!job_is_simple(job))
+        return USAGE("a verb filters one video, so it takes no -filter_complex, no -vn and no "
+                     "options for a second video; use the FFmpeg form: see vinfer -h");
+    TRY(arguments_finish(job));
     if (!folder_direct(job) && !job->inputs[0].file.format && is_folder(job->inputs[0].file.name)) {
         const int status = folder_run(job, descends, argc, argv);
         return status == STATUS_OK ? VERB_HAS_RUN : status;
