@@ -138,9 +138,27 @@ static int measure(Feed *feed, const Trial *trial)
     return trial->describes ? describe(feed) : VINFER_OK;
 }
 
+/* Most desktops have a software device for Vulkan, which is far too slow to be worth a trial. This
+ * loads the drivers, so it must be in the trial's own process. */
+static int lacks_hardware(const char *backend)
+{
+    if (strcmp(backend, "vulkan") != 0)
+        return 0;
+    VinferDevice devices[VINFER_MAX_DEVICES];
+    const int count = vinfer_backend_devices(backend, devices, NULL);
+    for (int i = 0; i < count; i++)
+        if (devices[i].is_missing && !strcmp(devices[i].name, "GPU"))
+            return 1;
+    return count < 0;
+}
+
 static void run_here(Outcome *outcome, const Trial *trial)
 {
     *outcome = (Outcome){0};
+    if (trial->needs_hardware && lacks_hardware(trial->backend)) {
+        outcome->status = VINFER_ERROR_UNSUPPORTED;
+        return;
+    }
     Feed feed = {.pictures = {make_noise(trial, 1), make_noise(trial, 2)},
                  .received = av_frame_alloc(),
                  .outcome = outcome,
@@ -246,6 +264,7 @@ static int survey_filter(Outcome *outcomes, Trial trial, const VinferInspection 
     const char *only = trial.backend;
     int working = 0;
     trial.seconds = trial.batch_size = trial.nireq = 0;
+    trial.needs_hardware = !only;
     for (int i = 0; i < MAX_BACKENDS && (trial.backend = vinfer_backend_name(i)); i++) {
         Outcome *outcome = &outcomes[i];
         *outcome = (Outcome){.status = VINFER_ERROR_UNSUPPORTED};

@@ -14,6 +14,8 @@ typedef struct Trial {
     int async, nireq, batch_size; /* all 0: the defaults */
     double seconds;               /* for which to time it; 0 runs one frame */
     int describes;                /* the outcome gets the model's signature */
+    int needs_hardware; /* a GPU backend with no GPU is passed over, and its outcome has no message
+                         */
 } Trial;
 
 /* Holds no pointer, so that a child process can fill it. */

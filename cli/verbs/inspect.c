@@ -18,7 +18,8 @@ typedef struct ModelReport {
 
 static int was_tried(const ModelReport *findings, int backend)
 {
-    return vinfer_backend_reads(vinfer_backend_name(backend), findings->model->format);
+    const Outcome *outcome = &findings->outcomes[backend];
+    return outcome->status >= 0 || outcome->error.message[0];
 }
 
 static int find_signature(ModelReport *findings)
