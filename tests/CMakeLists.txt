@@ -12,6 +12,7 @@ foreach(source ${unit_tests})
 endforeach()
 
 add_subdirectory(checkasm)
+add_subdirectory(vulkan)
 
 add_executable(run_engine networks/run_engine.c)
 target_link_libraries(run_engine PRIVATE vinfer_internal)

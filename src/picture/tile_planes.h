@@ -34,8 +34,8 @@ typedef struct TilePlanes {
     Rect share;            /* the part to write */
     atomic_bool *met_nan;
 
-    /* Has components for `pixels` where the tile is the whole result. The executor may then make
-     * its finished U and V as well, and sets *has_chroma if it has. */
+    /* Has components for `pixels` where the tile is the whole result. With `makes_chroma`, the
+     * executor may then make its finished U and V as well, and sets *has_chroma if it has. */
     Picture result;
-    bool *has_chroma;
+    bool makes_chroma, *has_chroma;
 } TilePlanes;

@@ -8,6 +8,7 @@
 #include "execute/cpu/native.h"
 #include "execute/cpu/tensors.h"
 #include "execute/vulkan/check.h"
+#include "execute/vulkan/frame_check.h"
 #include "execute/vulkan/request.h"
 #include "execute/vulkan/vulkan.h"
 
@@ -32,6 +33,9 @@ typedef struct GpuModel {
     atomic_int paths[DEMAND_COUNT]; /* the fastest GpuPath that is still trusted */
     atomic_bool is_checked[DEMAND_COUNT];
     atomic_int last_path; /* that made a result */
+
+    pthread_mutex_t frames_lock; /* for these two */
+    bool has_checked_frames, converts_frames;
 } GpuModel;
 
 typedef struct GpuContext {
@@ -104,17 +108,40 @@ static Demand demand_of(const RowRun *run)
                                          : DEMAND_8_BIT;
 }
 
-/* Up to MAX_SLOTS jobs. *path becomes the one that was taken. */
-static int run_on_path(GpuContext *context, const Ports *ports, const RowJob *jobs, int count,
+/* The first job that has planes decides whether the device converts frames. */
+static int choose_converter(GpuContext *context, SlotSetting *setting, const RowJob *job,
+                            const Log *log, VinferError *error)
+{
+    GpuModel *model = context->model;
+    int status = VINFER_OK;
+    pthread_mutex_lock(&model->frames_lock);
+    if (!model->has_checked_frames && job->direct && job->direct->planes) {
+        status = frame_check(context->slots, setting, job, &model->converts_frames, error);
+        model->has_checked_frames = status >= 0;
+        if (status >= 0 && !model->converts_frames)
+            log_message(log, VINFER_LOG_NOTICE,
+                        "%s converts a piece of a frame otherwise than the CPU does; converting "
+                        "frames on the CPU instead",
+                        model->gpu.physical.info.name);
+    }
+    setting->converts_frames = model->converts_frames;
+    pthread_mutex_unlock(&model->frames_lock);
+    return status;
+}
+
+/* Up to MAX_SLOTS jobs, in place of the run's. *path becomes the one that was taken. */
+static int run_on_path(GpuContext *context, const RowRun *run, const RowJob *jobs, int count,
                        GpuPath *path, VinferError *error)
 {
     GpuModel *model = context->model;
-    const Ports named = with_names(model, *ports);
+    const Ports named = with_names(model, *run->ports);
     GpuProgram *program;
     TRY(programs_acquire(&model->programs, &named, *path, &program, error));
     *path = program->path;
-    const SlotSetting setting = {&model->pipelines, &model->copies, program, ports, true};
-    int status = request_run(context->slots, &setting, program, jobs, count, error);
+    SlotSetting setting = {&model->pipelines, &model->copies, program, run->ports, true};
+    int status = choose_converter(context, &setting, jobs, run->log, error);
+    if (status >= 0)
+        status = request_run(context->slots, &setting, program, jobs, count, error);
     for (int i = 0; i < count && status == VINFER_OK && *path < PATH_TILED; i++)
         status = slot_is_finite(&context->slots[i]) ? VINFER_OK : OVERFLOWED;
     for (int i = 0; i < count && status == VINFER_OK; i++)
@@ -130,7 +157,7 @@ static int run_jobs(GpuContext *context, RowRun *run, VinferError *error)
     for (int done = 0; done < run->job_count;) {
         const int count = min_int(run->job_count - done, MAX_SLOTS);
         GpuPath path = atomic_load(trusted);
-        const int status = run_on_path(context, run->ports, run->jobs + done, count, &path, error);
+        const int status = run_on_path(context, run, run->jobs + done, count, &path, error);
         TRY(status);
         if (status != OVERFLOWED) {
             done += count;
@@ -156,7 +183,7 @@ static int measure_path(GpuContext *context, const RowRun *run, const Capture *e
     RowJob job;
     int status = capture_open(&actual, run->ports, run->jobs, &job, error);
     if (status >= 0)
-        status = run_on_path(context, run->ports, &job, 1, path, error);
+        status = run_on_path(context, run, &job, 1, path, error);
     *difference = status == VINFER_OK ? capture_difference(&actual, expected) : INFINITY;
     capture_free(&actual);
     return status == VINFER_ERROR_UNSUPPORTED && *path != PATH_PLAIN ? VINFER_OK : status;
@@ -281,6 +308,7 @@ static void close_model(void *opaque)
         native_backend.close(model->native);
     settings_free(&model->native_settings, native_backend.options);
     model_free(&model->model);
+    pthread_mutex_destroy(&model->frames_lock);
     free(model);
 }
 
@@ -294,6 +322,7 @@ static int open_model(void **opaque, const VinferModelConfig *config, VinferMode
     model->programs.pipelines = &model->pipelines;
     model->copies.gpu = &model->gpu;
     pthread_mutex_init(&model->programs.lock, NULL);
+    pthread_mutex_init(&model->frames_lock, NULL);
     pthread_mutex_init(&model->copies.lock, NULL);
     const int status = open_parts(model, config, info, error);
     if (status < 0)

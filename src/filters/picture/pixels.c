@@ -91,7 +91,7 @@ static bool describe(PictureTask *task, TilePlanes *planes)
 {
     planes->pixels = &task->plan->mapping;
     planes->canvas = &task->canvas.picture;
-    if (plan_tile_count(task->plan) == 1)
+    if ((planes->makes_chroma = plan_tile_count(task->plan) == 1))
         planes->result = picture_of(task->canvas.result);
     return true;
 }
