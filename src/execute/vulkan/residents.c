@@ -132,9 +132,9 @@ int gpu_state_get(Gpu *gpu, Resident *resident, const Ports *ports, const int *o
         GpuBuffer *buffer = &(*state)->buffers[i / 2][i % 2];
         if (outputs[i / 2] < 0 || buffer->handle)
             continue;
-        const PictureShape shape = port_shape(&ports->outputs[outputs[i / 2]]);
-        TRY(gpu_create_buffer(gpu, buffer,
-                              sizeof(float) * shape.channels * shape.height * shape.width,
+        const size_t read = tensor_elements(&ports->inputs[i / 2].tensor);
+        const size_t written = tensor_elements(&ports->outputs[outputs[i / 2]].tensor);
+        TRY(gpu_create_buffer(gpu, buffer, sizeof(float) * (read > written ? read : written),
                               MEMORY_ON_DEVICE, error));
     }
     return VINFER_OK;
