@@ -9,6 +9,7 @@
 #include "graph/filter_options.h"
 #include "pipeline/reports.h"
 #include "verbs/marks.h"
+#include "verbs/side_by_side.h"
 #include "verbs/verbs.h"
 
 enum { MAX_HELD_FRAMES = 300 };
@@ -25,6 +26,7 @@ typedef struct Request {
     const char *confidence, *every, *classes, *margin, *hold;
     int track, draws, blurs;
     Job *job;
+    SideBySide *comparison;
 } Request;
 
 static int take_output(Request *request, int *kind, const char *name)
@@ -164,6 +166,8 @@ static int check_request(const Request *request)
         return USAGE("--model is missing; the form is: vinfer detect INPUT --model FILE");
     if (!request->blurs && (request->margin || request->hold))
         return USAGE("--%s needs --blur OUTPUT", request->margin ? "margin" : "hold");
+    if (request->comparison->name && !request->draws && !request->blurs)
+        return USAGE("--compare needs --draw OUTPUT or --blur OUTPUT");
     if (request->classes && !*request->classes)
         return USAGE("--classes is empty; write it as --classes person,car");
     if (request->job->mot && request->job->in_folder)
@@ -209,6 +213,7 @@ static int parse(Job *job, Request *request, int argc, char **argv)
          .value = &request->margin},
         {"hold", "N", "Hide a track's gaps, and N frames before and after (default 10)",
          .value = &request->hold},
+        COMPARE_OPTION(request->comparison),
         RESUME_OPTION(job),
         {0},
     };
@@ -234,10 +239,11 @@ static int parse(Job *job, Request *request, int argc, char **argv)
     return check_request(request);
 }
 
-static int run(Job *job, int argc, char **argv)
+static int run(Job *job, SideBySide *comparison, int argc, char **argv)
 {
-    Request request = {.job = job};
+    Request request = {.job = job, .comparison = comparison};
     TRY(parse(job, &request, argc, argv));
+    TRY(side_by_side_begin(comparison, job));
     Blurring blurring = {0};
     if (request.blurs)
         TRY(read_rules(&blurring.rules, &request));
@@ -253,6 +259,7 @@ static int run(Job *job, int argc, char **argv)
         TRY(blur_objects_in(job, &blurring));
     else if (!first_report_name(job))
         job->detections = "-";
+    TRY(side_by_side_end(comparison));
     job->outputs[0].tune_encoder = job->outputs[0].literal_names = 1;
     snprintf(job->recipe, sizeof job->recipe, "detect");
     if (request.blurs)
@@ -265,7 +272,9 @@ int verb_detect(int argc, char **argv)
 {
     Job job;
     job_init(&job);
-    const int status = run(&job, argc, argv);
+    SideBySide comparison = {0};
+    const int status = run(&job, &comparison, argc, argv);
+    side_by_side_free(&comparison);
     job_free(&job);
     return status;
 }

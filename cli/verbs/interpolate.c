@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "media/settings.h"
+#include "verbs/side_by_side.h"
 #include "verbs/verbs.h"
 #include "verbs/video.h"
 
@@ -13,6 +14,7 @@ enum { MAX_FACTOR = 64 };
 typedef struct InterpolateRequest {
     const char *model, *factor, *fps, *slow;
     FilterOptions options;
+    SideBySide comparison;
     char *sound_filters; /* owned */
 } InterpolateRequest;
 
@@ -29,6 +31,7 @@ static int parse(Job *job, InterpolateRequest *request, int argc, char **argv)
          .value = &request->slow},
         {"option", "KEY=VALUE", "Any option of `vinfer -h filter=dnn_interpolate`",
          .take = filter_options_take},
+        COMPARE_OPTION(&request->comparison),
         RESUME_OPTION(job),
         {0},
     };
@@ -124,6 +127,7 @@ static int run(Job *job, InterpolateRequest *request, int argc, char **argv)
     TRY(parse(job, request, argc, argv));
     TRY(check_request(request, &factor));
     TRY(video_job_begin(job));
+    TRY(side_by_side_begin(&request->comparison, job));
     TRY(chain_add(&job->chain, "dnn_interpolate"));
     TRY(chain_set(&job->chain, "model", request->model));
     if (request->fps)
@@ -131,6 +135,7 @@ static int run(Job *job, InterpolateRequest *request, int argc, char **argv)
     if (factor)
         TRY(chain_set(&job->chain, "factor", request->slow ? request->slow : request->factor));
     TRY(filter_options_set(&request->options, NULL, &job->chain));
+    TRY(side_by_side_end(&request->comparison));
     TRY(video_job_end(job));
     snprintf(job->recipe, sizeof job->recipe, "interpolate%s", request->slow ? " --slow" : "");
     if (request->slow) {
@@ -146,6 +151,7 @@ int verb_interpolate(int argc, char **argv)
     InterpolateRequest request = {0};
     job_init(&job);
     const int status = run(&job, &request, argc, argv);
+    side_by_side_free(&request.comparison);
     job_free(&job);
     av_free(request.sound_filters);
     return status;

@@ -9,12 +9,14 @@
 #include "graph/stage.h"
 #include "media/settings.h"
 #include "pictures/background.h"
+#include "verbs/side_by_side.h"
 #include "verbs/verbs.h"
 #include "verbs/video.h"
 
 typedef struct Matting {
     const char *model, *background_name;
     FilterOptions options;
+    SideBySide comparison;
     Background background;
     int has_dropped_alpha;
 } Matting;
@@ -28,6 +30,7 @@ static int parse(Job *job, Matting *request, int argc, char **argv)
          .value = &request->background_name},
         {"option", "KEY=VALUE", "Any option of `vinfer -h filter=dnn_matte`",
          .take = filter_options_take},
+        COMPARE_OPTION(&request->comparison),
         RESUME_OPTION(job),
         {0},
     };
@@ -147,10 +150,12 @@ static int run(Job *job, Matting *request, int argc, char **argv)
 {
     TRY(parse(job, request, argc, argv));
     TRY(video_job_begin(job));
+    TRY(side_by_side_begin(&request->comparison, job));
     TRY(chain_add(&job->chain, "dnn_matte"));
     TRY(chain_set(&job->chain, "model", request->model));
     TRY(filter_options_set(&request->options, NULL, &job->chain));
     TRY(request->background_name ? add_background(job, request) : keep_alpha(job));
+    TRY(side_by_side_end(&request->comparison));
     TRY(video_job_end(job));
     return job_run(job);
 }
@@ -161,6 +166,7 @@ int verb_matte(int argc, char **argv)
     Matting request = {0};
     job_init(&job);
     const int status = run(&job, &request, argc, argv);
+    side_by_side_free(&request.comparison);
     job_free(&job);
     return status;
 }

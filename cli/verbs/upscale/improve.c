@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "files/kinds.h"
+#include "verbs/side_by_side.h"
 #include "verbs/upscale/compare.h"
 
 int improve_take_option(void *improvement, const char *value)
@@ -9,7 +11,7 @@ int improve_take_option(void *improvement, const char *value)
     return filter_options_take(&((Improvement *)improvement)->passes.options, value);
 }
 
-static int describe(Job *job, Passes *passes, Comparison *comparison)
+static int describe(Job *job, Passes *passes, Comparison *comparison, SideBySide *video)
 {
     TRY(video_job_begin(job));
     char target[40];
@@ -18,7 +20,9 @@ static int describe(Job *job, Passes *passes, Comparison *comparison)
              target, job->deinterlacing.keeps_fields && !passes->restores ? " --fields" : "");
     if (comparison->name)
         TRY(chain_add_tap(&job->chain, comparison_see_source, comparison));
+    TRY(side_by_side_begin(video, job));
     TRY(passes_add(passes, job));
+    TRY(side_by_side_end(video));
     if (comparison->name) {
         TRY(chain_add_tap(&job->chain, comparison_see_result, comparison));
         TRY(job_add_observer(job, comparison_observer(comparison)));
@@ -40,6 +44,9 @@ int improve(Improvement *improvement, VerbSyntax syntax, const char *scale, int 
     TRY(target_parse(&passes->target, improvement->size,
                      improvement->size || improvement->scale ? improvement->scale : scale,
                      improvement->pads, !job->finishes_old_folder));
+    SideBySide video = {.keeps_shape = improvement->pads};
+    if (improvement->compare && kind_of_file(improvement->compare) == FILE_VIDEO)
+        FFSWAP(const char *, video.name, improvement->compare);
     if (improvement->compare && job->resume)
         return USAGE("--compare picks a frame from all of a run, so it cannot work in segments; "
                      "make the picture in a short run of its own, with -t");
@@ -50,9 +57,10 @@ int improve(Improvement *improvement, VerbSyntax syntax, const char *scale, int 
     Comparison comparison;
     comparison_init(&comparison, job, improvement->compare,
                     passes->restores ? "restore" : passes->model);
-    int status = describe(job, passes, &comparison);
+    int status = describe(job, passes, &comparison, &video);
     if (status == STATUS_OK)
         status = job_run(job);
+    side_by_side_free(&video);
     comparison_free(&comparison);
     return status;
 }

@@ -25,6 +25,6 @@ int improve_take_option(void *improvement, const char *value);
         {"pad", NULL, "Fill the frame of --size with black bars", .flag = &(improvement)->pads}, \
         {"option", "KEY=VALUE", "An option of the filter, such as device=GPU",                   \
          .take = improve_take_option},                                                           \
-        {"compare", "PICTURE.png", "Also write a crop by Lanczos and by the model",              \
+        {"compare", "FILE", "Also write before and after: all as a video, or a crop as .png",    \
          .value = &(improvement)->compare},                                                      \
         RESUME_OPTION(&(improvement)->job)
