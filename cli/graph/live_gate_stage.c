@@ -21,6 +21,15 @@ typedef struct LiveGateStage {
     int is_behind;
 } LiveGateStage;
 
+/* The output's limits may stand between the two. */
+static Stage *model_after(const Stage *gate)
+{
+    Stage *stage = gate->next;
+    while (!stage->is_costly)
+        stage = stage->next;
+    return stage;
+}
+
 static void keep_newest(LiveGateStage *gate, size_t count)
 {
     for (WaitingFrame oldest; av_fifo_can_read(gate->waiting) > count;) {
@@ -53,11 +62,11 @@ static int pass_oldest(LiveGateStage *gate)
 static int live_gate_poll(Stage *stage)
 {
     LiveGateStage *gate = (LiveGateStage *)stage;
-    Stage *model = stage->next;
+    Stage *model = model_after(stage);
     if (!model->done)
         TRY(model->class->poll(model)); /* its results make room */
     drop_late_frames(gate);
-    while (av_fifo_can_read(gate->waiting) && !model->done && !network_stage_is_busy(model))
+    while (av_fifo_can_read(gate->waiting) && !stage->next->done && !network_stage_is_busy(model))
         TRY(pass_oldest(gate));
     return STATUS_OK;
 }
@@ -65,7 +74,7 @@ static int live_gate_poll(Stage *stage)
 static int live_gate_send(Stage *stage, AVFrame *frame)
 {
     LiveGateStage *gate = (LiveGateStage *)stage;
-    if (!av_fifo_can_read(gate->waiting) && !network_stage_is_busy(stage->next))
+    if (!av_fifo_can_read(gate->waiting) && !network_stage_is_busy(model_after(stage)))
         gate->is_behind = 0;
     WaitingFrame newest = {av_frame_clone(frame), av_gettime_relative()};
     if (!newest.frame || av_fifo_write(gate->waiting, &newest, 1) < 0) {

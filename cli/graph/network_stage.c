@@ -307,9 +307,7 @@ int network_stage_create(Stage **stage, const StageContext *context, const Chain
 
 int network_stage_is_busy(const Stage *stage)
 {
-    const NetworkStage *network = (const NetworkStage *)stage;
-    const VinferStats *stats = stage->done ? NULL : vinfer_filter_stats(network->filter);
-    return stats && network->timing.factor == 1 && stats->requests > stats->frames_out;
+    return !stage->done && vinfer_filter_is_busy(((const NetworkStage *)stage)->filter);
 }
 
 int network_stage_replace(Stage *stage, const ChainEntry *entry)

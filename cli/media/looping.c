@@ -50,5 +50,7 @@ int looping_rewind(AVFormatContext *file)
         file->pb)
         return avformat_seek_file(file, -1, 0, 0, 0, AVSEEK_FLAG_BYTE);
     const int64_t start = file->start_time == AV_NOPTS_VALUE ? 0 : file->start_time;
-    return avformat_seek_file(file, -1, INT64_MIN, start, start, 0);
+    const int result = avformat_seek_file(file, -1, INT64_MIN, start, start, 0);
+    /* FLV goes only to key frames, and its sound may start before the first. */
+    return result >= 0 ? result : avformat_seek_file(file, -1, INT64_MIN, start, INT64_MAX, 0);
 }

@@ -34,7 +34,7 @@ static int read_earlier(PassLog *log, AVCodecContext *codec)
     return log->earlier ? STATUS_OK : OUT_OF_MEMORY();
 }
 
-/* FFmpeg tells x265 of passes only from 7.1 on, but any version hands it parameters. */
+/* libavcodec does not tell x265 of passes, but hands it parameters. */
 static int tell_x265(const PassLog *log, AVCodecContext *codec, int pass)
 {
     AVDictionary *parameters = NULL;

@@ -41,10 +41,10 @@ enum { TIME_PTS, TIME_DTS, TIME_DURATION, TIME_FLAGS, TIME_NUMBERS };
 
 static int store_fields(RecordWriter *writer, const AVCodecContext *codec, AVRational base)
 {
-    json_t *root =
-        json_pack("{ss ss sI si si}", "codec", avcodec_get_name(codec->codec_id), "pix_fmt",
-                  av_get_pix_fmt_name(codec->pix_fmt), "bit_rate", (json_int_t)codec->bit_rate,
-                  "time_base.num", base.num, "time_base.den", base.den);
+    json_t *root = json_pack(
+        "{ss ss sI si si}", "codec", avcodec_get_name(codec->codec_id), "pix_fmt",
+        av_get_pix_fmt_name(codec->hw_frames_ctx ? codec->sw_pix_fmt : codec->pix_fmt), "bit_rate",
+        (json_int_t)codec->bit_rate, "time_base.num", base.num, "time_base.den", base.den);
     int failed = 0;
     for (int i = 0; i < COUNT(fields); i++) {
         int value;

@@ -18,7 +18,13 @@ def merge(segments: Sequence[bytes], join: bytes, seconds: float) -> dict[str, A
         requests = sum(run["requests"] for run in runs)
         filters.append(runs[0] | {"requests": requests, "reused": reused / frames})
     frames_out = json.loads(join)["frames_out"]
-    return {"frames_in": frames, "frames_out": frames_out, "seconds": seconds, "filters": filters}
+    return {
+        "frames_in": frames,
+        "frames_out": frames_out,
+        "frames_dropped": 0,
+        "seconds": seconds,
+        "filters": filters,
+    }
 
 
 def write(name: str, summary: dict[str, Any]) -> None:

@@ -3,9 +3,12 @@
 import numpy as np
 import pytest
 from detectors import run_chain, save_classifier, save_ssd, source
+from long_jobs import LOSSLESS, in_steps
+from media import make, pattern, samples
 from models import noise
 from models_in_time import save_red_key
 from pictures import distance, filter_pictures, filter_raw, pointwise, reference_raw
+from support import ffmpeg
 from windows import recurrent, shot, stacked
 
 
@@ -96,3 +99,23 @@ def test_tracks_end_at_a_gap_and_the_next_span_starts_with_the_model(tmp_path):
 def test_refusals(tmp_path, chain, status, message):
     chain = chain.format(same=pointwise(tmp_path, 1))
     assert message in filter_pictures(tmp_path, chain, noise(1, 16, 16), status=status).stderr
+
+
+@pytest.mark.parametrize(
+    ("timing", "enable", "options"),
+    [
+        ("null", "between(t,0.3,0.9)", []),
+        ("null", "lt(mod(n,7),3)", []),
+        ("null", "lt(mod(n,7),3)", ["-ss", 0.5]),
+        ("select='mod(n,5)'", "lt(mod(n,7),3)", []),
+    ],
+)
+def test_segments_count_from_the_start_of_the_stream(tmp_path, timing, enable, options):
+    picture = [*pattern(30), "-vf", timing, "-fps_mode", "passthrough", "-pix_fmt", "gray"]
+    source = make(tmp_path / "in.mkv", *picture, *LOSSLESS, "-g", 1)
+    chain = f"dnn_processing=model={pointwise(tmp_path, 0)}:enable='{enable}'"
+    own, peer = tmp_path / "own.mkv", tmp_path / "peer.mkv"
+    command = [*options, "-fps_mode", "passthrough", *LOSSLESS]
+    assert in_steps("-i", source, "-vf", chain, *command, "-segment_seconds", 0.4, own)[0] > 1
+    ffmpeg("-i", source, "-vf", f"lut=c0=0:enable='{enable}'", *command, peer)
+    assert distance(samples(own, "gray"), samples(peer, "gray")) == 0
