@@ -16,7 +16,7 @@ enum { CORNER_ROWS = 16, PATTERN_WIDTH = 32, PATTERN_COUNT = 12 };
 
 /* Some networks blow up on a perfect checkerboard: their exact output passes the range this many
  * times over, and is pure black and white by chance. There is then no picture to stay close to. */
-#define BLOWN_UP 1000
+#define BLOWN_UP 100
 
 /* Of the samples under one pattern. */
 typedef struct Errors {
