@@ -19,7 +19,7 @@ static Matrix matrix_with(double red, double blue)
         {{red, green, blue}, {-red * u, -green * u, 0.5}, {0.5, -green * v, -blue * v}}};
 }
 
-static bool is_jpeg_format(const AVFrame *frame)
+bool is_jpeg_format(const AVFrame *frame)
 {
     return strncmp(av_get_pix_fmt_name(frame->format), "yuvj", 4) == 0;
 }

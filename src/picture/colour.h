@@ -16,6 +16,9 @@ typedef struct Colour {
 /* BT.601 luma from R, G, B: what one-channel models are trained on. */
 extern const Mix luma_of_rgb;
 
+/* Whether it has one of the yuvj formats, whose names tell their range and their matrix. */
+bool is_jpeg_format(const AVFrame *frame);
+
 /* Whether black is at code 0. YUV is limited unless it is tagged otherwise, and gray is full. */
 bool has_full_range(const AVFrame *frame);
 

@@ -1,10 +1,11 @@
 #include "picture/properties.h"
 
 #include <math.h>
-#include <string.h>
 
 #include <libavutil/detection_bbox.h>
 #include <libavutil/pixdesc.h>
+
+#include "picture/colour.h"
 
 static int moved(Scaling scaling, int64_t position, int size)
 {
@@ -60,10 +61,8 @@ int properties_copy(AVFrame *to, const AVFrame *from, const Scaling scaling[AXES
         to->colorspace = AVCOL_SPC_RGB;
         to->color_range = AVCOL_RANGE_JPEG;
     }
-    /* The name of a yuvj format tells its range and its matrix, and no format with alpha has one.
-     */
-    if (to->format != from->format && !is_rgb(to) &&
-        !strncmp(av_get_pix_fmt_name(from->format), "yuvj", 4)) {
+    /* No format with alpha is a yuvj one, so tags must say what that name did. */
+    if (to->format != from->format && !is_rgb(to) && is_jpeg_format(from)) {
         to->color_range = AVCOL_RANGE_JPEG;
         if (to->colorspace == AVCOL_SPC_UNSPECIFIED)
             to->colorspace = AVCOL_SPC_BT470BG;

@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "signature/steps.h"
 
-enum { MAX_PLAIN_CHANNELS = 4, USUAL_SIDE = 64, MAX_DECLARED_SIZE = 1 << 16 };
+enum { USUAL_SIDE = 64, MAX_DECLARED_SIZE = 1 << 16 };
 
 typedef struct InputForm {
     Layout layout;

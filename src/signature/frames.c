@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "signature/steps.h"
 
-enum { GRID_CHANNELS = 4, MAX_PLAIN_CHANNELS = 4 };
+enum { GRID_CHANNELS = 4 };
 
 /* One way to read a count of channels. It does not fit if `frames` is 0. */
 typedef struct ChannelReading {

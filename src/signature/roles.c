@@ -10,8 +10,6 @@
 #include "signature/names.h"
 #include "signature/steps.h"
 
-enum { MAX_PICTURE_CHANNELS = 4 };
-
 static const char strength_words[] = "sigma noise strength level quality qf";
 static const char time_words[] = "t time timestep step";
 static const char state_words[] = "state states hidden memory";
@@ -133,7 +131,7 @@ static bool looks_like_state(const Signature *signature, const ModelInput *input
 {
     const VinferTensor *outputs = network_info(signature->network)->outputs;
     for (int i = 0; i < output_count(signature) && output_count(signature) > 1; i++)
-        if (input->channels > MAX_PICTURE_CHANNELS && outputs[i].rank == input->declared.rank &&
+        if (input->channels > MAX_PLAIN_CHANNELS && outputs[i].rank == input->declared.rank &&
             shapes_agree(&input->declared, &outputs[i]) && !may_have_channels(&outputs[i], 1, 3))
             return true;
     return name_has_word(input->declared.name, state_words);
@@ -198,7 +196,7 @@ static bool pairs_by_shape(const Signature *signature, const ModelInput *input, 
            output != signature->picture_output && tensor->rank >= 0 &&
            !name_has_word(input->declared.name, strength_words) &&
            (!is_single_value(&input->declared) || is_single_value(tensor)) &&
-           (input->channels <= MAX_PICTURE_CHANNELS || !may_have_channels(tensor, 1, 3) ||
+           (input->channels <= MAX_PLAIN_CHANNELS || !may_have_channels(tensor, 1, 3) ||
             (tensor->rank >= 4 && tensor->shape[1] < 0));
 }
 

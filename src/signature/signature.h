@@ -127,6 +127,12 @@ void signature_ports(const Signature *signature, int width, int height, Ports *p
 /* What INPUT_DOWNSAMPLE gets for a frame of this size. */
 float downsample_ratio(int width, int height);
 
+/* How many of the window's frames come before the one that is made, and so that frame's index. */
+static inline int frames_before(const Signature *signature)
+{
+    return signature->frames - 1 - signature->lookahead;
+}
+
 static inline int output_length(const OutputForm *form, int axis)
 {
     return axis == AXIS_X ? form->shape.width : form->shape.height;

@@ -3,6 +3,8 @@
 
 #include "signature/signature.h"
 
+enum { MAX_PLAIN_CHANNELS = 4 }; /* of one picture: RGB, and alpha or a strength */
+
 /* Gives every input its role, and chooses the picture's output. */
 int roles_assign(Signature *signature, VinferError *error);
 

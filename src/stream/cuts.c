@@ -137,10 +137,12 @@ static bool differ(const Thumbnail *now, const Thumbnail *before, float threshol
 
 bool cut_finder_next(CutFinder *finder, const Picture *picture, float threshold)
 {
+    if (threshold <= 0) {
+        const bool is_first = !finder->last.width;
+        finder->last.width = 1;
+        return is_first;
+    }
     const Thumbnail before = finder->last, *now = &finder->last;
-    finder->last.width = 1;
-    if (threshold <= 0)
-        return !before.width;
     reduce(&finder->last, picture);
     return now->width != before.width || now->height != before.height ||
            now->components != before.components || differ(now, &before, threshold);

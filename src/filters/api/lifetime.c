@@ -233,7 +233,7 @@ static int accept_network(void *opaque, Network *network, VinferError *error)
 static VinferTiming timing_of(const Filter *filter)
 {
     const Signature *signature = &filter->signature;
-    return (VinferTiming){.frames_before = signature->frames - 1 - signature->lookahead,
+    return (VinferTiming){.frames_before = frames_before(signature),
                           .frames_after = signature->lookahead,
                           .warm_up = signature->has_state ? filter->picture->warm_up : 0,
                           .factor = 1};

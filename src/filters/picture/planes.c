@@ -55,7 +55,7 @@ static Picture planes_of(const SourceFrame *source)
 static const Picture *middle_of(const PictureTask *task)
 {
     const Signature *signature = task->plan->signature;
-    return &task->planes[signature->frames - 1 - signature->lookahead];
+    return &task->planes[frames_before(signature)];
 }
 
 static int begin(PictureTask *task, VinferError *error)

@@ -55,7 +55,7 @@ int picture_prepare(Filter *filter, Moment *moment, VinferError *error)
 static int hold_window(PictureTask *work, const Filter *filter, VinferError *error)
 {
     const Signature *signature = &filter->signature;
-    const int before = signature->frames - 1 - signature->lookahead;
+    const int before = frames_before(signature);
     for (int frame = 0; frame < signature->frames; frame++)
         if (!(work->window[frame] =
                   av_buffer_ref(window_at(&filter->window, frame - before)->prepared)))

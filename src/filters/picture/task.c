@@ -117,7 +117,7 @@ static const TilePlanes *describe_tile(Tile *tile)
     tile->planes = (TilePlanes){
         .frames = task->shared,
         .frame_count = plan->signature->frames,
-        .middle = plan->signature->frames - 1 - plan->signature->lookahead,
+        .middle = frames_before(plan->signature),
         .size = {plan->size[AXIS_X], plan->size[AXIS_Y]},
         .start = {tile->start[AXIS_X], tile->start[AXIS_Y]},
         .origin = {tile->origin[AXIS_X], tile->origin[AXIS_Y]},

@@ -1,5 +1,9 @@
 #include "execute/cpu/kernels/winograd.h"
 
+#include <string.h>
+
+#include "base/numbers.h"
+
 #define A WINOGRAD_A
 #define B WINOGRAD_B
 
@@ -46,25 +50,44 @@ static float weigh(int point, const float *taps, int stride)
     return powers[0] * taps[0] + powers[1] * taps[stride] + powers[2] * taps[2 * stride];
 }
 
+static void pack_kernel(float *to, size_t matrix_size, const float kernel[9])
+{
+    for (int i = 0; i < TILE_INPUT; i++) {
+        const float row[3] = {weigh(i, kernel, 3), weigh(i, kernel + 1, 3),
+                              weigh(i, kernel + 2, 3)};
+        for (int j = 0; j < TILE_INPUT; j++, to += matrix_size)
+            *to = weigh(j, row, 1);
+    }
+}
+
+/* The matrices often lie a multiple of 4 KiB apart, where 36 open lines would fight over one set of
+ * the cache. So a stretch of each is made aside, and copied. */
 void winograd_pack(Matrices *matrices, const float *weights, const float *bias)
 {
-    const size_t matrix_size = (size_t)matrices->outputs * matrices->depth;
-    for (int output = 0; output < matrices->outputs; output++) {
-        for (int input = 0; input < matrices->depth; input++, weights += 9) {
-            float *to =
-                matrices->weights + matrices_index(matrices, matrices->depth, 0, output, input);
-            for (int i = 0; i < TILE_INPUT; i++) {
-                const float row[3] = {weigh(i, weights, 3), weigh(i, weights + 1, 3),
-                                      weigh(i, weights + 2, 3)};
-                for (int j = 0; j < TILE_INPUT; j++, to += matrix_size)
-                    *to = weigh(j, row, 1);
+    enum { STRETCH = 80 };
+    const size_t depth = matrices->depth, matrix_size = matrices->outputs * depth;
+    float aside[TILE_POINTS * STRETCH];
+    size_t done = 0, held = 0;
+    for (int first = 0; first < matrices->outputs; first += matrices->panel) {
+        const int end = min_int(first + matrices->panel, matrices->outputs);
+        for (size_t input = 0; input < depth; input++) {
+            for (int output = first; output < end; output++) {
+                pack_kernel(aside + held++, STRETCH, weights + (output * depth + input) * 9);
+                if (held < STRETCH && done + held < matrix_size)
+                    continue;
+                for (int point = 0; point < TILE_POINTS; point++)
+                    memcpy(matrices->weights + point * matrix_size + done, aside + point * STRETCH,
+                           held * sizeof(float));
+                done += held;
+                held = 0;
             }
         }
-        for (int point = 0; bias && point < TILE_POINTS; point++)
+    }
+    for (int point = 0; bias && point < TILE_POINTS; point++)
+        for (int output = 0; output < matrices->outputs; output++)
             matrices->bias[point * matrices->outputs + output] = bias[output] *
                                                                  winograd_ones[point / TILE_INPUT] *
                                                                  winograd_ones[point % TILE_INPUT];
-    }
 }
 
 /* The first point's share of the bias is the whole of it, which is what leave_sums wants. */
