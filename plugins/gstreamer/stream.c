@@ -287,7 +287,7 @@ static void send_buffer(FilterStream *stream, GstBuffer *buffer)
 GstFlowReturn stream_buffer(FilterStream *stream, GstBuffer *buffer)
 {
     g_mutex_lock(&stream->lock);
-    /* A pad that is not linked, or has had enough, may take buffers again later. */
+    /* A pad that is not linked may be so later. */
     if (stream->flow == GST_FLOW_NOT_LINKED)
         stream->flow = GST_FLOW_OK;
     if (stream->caps && stream->flow == GST_FLOW_OK)
@@ -376,8 +376,10 @@ static gboolean negotiate(FilterStream *stream, GstCaps *caps)
     }
     if (!gst_video_info_from_caps(&stream->output, results) || !start_pool(stream, results))
         return FALSE;
-    stream->caps = gst_caps_ref(caps);
-    return gst_pad_push_event(stream->pad, gst_event_new_caps(results));
+    /* If a flush makes this fail, upstream sends its caps again. */
+    if (gst_pad_push_event(stream->pad, gst_event_new_caps(results)))
+        stream->caps = gst_caps_ref(caps);
+    return stream->caps != NULL;
 }
 
 static gboolean take_event(FilterStream *stream, GstEvent *event)
