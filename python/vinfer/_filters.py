@@ -63,8 +63,8 @@ class _Runner(Generic[T]):
     def _stream(self, frames: Iterator[ArrayLike], rate: Fraction | None) -> Iterator[T]:
         with self._session() as session:
             # Of the variables of `enable`, t is the time.
-            settings = f"{self._recipe.arguments} {self._recipe.options}"
-            if not rate and (not session.factor or re.search(r"enable.*\bt\b", settings)):
+            settings = f"{self._recipe.arguments}:enable={self._recipe.options.get('enable')}"
+            if not rate and (not session.factor or re.search(r"enable=[^:]*\bt\b", settings)):
                 raise Error(
                     "the options need the frames' times; give their rate: map(..., rate=25)"
                 )

@@ -2,11 +2,15 @@
 
 import ctypes
 import os
+import re
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_ssize_t, c_void_p
 from pathlib import Path
 from typing import Any
 
 OK, AGAIN, EOF = 0, -1, -2
+
+_ADVICE_FOR_A_CHECKOUT = re.compile("with micromamba or conda on the PATH.*")
+_ADVICE = "the runtimes for Python are `pip install onnxruntime` and `pip install openvino`"
 
 
 class Error(Exception):
@@ -111,5 +115,5 @@ def call(function: Any, *arguments: object) -> int:
     message = Message()
     status: int = function(*arguments, message)
     if status < EOF:
-        raise Error(message.value.decode(errors="replace"))
+        raise Error(_ADVICE_FOR_A_CHECKOUT.sub(_ADVICE, message.value.decode(errors="replace")))
     return status

@@ -6,23 +6,25 @@ something that Ctrl-C can end.
 """
 
 import atexit
+import contextlib
 import os
 import queue
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
+
+# Gets what a job gave, and what it raised. Unlike a Future, it has no lock that a
+# KeyboardInterrupt could leave held.
+Outcome = queue.SimpleQueue[tuple[Any, Exception | None]]
 
 
 class Worker:
     def __init__(self, at_end: Callable[[], object]) -> None:
-        self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
-        self._jobs = queue.SimpleQueue()
+        self._jobs = queue.SimpleQueue[tuple[Callable[[], Any], Outcome] | None]()
         self._was_interrupted = False
-        self._thread = threading.Thread(target=self._work, args=[at_end], daemon=True)
-        self._thread.name = "vinfer"
+        self._thread = threading.Thread(None, self._work, "vinfer", [at_end], daemon=True)
         _running.add(self)
         self._thread.start()
 
@@ -38,24 +40,31 @@ class Worker:
             return False
         job, outcome = item
         try:
-            outcome.set_result(job())
+            outcome.put((job(), None))
         except Exception as error:
-            outcome.set_exception(error)
+            outcome.put((None, error))
         return True
 
-    def post(self, job: Callable[[], T]) -> "Future[T]":
-        outcome: Future[T] = Future()
+    def post(self, job: Callable[[], object]) -> Outcome:
+        outcome = Outcome()
         self._jobs.put((job, outcome))
         return outcome
 
     def run(self, job: Callable[[], T]) -> T:
         """If the wait is interrupted, the job still runs to its end, before any later one."""
+        self._was_interrupted = True  # unless the wait ends
         outcome = self.post(job)
+        while self._was_interrupted:
+            # A signal that comes just before a wait, or to another thread, does not end it.
+            with contextlib.suppress(queue.Empty):
+                value, error = outcome.get(timeout=0.1)
+                self._was_interrupted = False
         try:
-            return outcome.result()
+            if error:
+                raise error
+            return cast(T, value)
         finally:
-            self._was_interrupted = not outcome.done()
-            del outcome  # an exception's traceback would make a cycle of it
+            del error  # its traceback would make a cycle of it
 
     def stop(self) -> None:
         self._jobs.put(None)
