@@ -141,7 +141,8 @@ def test_streams_and_threads_share_a_filter(double):
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_other_processes(double):
     expected = double(FRAMES[0]).tobytes()
-    assert pickle.loads(pickle.dumps(double))(FRAMES[0]).tobytes() == expected
+    with pickle.loads(pickle.dumps(double)) as copy:
+        assert copy(FRAMES[0]).tobytes() == expected
     child = multiprocessing.get_context("fork").Process(
         target=lambda: os._exit(double(FRAMES[0]).tobytes() != expected), daemon=True
     )
@@ -229,10 +230,8 @@ def test_wrong_options_and_calls(tmp_path):
 
 
 HANGS = """
-import sys, threading, numpy, vinfer
-def echo():
-    print(sys.stdin.readline(), end="", flush=True)
-threading.Thread(target=echo, daemon=True).start()
+import os, threading, numpy, vinfer
+threading.Thread(target=lambda: os.write(1, os.read(0, 99)), daemon=True).start()
 stuck = vinfer.Filter("dnn_processing", model=b"anything", dnn_backend="faulty", hang=True)
 picture = numpy.zeros((16, 16), numpy.uint8)
 """

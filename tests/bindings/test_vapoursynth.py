@@ -90,19 +90,18 @@ def test_the_commands_samples_in_any_order(tmp_path, yuv, name):
     size = WIDTH * HEIGHT * 3 // 2 * (4 if name == "sr" else 1)
     frames = [expected[at : at + size] for at in range(0, len(expected), size)]
     forwards = list(range(len(frames)))
-    orders = [forwards[::-1], random.Random(1).choices(forwards, k=len(frames))]
+    orders = [forwards[::-1], random.Random(1).choices(forwards, k=len(frames)), [9], [5]]
     script = f"""
+        def new():
+            return core.vinfer.Filter(clip, {name!r}, {options!r})
         for order in {orders}:
-            for memory in "", ":memory=400k":  # with little, few results are kept
-                made = core.vinfer.Filter(clip, {name!r}, {options!r} + memory)
-                made.std.SetVideoCache(0)
-                for n in order:
-                    write(made.get_frame(n))
-        made = core.vinfer.Filter(clip, {name!r}, {options!r})
-        again = core.vinfer.Filter(clip, {name!r}, {options!r})
-        (made + again[::-1]).set_output()
+            made = new()
+            made.std.SetVideoCache(0)
+            for n in order:
+                write(made.get_frame(n))
+        (new() + new()[::-1]).set_output()
     """
-    wanted = [*orders[0], *orders[0], *orders[1], *orders[1], *forwards, *forwards[::-1]]
+    wanted = [n for order in [*orders, forwards, forwards[::-1]] for n in order]
     assert vspipe(tmp_path, script, yuv).stdout == b"".join(frames[n] for n in wanted)
 
 

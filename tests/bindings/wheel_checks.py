@@ -35,6 +35,11 @@ def test_its_ffmpeg_is_lgpl_and_the_licences_come_with_it():
     assert "LGPL version 2.1 or later" in files["ffmpeg.txt"].read_text()
 
 
+def test_a_missing_runtime_is_to_be_had_from_pip():
+    with pytest.raises(vinfer.Error, match="not installed.*pip install onnxruntime"):
+        vinfer.Filter("sr", dnn_backend="torch")
+
+
 TOGETHER = """
 import {}, numpy, sys
 picture = numpy.full((48, 64, 3), 100, numpy.uint8)
