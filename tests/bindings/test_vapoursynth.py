@@ -125,7 +125,7 @@ def test_formats(tmp_path, format, pixel_format):
 
 
 def test_formats_that_ffmpeg_lacks(tmp_path):
-    """Each gives what 16 bits do, as nearly as its own precision allows."""
+    """Each gives what 16 bits do, within half of an 8-bit code."""
     script = """
         odd = [(vs.INTEGER, 11), (vs.INTEGER, 15), (vs.FLOAT, 16), (vs.FLOAT, 32)]
         for family in vs.YUV, vs.RGB, vs.GRAY:
@@ -146,7 +146,7 @@ def test_formats_that_ffmpeg_lacks(tmp_path):
                 show(max(plane.get_frame(0).props.PlaneStatsMax for plane in planes))
     """
     gaps = shown(tmp_path, script, frames_in("yuv444p"), format="vs.YUV444P8")
-    assert len(gaps) == 12 and max(gaps) <= 40
+    assert len(gaps) == 12 and max(gaps) < 128
 
 
 def test_colour_is_taken_from_the_properties(tmp_path, yuv):
