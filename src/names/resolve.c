@@ -23,7 +23,8 @@ static void suggest_name(const VinferModelList *catalogue, const char *name, Vin
 static int look_up(ResolvedModel *resolved, const char *name, bool must_keep, const Log *log,
                    VinferError *error)
 {
-    if ((resolved->content = builtin_model_named(name)).data)
+    resolved->content = builtin_model_named(name);
+    if (resolved->content.data)
         return VINFER_OK;
     TRY(catalogue_read(&resolved->catalogue, error));
     resolved->entry = catalogue_find(resolved->catalogue, name);
