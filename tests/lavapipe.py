@@ -30,11 +30,11 @@ class Device(NamedTuple):
 
     @property
     def shaders(self):
-        return "matrix" if self.matrix_units and self.subgroup > 4 else "tiled"
+        return "matrix" if self.matrix_units and self.subgroup == 8 else "tiled"
 
 
-# With subgroups of 4 it has no matrix units to turn off.
-DEVICES = [Device(4), Device(8), Device(8, False), Device(16), Device(16, False)]
+# With subgroups of 4 it offers no matrix units, and with 16 vinfer must pass them over.
+DEVICES = [Device(4), Device(8), Device(8, False), Device(16)]
 QUICKEST = Device(8, False)
 
 
@@ -47,6 +47,8 @@ def vulkan_files():
 def on_device(*command, device=QUICKEST, fault=None, cache=None, **options):
     """`fault` is a name and a number for tests/vulkan/faults.c, whose counts become `.counts`."""
     name, number = fault or ("none", 0)
+    # The validation layers judge by the real device, except where they must believe in a shape.
+    layers = ["VK_LAYER_VINFER_faults", "VK_LAYER_KHRONOS_validation"]
     (driver,) = (vulkan_files() / "icd.d").glob("lvp_icd*.json")
     with tempfile.TemporaryDirectory() as folder:
         # The layers would write to standard output, where the frames go.
@@ -55,7 +57,7 @@ def on_device(*command, device=QUICKEST, fault=None, cache=None, **options):
             "VK_DRIVER_FILES": str(driver),
             "LP_NATIVE_VECTOR_WIDTH": str(32 * device.subgroup),
             "VK_LAYER_PATH": f"{BUILD / 'test-layers'}:{vulkan_files() / 'explicit_layer.d'}",
-            "VK_INSTANCE_LAYERS": "VK_LAYER_VINFER_faults:VK_LAYER_KHRONOS_validation",
+            "VK_INSTANCE_LAYERS": ":".join(layers[::-1] if name == "shape" else layers),
             "VK_LOADER_LAYERS_DISABLE": "~implicit~",
             "VK_KHRONOS_VALIDATION_LOG_FILENAME": str(log),
             "VK_KHRONOS_VALIDATION_REPORT_FLAGS": "error,warn,perf",
@@ -112,13 +114,15 @@ def compare(source, chain, pix_fmt="yuv420p", options="", device=QUICKEST, least
     return result
 
 
-def compare_network(folder, blocks, seed, device, exact=False):
+def compare_network(folder, blocks, seed, device, channels=(3, 8, 17, 24, 40), **options):
     """A generated network at an odd size, with neither padding nor the self-check."""
-    path = save_network(folder / "net", "onnx", blocks, seed, (3, 8, 17, 24, 40))
+    path = save_network(folder / "net", "onnx", blocks, seed, channels)
     sizes = [(37, 22), (36, 24), (48, 48)]
     size = next(s for s in sizes if run_onnx_runtime(path, random_picture(0, *s)) is not None)
-    arithmetic = "exact" if exact else device.shaders
-    result = on_device(BUILD / "unit" / "compare_executors", path, *size, arithmetic, device=device)
-    shaders, precision, distance = result.stdout.decode().split()
-    assert (shaders, precision) == (("tiled", "f32") if exact else (device.shaders, "f16"))
-    assert float(distance) >= (85 if exact else 55)
+    arithmetic = "matrix" if device.matrix_units else "tiled"
+    result = on_device(
+        BUILD / "unit" / "compare_executors", path, *size, arithmetic, device=device, **options
+    )
+    ran, precision, distance = result.stdout.decode().split()
+    assert (ran, precision) == (device.shaders, "f16")
+    assert float(distance) >= 55

@@ -7,6 +7,7 @@
  *               too (2), or in every shader (3)
  *   refuse      the same shaders do not compile
  *   frames      the shader that reads frames (1), or the one that writes them (2), is wrong
+ *   shape       its matrices have this shape: M, N and K, in two digits each
  *   gpu         it poses as a discrete GPU with two copy engines, and that many MiB of memory
  * When the device is destroyed, a line of counts goes to standard error. */
 #include <stdatomic.h>
@@ -20,6 +21,7 @@
 
 static PFN_vkGetInstanceProcAddr next_instance_function;
 static PFN_vkGetDeviceProcAddr next_device_function;
+static PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR next_list_shapes;
 static VkInstance the_instance;
 static VkDevice the_device;
 static atomic_long allocations, uses, alive, submissions, recordings, pipelines, copy_pools, copied;
@@ -213,6 +215,19 @@ static void GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice device, uint
             (VkQueueFamilyProperties){.queueFlags = VK_QUEUE_TRANSFER_BIT, .queueCount = 2};
 }
 
+static VkResult
+GetPhysicalDeviceCooperativeMatrixPropertiesKHR(VkPhysicalDevice device, uint32_t *count,
+                                                VkCooperativeMatrixPropertiesKHR *shapes)
+{
+    const VkResult result = next_list_shapes(device, count, shapes);
+    for (uint32_t i = 0; shapes && fault("shape") && i < *count; i++) {
+        shapes[i].MSize = fault("shape") / 10000;
+        shapes[i].NSize = fault("shape") / 100 % 100;
+        shapes[i].KSize = fault("shape") % 100;
+    }
+    return result;
+}
+
 static void GetDeviceQueue(VkDevice device, uint32_t family, uint32_t index, VkQueue *queue)
 {
     (void)family;
@@ -240,6 +255,8 @@ static VkResult CreateInstance(const VkInstanceCreateInfo *info, const VkAllocat
     the_instance = VK_NULL_HANDLE;
     const VkResult result = OF_INSTANCE(CreateInstance)(info, host, instance);
     the_instance = *instance;
+    if (result == VK_SUCCESS)
+        next_list_shapes = OF_INSTANCE(GetPhysicalDeviceCooperativeMatrixPropertiesKHR);
     return result;
 }
 
@@ -289,7 +306,7 @@ static PFN_vkVoidFunction find_own(const char *name)
         OWN(QueueSubmit) OWN(WaitSemaphores) OWN(GetPhysicalDeviceProperties2)
         OWN(GetPhysicalDeviceMemoryProperties) OWN(GetPhysicalDeviceQueueFamilyProperties)
         OWN(GetDeviceQueue) OWN(CreateInstance) OWN(CreateDevice) OWN(DestroyDevice)
-        OWN(GetDeviceProcAddr)
+        OWN(GetDeviceProcAddr) OWN(GetPhysicalDeviceCooperativeMatrixPropertiesKHR)
         // clang-format on
     };
     for (size_t i = 0; i < sizeof own / sizeof *own; i++)

@@ -16,7 +16,7 @@ on_each_device = pytest.mark.parametrize("device", DEVICES, ids=str)
 
 EFFORT = int(os.environ.get("VINFER_TEST_EFFORT", 1))  # multiplies the number of seeds
 BLOCKS = list(WRITERS["onnx"].BLOCKS)
-NETWORKS_A_DEVICE = 3
+NETWORKS_A_DEVICE = 4
 
 
 @pytest.mark.parametrize("seed", range(EFFORT))
@@ -28,6 +28,14 @@ def test_random_networks(tmp_path, device, part, seed):
     shuffled = np.random.default_rng(seed).permutation(BLOCKS)
     blocks = np.array_split(shuffled, len(DEVICES) * NETWORKS_A_DEVICE)[index]
     compare_network(tmp_path, blocks, 100 * seed + index, device)
+
+
+@pytest.mark.parametrize("shape", [16_16_16, 8_16_16])
+def test_matrices_of_the_shapes_that_gpus_have(tmp_path, shape):
+    """Lavapipe offers only 8, but cuts larger ones into those."""
+    if b"Mesa 26.2." not in on_device(VINFER, "backends").stdout:
+        pytest.skip("only lavapipe 26.2 is known to compute a shape that it does not offer")
+    compare_network(tmp_path, ["any_convolution"], 0, Device(8), (20,), fault=("shape", shape))
 
 
 @on_each_device

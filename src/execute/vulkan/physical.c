@@ -55,7 +55,10 @@ static bool suits_shader(const VkCooperativeMatrixPropertiesKHR *shape)
 /* The largest that suits. */
 static void find_matrix_shape(const Vulkan *vk, PhysicalDevice *device)
 {
-    if (!has_matrix_features(vk, device))
+    /* With subgroups of 16, lavapipe offers its matrices and then crashes as it compiles them,
+     * where no self-check can help. */
+    if (!has_matrix_features(vk, device) ||
+        (device->driver == VK_DRIVER_ID_MESA_LLVMPIPE && device->subgroup_size != 8))
         return;
     VkPhysicalDeviceVulkan13Properties subgroups = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES};
@@ -106,6 +109,7 @@ static void examine_further(const Vulkan *vk, PhysicalDevice *device)
         &(VkPhysicalDeviceProperties2){.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
                                        .pNext = &limits});
     device->largest_allocation = limits.maxMemoryAllocationSize;
+    device->driver = driver.driverID;
     device->subgroup_size = (int)limits.subgroupSize;
     (void)snprintf(device->info.driver, sizeof device->info.driver, "%.100s %.150s",
                    driver.driverName, driver.driverInfo);

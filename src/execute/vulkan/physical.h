@@ -17,6 +17,7 @@ typedef struct PhysicalDevice {
     VkPhysicalDeviceProperties properties;
     VkPhysicalDeviceMemoryProperties memory;
     VkDeviceSize largest_allocation;
+    VkDriverId driver;
     int subgroup_size;
     bool can_fix_subgroup_size;
     MatrixShape matrix;
