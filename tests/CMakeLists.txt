@@ -31,6 +31,11 @@ target_compile_options(vinfer-faulty PRIVATE -Wno-missing-field-initializers)
 set_target_properties(vinfer-faulty PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-modules)
 
+add_library(vinfer-slow MODULE modules/slow.c)
+target_include_directories(vinfer-slow PRIVATE ${PROJECT_SOURCE_DIR}/include)
+set_target_properties(vinfer-slow PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/slow-module)
+
 add_executable(open_runtime modules/open_runtime.c ../modules/common/runtime.c
   ../modules/common/versioned.c)
 target_include_directories(open_runtime PRIVATE ../include ../modules)

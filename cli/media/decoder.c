@@ -153,9 +153,17 @@ static void set_matrix(Decoder *decoder, AVFrame *frame)
         frame->colorspace = usual_matrix(frame->width, frame->height);
 }
 
+/* A live source is joined between two key frames, and what comes before the next is no damage. */
+static int is_joining(const Decoder *decoder)
+{
+    return !decoder->frames && decoder->input->is_live && decoder->input->config->keeps_up;
+}
+
 /* `time_base` is that of the frame's timestamp and duration. */
 static int pass_frame(Decoder *decoder, AVFrame *frame, AVRational time_base)
 {
+    if (is_joining(decoder))
+        decoder->input->damage = 0;
     if (frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT)
         atomic_fetch_add(&decoder->input->damage, 1);
     const int result = frame_crop_as_stream(frame, decoder->stream);
@@ -191,6 +199,16 @@ static int note_damage(Decoder *decoder, int error)
     return STATUS_OK;
 }
 
+static int send_packet(Decoder *decoder, const AVPacket *packet)
+{
+    if (!is_joining(decoder))
+        return avcodec_send_packet(decoder->codec, packet);
+    message_mute(1);
+    const int result = avcodec_send_packet(decoder->codec, packet);
+    message_mute(0);
+    return result;
+}
+
 static int decode(Decoder *decoder, const AVPacket *packet)
 {
     enum { MAX_FAILURES = 256 }; /* more than a decoder can have frames in hand */
@@ -204,7 +222,7 @@ static int decode(Decoder *decoder, const AVPacket *packet)
         if (is_decoded)
             return STATUS_OK;
     }
-    int result = avcodec_send_packet(decoder->codec, packet);
+    int result = send_packet(decoder, packet);
     if (result < 0)
         TRY(note_damage(decoder, result));
     for (int failures = 0; failures < MAX_FAILURES;) {

@@ -42,13 +42,15 @@ static void drop(FrameQueue *queue, int place)
     queue->summary->frames_in += queue->holds_input;
 }
 
-/* Makes room for one more picture. Sound is never dropped. */
-static void drop_late_frames(FrameQueue *queue, int64_t now, int most)
+/* Leaves `most` pictures at most, and none that is late but for the `spared` newest. Sound is never
+ * dropped. */
+static void drop_late_frames(FrameQueue *queue, int most, int spared)
 {
-    for (int place = queue->count - 1, kept = 1; place >= 0; place--) {
+    const int64_t now = av_gettime_relative();
+    for (int place = queue->count - 1, rank = 0; place >= 0; place--) {
         const int slot = slot_of(queue, place);
-        if (queue->frames[slot]->width &&
-            (++kept > most || now - queue->arrivals[slot] > queue->patience))
+        if (queue->frames[slot]->width && ++rank > spared &&
+            (rank > most || now - queue->arrivals[slot] > queue->patience))
             drop(queue, place);
     }
 }
@@ -61,10 +63,9 @@ int queue_push(FrameQueue *queue, AVFrame *frame)
     queue->capacity =
         av_clip((int)(QUEUE_PIXELS / pixels), 2, frame->hw_frames_ctx ? 2 : QUEUE_LENGTH);
     if (queue->patience && !queue->abandoned) {
-        const int64_t now = av_gettime_relative();
         queue->capacity = QUEUE_LENGTH;
         if (frame->width)
-            drop_late_frames(queue, now, FFMIN(live_capacity(frame), QUEUE_LENGTH));
+            drop_late_frames(queue, FFMIN(live_capacity(frame), QUEUE_LENGTH) - 1, 0);
     }
     while (queue->count >= queue->capacity && !queue->abandoned)
         pthread_cond_wait(&queue->changed, &queue->lock);
@@ -88,6 +89,8 @@ QueueEvent queue_pop(FrameQueue *queue, AVFrame *frame)
     while (!queue->count && !queue->ended && !queue->abandoned && !queue->woken)
         pthread_cond_wait(&queue->changed, &queue->lock);
     queue->is_popping = 0;
+    if (queue->patience && !queue->abandoned)
+        drop_late_frames(queue, QUEUE_LENGTH, 1);
     QueueEvent event = queue->ended ? QUEUE_ENDED : QUEUE_WOKEN;
     if (queue->abandoned) {
         event = QUEUE_ABANDONED;
