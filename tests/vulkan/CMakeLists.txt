@@ -1,4 +1,5 @@
-if(NOT VULKAN_HEADERS OR NOT GLSLC)
+# The tests need the conda environment's lavapipe, layers and headers.
+if(NOT VINFER_RUNTIME OR NOT VULKAN_HEADERS OR NOT GLSLC)
   return()
 endif()
 

@@ -16,7 +16,7 @@ static int measure_pass(void *opaque, const AVFrame *frame, Chain *insert);
 
 /* The options of restore that say how to compute, and so suit sr too. */
 static const char for_any_filter[] = "dnn_backend,device,device_id,threads,precision,isa,memory,"
-                                     "nireq,async,batch_size,cache_dir,amount";
+                                     "nireq,async,batch_size,cache_dir,matrix_units,amount";
 
 /* A model that shaves a border gets one to shave, unless the user has seen to that. */
 static int keeps_border(const Job *job)

@@ -200,6 +200,7 @@ static int encode_tiled(Script *script, const GpuConv *layer, const PhysicalDevi
     StepParameters *shape = layer->parameters;
     int *constants = dispatch->variant.constants;
     dispatch->variant.shader = SHADER_CONV_TILED;
+    constants[CONSTANT_K] = min_int(layer->inputs, 4);
     const int rows = TILED_HEIGHT * TILE_ROWS;
     const int slots = 4 * share_columns(shape, 4, TILED_WIDTH, rows, dispatch);
     constants[CONSTANT_SHARED] =

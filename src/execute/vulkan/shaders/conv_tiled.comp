@@ -8,6 +8,7 @@
 layout(local_size_x = TILED_WIDTH, local_size_y = TILED_HEIGHT) in;
 layout(constant_id = CONSTANT_ROWS) const int ROWS = 1;
 layout(constant_id = CONSTANT_COLUMNS) const int COLUMNS = 1;
+layout(constant_id = CONSTANT_K) const int LANES = 4; // fewer for a first layer of luma or RGB
 const int TILE_WIDTH = TILED_WIDTH, TILE_HEIGHT = TILED_HEIGHT * ROWS;
 #include "patch.glsl"
 
@@ -22,7 +23,7 @@ void add_window(Vectors weights, int first)
         vec4 pixels[ROWS];
         [[unroll]] for (int row = 0; row < ROWS; row++)
             pixels[row] = inputs[patch_pixel(thread.x, thread.y + row * TILED_HEIGHT, tap)];
-        [[unroll]] for (int lane = 0; lane < 4; lane++)
+        [[unroll]] for (int lane = 0; lane < LANES; lane++)
             [[unroll]] for (int column = 0; column < COLUMNS; column++) {
                 const vec4 weight = weights.at[first + lane * COLUMNS + column];
                 [[unroll]] for (int row = 0; row < ROWS; row++)

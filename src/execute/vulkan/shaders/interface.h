@@ -35,7 +35,7 @@ typedef uint64_t Address;
 #define CONSTANT_COLUMNS 11 /* quads, or matrices, of output channels that it sums */
 #define CONSTANT_M 12
 #define CONSTANT_N 13
-#define CONSTANT_K 14
+#define CONSTANT_K 14 /* input channels that are taken at a time */
 #define CONSTANT_THREADS 15
 #define CONSTANT_SHARED 16 /* 16-byte units of shared memory */
 #define CONSTANT_COUNT 17
