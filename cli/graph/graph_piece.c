@@ -10,19 +10,19 @@
 #include "media/compat.h"
 #include "media/hardware/frames.h"
 
-static int fail_to_filter(const Piece *piece, int error)
+static int fail_to_filter(const MeshPiece *piece, int error)
 {
     return FAIL("'%s' failed: %s", piece->mesh->name, av_err2str(error));
 }
 
 /* ---- Starting ---- */
 
-static Joint *joint_at(const Piece *piece, const AVFilterInOut *end)
+static Joint *joint_at(const MeshPiece *piece, const AVFilterInOut *end)
 {
     return &piece->mesh->joints[strtol(end->name, NULL, 10)];
 }
 
-static int connect_ends(Piece *piece, const GraphEnds *ends)
+static int connect_ends(MeshPiece *piece, const GraphEnds *ends)
 {
     int result = 0;
     for (const AVFilterInOut *end = ends->inputs; end && result >= 0; end = end->next) {
@@ -49,7 +49,7 @@ static int connect_ends(Piece *piece, const GraphEnds *ends)
     return FAIL("cannot run '%s'%s: %s", piece->mesh->name, inputs.str, av_err2str(result));
 }
 
-static int build(Piece *piece)
+static int build(MeshPiece *piece)
 {
     AVBPrint text;
     av_bprint_init(&text, 0, AV_BPRINT_SIZE_UNLIMITED);
@@ -73,7 +73,7 @@ static int is_rate(AVRational rate)
 }
 
 /* Where the filters state none, as after setpts, that of the first video that goes in. */
-static AVRational rate_of(const Piece *piece, const Joint *output)
+static AVRational rate_of(const MeshPiece *piece, const Joint *output)
 {
     AVRational rate = av_buffersink_get_frame_rate(output->sink);
     for (int i = 0; !is_rate(rate) && i < piece->input_count; i++)
@@ -81,7 +81,7 @@ static AVRational rate_of(const Piece *piece, const Joint *output)
     return is_rate(rate) ? rate : (AVRational){25, 1};
 }
 
-static int graph_piece_start(Piece *piece)
+static int graph_piece_start(MeshPiece *piece)
 {
     TRY(build(piece));
     for (int i = 0; i < piece->output_count; i++) {
@@ -116,7 +116,7 @@ static void complete_picture(Joint *output, AVFrame *frame)
 }
 
 /* Passes on an output's next frame or its end, and tells whether there was a frame. */
-static int take(Piece *piece, Joint *output, int flags, int *has_frame)
+static int take(MeshPiece *piece, Joint *output, int flags, int *has_frame)
 {
     AVFrame *frame = piece->frame;
     const int result = av_buffersink_get_frame_flags(output->sink, frame, flags);
@@ -138,7 +138,7 @@ static int take(Piece *piece, Joint *output, int flags, int *has_frame)
 
 /* Empties every output, wanted or not. It asks for nothing, since a filter such as `color` would
  * never stop giving. */
-static int collect(Piece *piece)
+static int collect(MeshPiece *piece)
 {
     for (int i = 0; i < piece->output_count; i++)
         for (int has_frame = 1; has_frame;)
@@ -148,7 +148,7 @@ static int collect(Piece *piece)
 
 /* Of the inputs that lead to an output and that the filters are waiting for, the one that has gone
  * longest without a frame. */
-static Joint *choose_input(const Piece *piece, const Joint *output)
+static Joint *choose_input(const MeshPiece *piece, const Joint *output)
 {
     Joint *best = NULL;
     int best_rank = -1;
@@ -165,7 +165,7 @@ static Joint *choose_input(const Piece *piece, const Joint *output)
     return best;
 }
 
-static int graph_piece_pull(Piece *piece, Joint *output, Joint **needed)
+static int graph_piece_pull(MeshPiece *piece, Joint *output, Joint **needed)
 {
     enum { MAX_IDLE_PULLS = 10000 };
     int has_frame;
@@ -183,7 +183,7 @@ static int graph_piece_pull(Piece *piece, Joint *output, Joint **needed)
 /* ---- Frames in ---- */
 
 /* FFmpeg would build its graph anew, and lose the frames and the state in it. */
-static int fit_picture(Piece *piece, Joint *input, AVFrame *frame)
+static int fit_picture(MeshPiece *piece, Joint *input, AVFrame *frame)
 {
     const AVFrame *like = input->like;
     if ((frame->width != like->width || frame->height != like->height) && !input->told_of_size++)
@@ -212,7 +212,7 @@ static int fit_picture(Piece *piece, Joint *input, AVFrame *frame)
     return STATUS_OK;
 }
 
-static int graph_piece_send(Piece *piece, Joint *input, AVFrame *frame)
+static int graph_piece_send(MeshPiece *piece, Joint *input, AVFrame *frame)
 {
     int result;
     if (frame) {

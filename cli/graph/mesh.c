@@ -15,7 +15,7 @@ static int is_any_live(Joint *const *joints, int count)
 }
 
 /* A piece that has nobody left to work for wants no frames itself. */
-static void retire_if_idle(Piece *piece)
+static void retire_if_idle(MeshPiece *piece)
 {
     if (!piece || is_any_live(piece->outputs, piece->output_count))
         return;
@@ -32,7 +32,7 @@ void joint_spurn(Joint *joint)
     retire_if_idle(joint->from);
 }
 
-static int catch_up(Piece *piece, Joint *input)
+static int catch_up(MeshPiece *piece, Joint *input)
 {
     AVFrame *frame = av_frame_alloc();
     int status = frame ? STATUS_OK : OUT_OF_MEMORY();
@@ -45,7 +45,7 @@ static int catch_up(Piece *piece, Joint *input)
     return input->has_ended ? piece->class->send(piece, input, NULL) : STATUS_OK;
 }
 
-static Joint *first_unknown_input(const Piece *piece)
+static Joint *first_unknown_input(const MeshPiece *piece)
 {
     for (int i = 0; i < piece->input_count; i++)
         if (!piece->inputs[i]->like)
@@ -53,7 +53,7 @@ static Joint *first_unknown_input(const Piece *piece)
     return NULL;
 }
 
-static int start_if_known(Piece *piece)
+static int start_if_known(MeshPiece *piece)
 {
     if (!piece || piece->has_started || first_unknown_input(piece))
         return STATUS_OK;
@@ -113,7 +113,7 @@ int joint_end(Joint *joint)
 
 /* ---- Building ---- */
 
-static Piece *piece_of(const Mesh *mesh, int entry)
+static MeshPiece *piece_of(const Mesh *mesh, int entry)
 {
     for (int i = 0; entry != OPEN_END && i < mesh->piece_count; i++)
         if (mesh->pieces[i].first == mesh->wiring.pieces[entry])
@@ -129,8 +129,8 @@ static int attach(Joint ***list, int *count, Joint *joint)
 static int make_joints(Mesh *mesh)
 {
     for (int i = 0; i < mesh->wiring.wire_count; i++) {
-        const Wire *wire = &mesh->wiring.wires[i];
-        Piece *from = piece_of(mesh, wire->from), *to = piece_of(mesh, wire->to);
+        const GraphWire *wire = &mesh->wiring.wires[i];
+        MeshPiece *from = piece_of(mesh, wire->from), *to = piece_of(mesh, wire->to);
         Joint *joint = &mesh->joints[i];
         *joint = (Joint){mesh, i, from, to, .last_pts = AV_NOPTS_VALUE};
         if (from && from != to)
@@ -148,9 +148,9 @@ static int make_pieces(Mesh *mesh, const Chain *chain)
         return OUT_OF_MEMORY();
     for (int i = 0; i < chain->count; i++)
         if (mesh->wiring.pieces[i] == i)
-            mesh->pieces[mesh->piece_count++] = (Piece){&graph_piece_class, mesh, .first = i};
+            mesh->pieces[mesh->piece_count++] = (MeshPiece){&graph_piece_class, mesh, .first = i};
     TRY(make_joints(mesh));
-    for (Piece *piece = mesh->pieces; piece < mesh->pieces + mesh->piece_count; piece++) {
+    for (MeshPiece *piece = mesh->pieces; piece < mesh->pieces + mesh->piece_count; piece++) {
         if (!(piece->frame = av_frame_alloc()))
             return OUT_OF_MEMORY();
         if (entry_is_own(&chain->entries[piece->first]))
@@ -183,7 +183,7 @@ const Wiring *mesh_wiring(const Mesh *mesh)
 
 int mesh_open(Mesh *mesh)
 {
-    for (Piece *piece = mesh->pieces; piece < mesh->pieces + mesh->piece_count; piece++)
+    for (MeshPiece *piece = mesh->pieces; piece < mesh->pieces + mesh->piece_count; piece++)
         if (piece->row.count)
             TRY(runner_open(&piece->runner, ALL_TIME));
     for (int i = 0; i < mesh->piece_count; i++)
@@ -196,7 +196,8 @@ void mesh_free(Mesh **made)
     Mesh *mesh = *made;
     if (!mesh)
         return;
-    for (Piece *piece = mesh->pieces; piece && piece < mesh->pieces + mesh->piece_count; piece++) {
+    for (MeshPiece *piece = mesh->pieces; piece && piece < mesh->pieces + mesh->piece_count;
+         piece++) {
         runner_close(&piece->runner);
         av_free(piece->row.entries);
         avfilter_graph_free(&piece->filters);
@@ -241,7 +242,7 @@ int mesh_pull(Mesh *mesh, int output, int *needed)
 {
     Joint *joint = &mesh->joints[mesh->wiring.input_count + output];
     while (joint && joint->from) {
-        Piece *piece = joint->from;
+        MeshPiece *piece = joint->from;
         if (piece->has_started)
             TRY(piece->class->pull(piece, joint, &joint));
         else

@@ -6,14 +6,14 @@
 #include "graph/runner.h"
 #include "media/conform.h"
 
-typedef struct Piece Piece;
+typedef struct MeshPiece MeshPiece;
 
 /* A wire that leaves or enters a piece. */
 typedef struct Joint {
     Mesh *mesh;
     int wire;
-    Piece *from, *to; /* NULL at the mesh's inputs and outputs */
-    AVFrame *like;    /* describes its frames, once that is known */
+    MeshPiece *from, *to; /* NULL at the mesh's inputs and outputs */
+    AVFrame *like;        /* describes its frames, once that is known */
     AVRational rate;
     FrameList early;           /* until `to` has started */
     int has_ended, is_spurned; /* `from` has no more; `to` wants no more */
@@ -32,13 +32,13 @@ typedef struct Joint {
 
 typedef struct PieceClass {
     /* Once every input has its `like`: describes the outputs, where it can. */
-    int (*start)(Piece *piece);
-    int (*send)(Piece *piece, Joint *input, AVFrame *frame); /* NULL ends the input */
+    int (*start)(MeshPiece *piece);
+    int (*send)(MeshPiece *piece, Joint *input, AVFrame *frame); /* NULL ends the input */
     /* Moves `output` on, or sets *needed to the input that is holding it up. */
-    int (*pull)(Piece *piece, Joint *output, Joint **needed);
+    int (*pull)(MeshPiece *piece, Joint *output, Joint **needed);
 } PieceClass;
 
-struct Piece {
+struct MeshPiece {
     const PieceClass *class;
     Mesh *mesh;
     int first; /* entry */
@@ -62,7 +62,7 @@ struct Mesh {
     MeshSink sink;
     void *opaque;
     Joint *joints; /* for each wire; those inside a piece are not used */
-    Piece *pieces;
+    MeshPiece *pieces;
     int piece_count;
     char name[200]; /* for messages: its text, or the start of that */
 };
@@ -79,5 +79,5 @@ static inline int joint_is_live(const Joint *joint)
 }
 
 /* In row_piece.c and graph_piece.c. */
-int row_piece_create(Piece *piece);
+int row_piece_create(MeshPiece *piece);
 extern const PieceClass graph_piece_class;

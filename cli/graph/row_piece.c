@@ -7,7 +7,7 @@
 /* A ChainSink. */
 static int pass_on(void *opaque, AVFrame *frame, AVRational rate, int *enough)
 {
-    const Piece *piece = opaque;
+    const MeshPiece *piece = opaque;
     const Joint *input = piece->inputs[0];
     Joint *output = piece->outputs[0];
     if (frame) {
@@ -22,7 +22,7 @@ static int pass_on(void *opaque, AVFrame *frame, AVRational rate, int *enough)
 
 /* The next piece should not have to wait for a frame to learn its size: the first may come late,
  * as after a trim, and meanwhile the frames of its other inputs would pile up. */
-static int row_start(Piece *piece)
+static int row_start(MeshPiece *piece)
 {
     const Joint *input = piece->inputs[0];
     for (int i = 0; i < piece->row.count; i++)
@@ -40,7 +40,7 @@ static int row_start(Piece *piece)
     return status;
 }
 
-static int row_send(Piece *piece, Joint *input, AVFrame *frame)
+static int row_send(MeshPiece *piece, Joint *input, AVFrame *frame)
 {
     if (!frame)
         return runner_finish(&piece->runner);
@@ -49,13 +49,13 @@ static int row_send(Piece *piece, Joint *input, AVFrame *frame)
 }
 
 /* A model is kept busy: it is given frames until it has no room, and only then waited for. */
-static int row_pull(Piece *piece, av_unused Joint *output, Joint **needed)
+static int row_pull(MeshPiece *piece, av_unused Joint *output, Joint **needed)
 {
     *needed = piece->inputs[0];
     return STATUS_OK;
 }
 
-int row_piece_create(Piece *piece)
+int row_piece_create(MeshPiece *piece)
 {
     static const PieceClass class = {row_start, row_send, row_pull};
     const Wiring *wiring = &piece->mesh->wiring;

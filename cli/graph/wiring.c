@@ -31,25 +31,25 @@ static int place_of(const AVFilterContext *filter)
     return place;
 }
 
-static int add_wire(Wiring *wiring, Wire wire, const char *label)
+static int add_wire(Wiring *wiring, GraphWire wire, const char *label)
 {
-    Wire *added = av_dynarray2_add((void **)&wiring->wires, &wiring->wire_count, sizeof wire,
-                                   (const uint8_t *)&wire);
+    GraphWire *added = av_dynarray2_add((void **)&wiring->wires, &wiring->wire_count, sizeof wire,
+                                        (const uint8_t *)&wire);
     return added && (!label || (added->label = av_strdup(label))) ? STATUS_OK : OUT_OF_MEMORY();
 }
 
 static int add_open_ends(Wiring *wiring, const GraphEnds *ends)
 {
     for (const AVFilterInOut *end = ends->inputs; end; end = end->next, wiring->input_count++) {
-        const Wire wire = {OPEN_END, place_of(end->filter_ctx), .to_pad = end->pad_idx,
-                           .type =
-                               avfilter_pad_get_type(end->filter_ctx->input_pads, end->pad_idx)};
+        const GraphWire wire = {
+            OPEN_END, place_of(end->filter_ctx), .to_pad = end->pad_idx,
+            .type = avfilter_pad_get_type(end->filter_ctx->input_pads, end->pad_idx)};
         TRY(add_wire(wiring, wire, end->name));
     }
     for (const AVFilterInOut *end = ends->outputs; end; end = end->next, wiring->output_count++) {
-        const Wire wire = {place_of(end->filter_ctx), OPEN_END, .from_pad = end->pad_idx,
-                           .type =
-                               avfilter_pad_get_type(end->filter_ctx->output_pads, end->pad_idx)};
+        const GraphWire wire = {
+            place_of(end->filter_ctx), OPEN_END, .from_pad = end->pad_idx,
+            .type = avfilter_pad_get_type(end->filter_ctx->output_pads, end->pad_idx)};
         TRY(add_wire(wiring, wire, end->name));
     }
     return STATUS_OK;
@@ -62,7 +62,7 @@ static int add_links(Wiring *wiring, const AVFilterGraph *graph)
             const AVFilterLink *link = graph->filters[from]->outputs[pad];
             if (!link)
                 continue;
-            Wire wire = {from, place_of(link->dst), .from_pad = pad, .type = link->type};
+            GraphWire wire = {from, place_of(link->dst), .from_pad = pad, .type = link->type};
             while (link->dst->inputs[wire.to_pad] != link)
                 wire.to_pad++;
             TRY(add_wire(wiring, wire, NULL));
@@ -95,17 +95,17 @@ static int find_wires(Wiring *wiring, GraphSettings settings)
 }
 
 /* NULL if the entry has no such pad. */
-static const Wire *wire_into(const Wiring *wiring, int entry, int pad)
+static const GraphWire *wire_into(const Wiring *wiring, int entry, int pad)
 {
-    for (const Wire *wire = wiring->wires; wire < wiring->wires + wiring->wire_count; wire++)
+    for (const GraphWire *wire = wiring->wires; wire < wiring->wires + wiring->wire_count; wire++)
         if (wire->to == entry && wire->to_pad == pad)
             return wire;
     return NULL;
 }
 
-static const Wire *wire_out_of(const Wiring *wiring, int entry, int pad)
+static const GraphWire *wire_out_of(const Wiring *wiring, int entry, int pad)
 {
-    for (const Wire *wire = wiring->wires; wire < wiring->wires + wiring->wire_count; wire++)
+    for (const GraphWire *wire = wiring->wires; wire < wiring->wires + wiring->wire_count; wire++)
         if (wire->from == entry && wire->from_pad == pad)
             return wire;
     return NULL;
@@ -113,7 +113,7 @@ static const Wire *wire_out_of(const Wiring *wiring, int entry, int pad)
 
 int wiring_main_input(const Wiring *wiring, int index)
 {
-    const Wire *wire = &wiring->wires[index];
+    const GraphWire *wire = &wiring->wires[index];
     for (int steps = 0; wire && wire->from != OPEN_END && steps < wiring->wire_count; steps++)
         wire = wire_into(wiring, wire->from, 0);
     return wire && wire->from == OPEN_END ? (int)(wire - wiring->wires) : OPEN_END;
@@ -125,7 +125,7 @@ uint8_t *wiring_find_upstream(const Wiring *wiring, int index)
     for (int has_changed = leads && reached; has_changed;) {
         has_changed = 0;
         for (int i = wiring->wire_count - 1; i >= 0; i--) {
-            const Wire *wire = &wiring->wires[i];
+            const GraphWire *wire = &wiring->wires[i];
             if (leads[i] || (i != index && (wire->to == OPEN_END || !reached[wire->to])))
                 continue;
             leads[i] = has_changed = 1;
@@ -149,7 +149,7 @@ static int is_in_row(const Wiring *wiring, int entry)
 /* Whether an entry takes the frames of the one before it and no others, and gives one video. */
 static int follows_on(const Wiring *wiring, int entry)
 {
-    const Wire *in = wire_into(wiring, entry, 0), *out = wire_out_of(wiring, entry, 0);
+    const GraphWire *in = wire_into(wiring, entry, 0), *out = wire_out_of(wiring, entry, 0);
     return entry && in && in->from == entry - 1 && out && out->type == AVMEDIA_TYPE_VIDEO &&
            !wire_into(wiring, entry, 1) && !wire_out_of(wiring, entry, 1);
 }
@@ -167,7 +167,7 @@ static void find_rows(Wiring *wiring)
     }
 }
 
-static int is_inner(const Wire *wire)
+static int is_inner(const GraphWire *wire)
 {
     return wire->from != OPEN_END && wire->to != OPEN_END;
 }
@@ -178,7 +178,7 @@ static int find_depths(const Wiring *wiring, int *depths)
     for (int has_changed = 1; has_changed;) {
         has_changed = 0;
         for (int i = wiring->wire_count - 1; i >= 0; i--) {
-            const Wire *wire = &wiring->wires[i];
+            const GraphWire *wire = &wiring->wires[i];
             const int depth = is_inner(wire) ? depths[wire->to] + is_in_row(wiring, wire->to) : 0;
             if (depth > wiring->chain->count)
                 return USAGE("the graph has a loop through one of vinfer's filters; frames cannot "
@@ -196,7 +196,7 @@ static int find_depths(const Wiring *wiring, int *depths)
 static void join_pieces(Wiring *wiring, const int *depths)
 {
     int *pieces = wiring->pieces;
-    for (const Wire *wire = wiring->wires; wire < wiring->wires + wiring->wire_count; wire++) {
+    for (const GraphWire *wire = wiring->wires; wire < wiring->wires + wiring->wire_count; wire++) {
         if (!is_inner(wire) || is_in_row(wiring, wire->from) || is_in_row(wiring, wire->to) ||
             depths[wire->from] != depths[wire->to])
             continue;
@@ -231,7 +231,7 @@ void wiring_print_piece(AVBPrint *text, const Wiring *wiring, int piece)
         entry.inputs = entry.outputs = NULL;
         if (i != piece)
             av_bprint_chars(text, ';', 1);
-        const Wire *wire;
+        const GraphWire *wire;
         for (int pad = 0; (wire = wire_into(wiring, i, pad)); pad++)
             av_bprintf(text, "[%td]", wire - wiring->wires);
         chain_print(text, &entry, 1);

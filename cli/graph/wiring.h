@@ -11,17 +11,18 @@
 enum { OPEN_END = -1 };
 
 /* From an output of one entry to an input of another. */
-typedef struct Wire {
+typedef struct GraphWire {
     int from, to; /* the entries' places in the chain, or OPEN_END */
     int from_pad, to_pad;
     enum AVMediaType type;
     char *label; /* of an open end, without brackets; or NULL */
-} Wire;
+} GraphWire;
 
 /* Zeroed, it is empty. */
 typedef struct Wiring {
     const Chain *chain;
-    Wire *wires; /* the open inputs, then the open outputs, each in FFmpeg's order; then the rest */
+    GraphWire
+        *wires; /* the open inputs, then the open outputs, each in FFmpeg's order; then the rest */
     int wire_count, input_count, output_count;
     int *pieces; /* for each entry, the first entry of its piece */
 } Wiring;

@@ -49,7 +49,7 @@ static int add_stream(const Selector *selector, Input *input, AVStream *stream)
 
 static int add_outlet(const Selector *selector, int index)
 {
-    Outlet *outlet = &selector->offer->outlets[index];
+    GraphOutlet *outlet = &selector->offer->outlets[index];
     outlet->is_taken = 1;
     return append(selector->selection, (Choice){.outlet = index, .type = outlet->type});
 }
@@ -127,7 +127,7 @@ static int map_outlet(const Selector *selector, const char *map)
     NearestWord nearest = {.wanted = label};
     int is_taken = 0;
     for (int i = 0; i < selector->offer->outlet_count; i++) {
-        const Outlet *outlet = &selector->offer->outlets[i];
+        const GraphOutlet *outlet = &selector->offer->outlets[i];
         if (!outlet->label)
             continue;
         if (!strcmp(outlet->label, label) && !outlet->is_taken)

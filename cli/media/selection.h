@@ -5,16 +5,16 @@
 #include "media/input.h"
 
 /* An output of -filter_complex. */
-typedef struct Outlet {
+typedef struct GraphOutlet {
     const char *label; /* or NULL */
     enum AVMediaType type;
     int is_taken;
-} Outlet;
+} GraphOutlet;
 
 /* What there is to choose from. */
 typedef struct Offer {
     Input **inputs;
-    Outlet *outlets;
+    GraphOutlet *outlets;
     int input_count, outlet_count;
 } Offer;
 

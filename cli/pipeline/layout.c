@@ -67,7 +67,7 @@ static int feed_for(Pipeline *pipeline, const Choice *choice, Feed **found)
 /* ---- The graph's inputs ---- */
 
 /* An input with no label takes the first stream of its type that no other has taken. */
-static int find_unused_stream(Pipeline *pipeline, const Wire *wire, Choice *found)
+static int find_unused_stream(Pipeline *pipeline, const GraphWire *wire, Choice *found)
 {
     for (int i = 0; i < pipeline->source_count; i++) {
         Input *input = &pipeline->sources[i].input;
@@ -89,7 +89,7 @@ static int find_unused_stream(Pipeline *pipeline, const Wire *wire, Choice *foun
 static int join_inlets(Pipeline *pipeline)
 {
     for (int i = 0; i < pipeline->inlet_count; i++) {
-        const Wire *wire = &mesh_wiring(pipeline->mesh)->wires[i];
+        const GraphWire *wire = &mesh_wiring(pipeline->mesh)->wires[i];
         Inlet *inlet = &pipeline->inlets[i];
         Choice choice;
         TRY(wire->label ? find_labelled_stream(&pipeline->offer, wire->label, wire->type, &choice)

@@ -208,8 +208,8 @@ static int create_graph(Pipeline *pipeline)
         return OUT_OF_MEMORY();
     pipeline->inlet_count = wiring->input_count;
     for (; offer->outlet_count < wiring->output_count; offer->outlet_count++) {
-        const Wire *wire = &wiring->wires[wiring->input_count + offer->outlet_count];
-        offer->outlets[offer->outlet_count] = (Outlet){wire->label, .type = wire->type};
+        const GraphWire *wire = &wiring->wires[wiring->input_count + offer->outlet_count];
+        offer->outlets[offer->outlet_count] = (GraphOutlet){wire->label, .type = wire->type};
     }
     return STATUS_OK;
 }

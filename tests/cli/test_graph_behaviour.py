@@ -57,11 +57,13 @@ def test_the_summary_lists_every_model(tmp_path):
 # Each would hold every frame if it read its inputs in the wrong order. SOURCE lasts SECONDS.
 PILING = {
     "a branch past a model": "-i SOURCE -lavfi split[p][x];[x]MODEL[m];[m][p]overlay -f null -",
-    "a model on the last part": "-i SOURCE -lavfi split[x][y];[x]trim=end=SECONDS-1,scale=256:256[p];"
+    "a model on the last part": "-i SOURCE -lavfi split[x][y];"
+    "[x]trim=end=SECONDS-1,scale=256:256[p];"
     "[y]trim=start=SECONDS-1,setpts=PTS-STARTPTS,MODEL[m];[p][m]concat -f null -",
     "sound that ends early": "-i SOURCE[out0];sine=d=0.1[out1] -f lavfi -i SOURCE "
     "-lavfi [0:v][1:v]hstack;[0:a]volume -f null -",
-    "a sparse second output": "-i SOURCE -f lavfi -i SOURCE -lavfi [0:v]split[x][t];[x][1:v]hstack[v];"
+    "a sparse second output": "-i SOURCE -f lavfi -i SOURCE "
+    "-lavfi [0:v]split[x][t];[x][1:v]hstack[v];"
     "[t]select=not(n)[s] -map [v] -f null - -map [s] -f null -",
 }
 

@@ -69,13 +69,14 @@ COMMANDS = {
     "subtitles beside": f"-i @a.mkv -i @cues.srt -vf UP {H264} -c:a aac -c:s mov_text o.mp4",
     "picture subtitles burnt in": "-i @a.mkv -i @cues.sup -filter_complex [0:v][1:s]overlay,UP "
     f"-t 0.8 {EXACT} o.mkv",
-    "cover art": "-i @in.mp4 -i @logo.png -map 0 -map 1 -filter:v:0 UP -c copy -c:v:0 libx264 -qp 0 "
-    "-disposition:v:1 attached_pic o.mp4",
+    "cover art": "-i @in.mp4 -i @logo.png -map 0 -map 1 -filter:v:0 UP -c copy -c:v:0 libx264 "
+    "-qp 0 -disposition:v:1 attached_pic o.mp4",
     "two graphs": f"{AB} -filter_complex [0:v]UP[v] -filter_complex [1:a]volume=0.5[a] "
     f"-map [a] -map [v] {EXACT} o.mkv",
     "HLS ladder": "-i @in.mp4 -filter_complex [0:v]split[s][m];[m]UP[h] -map [h] -map [s] "
     f"{H264} -g 25 -f hls -hls_time 1 -master_pl_name all.m3u8 -var_stream_map 'v:0 v:1' v%v.m3u8",
-    "segments": f"-i @in.mp4 -filter_complex UP -an {H264} -g 25 -f segment -segment_time 1 o%d.mkv",
+    "segments": f"-i @in.mp4 -filter_complex UP -an {H264} "
+    "-force_key_frames expr:gte(t,n_forced*0.8) -f segment -segment_time 0.8 o%d.mkv",
     "tee": f"-i @a.mkv -filter_complex UP[v] -map [v] {EXACT} -f tee o.nut|o.avi",
 }
 # FFmpeg 5.1 lets the other streams run on for a while, or for ever.
