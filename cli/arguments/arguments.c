@@ -322,8 +322,18 @@ static const Option options[] = {
     {"passlogfile", "PREFIX", "Where those keep their log (default ffmpeg2pass)", SETTING(NULL),
      OUTPUT},
     {"bsf", "FILTERS", "Bitstream filters: -bsf:v, -bsf:a", SETTING(NULL), OUTPUT},
-    {"ar", "RATE", "Audio sample rate", SETTING(NULL), OUTPUT},
-    {"ac", "N", "Audio channels", SETTING(NULL), OUTPUT},
+    {"ar", "RATE", "Audio sample rate", SETTING(NULL), ANYWHERE},
+    {"ac", "N", "Audio channels", SETTING(NULL), ANYWHERE},
+    {"sample_fmt", "FORMAT", NULL, SETTING(NULL), OUTPUT},
+    {"ch_layout", "LAYOUT", NULL, SETTING(NULL), ANYWHERE},
+    {"channel_layout", "LAYOUT", NULL, SETTING("ch_layout"), ANYWHERE},
+    {"aq", "N", NULL, SETTING("q:a"), OUTPUT},
+    {"atag", "FOURCC", NULL, SETTING("tag:a"), OUTPUT},
+    {"muxdelay", "SECONDS", NULL, SETTING(NULL), OUTPUT},
+    {"muxpreload", "SECONDS", NULL, SETTING(NULL), OUTPUT},
+    {"force_key_frames", "WHEN", "Key frames at times, at expr:FORMULA, or as in the source",
+     SETTING(NULL), OUTPUT},
+    {"attach", "FILE", "Attach a file, such as a font, to Matroska", SETTING(NULL), OUTPUT},
     {"af", "CHAIN", "Audio filters", SETTING("filter:a"), OUTPUT},
     {"vn", NULL, "Leave out video", IN_FILE(take_drop, drop_video)},
     {"an", NULL, "Leave out audio", IN_FILE(take_drop, drop_audio)},
@@ -402,7 +412,7 @@ void arguments_print_help(void)
 static int refuse_unknown(const Given *given, NearestWord *nearest)
 {
     static const char input_side[] = "itsscale,display_rotation,noaccurate_seek";
-    static const char output_side[] = "attach,force_key_frames,fs";
+    static const char output_side[] = "fs,fpsmax,enc_time_base,program";
     if (av_match_list(given->name, input_side, ',') > 0)
         return USAGE("%s is not supported; leave it to ffmpeg:\n  ffmpeg %s ... -i INPUT" PIPE_IN,
                      given->word, given->word);

@@ -12,6 +12,7 @@ static int open_graph(Converter *converter, const AVFrame *frame, const Forms *f
 {
     AVBPrint text;
     av_bprint_init(&text, 0, AV_BPRINT_SIZE_UNLIMITED);
+    print_sound_trim(&text, converter->read);
     if (converter->unbroken_from != AV_NOPTS_VALUE) {
         av_bprintf(&text, "aresample=async=1");
         if (converter->next_output == AV_NOPTS_VALUE)
@@ -20,7 +21,7 @@ static int open_graph(Converter *converter, const AVFrame *frame, const Forms *f
         av_bprintf(&text, ",");
     }
     av_bprintf(&text, "%s,", converter->filters);
-    print_sound_trim(&text, converter->window);
+    print_sound_trim(&text, converter->kept);
     av_bprintf(&text, "aformat=sample_fmts");
     for (int i = 0; forms->sample_formats[i] != AV_SAMPLE_FMT_NONE; i++)
         av_bprintf(&text, "%c%s", i ? '|' : '=', av_get_sample_fmt_name(forms->sample_formats[i]));
@@ -85,6 +86,20 @@ int audio_open(Converter *converter, const AVFrame *like)
     AVChannelLayout layouts[2] = {0};
     TRY(read_count(converter, "-ar", 1 << 24, &rates[0]));
     TRY(read_count(converter, "-ac", 64, &channels));
+    enum AVSampleFormat formats[2] = {AV_SAMPLE_FMT_NONE, AV_SAMPLE_FMT_NONE};
+    const char *format = settings_find(converter->settings, "sample_fmt", &converter->place);
+    const char *layout = settings_find(converter->settings, "ch_layout", &converter->place);
+    if (format && (formats[0] = av_get_sample_fmt(format)) == AV_SAMPLE_FMT_NONE)
+        return USAGE("-sample_fmt: there is no format '%s'; `ffmpeg -sample_fmts` lists them",
+                     format);
+    if (format)
+        forms.sample_formats = formats;
+    if (layout && av_channel_layout_from_string(&layouts[0], layout) < 0)
+        return USAGE("-ch_layout: '%s' is no layout; `ffmpeg -layouts` lists them", layout);
+    if (layout) {
+        channels = 0;
+        forms.layouts = layouts;
+    }
     if (rates[0])
         forms.sample_rates = rates;
     if (channels) {
@@ -94,7 +109,8 @@ int audio_open(Converter *converter, const AVFrame *like)
     TRY(try_forms(converter, &forms, &result));
     /* Opus, for one, lists no layouts, but takes only one for each number of channels. */
     const AVChannelLayout *usual;
-    for (void *place = NULL; result < 0 && (usual = av_channel_layout_standard(&place));) {
+    for (void *place = NULL;
+         result < 0 && !layout && (usual = av_channel_layout_standard(&place));) {
         if (usual->nb_channels != (channels ? channels : frame->ch_layout.nb_channels))
             continue;
         layouts[0] = *usual;

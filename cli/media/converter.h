@@ -13,8 +13,8 @@
 /* Zero it, and fill in the first group. */
 typedef struct Converter {
     Input *input;
-    const AVStream *from; /* NULL for frames: then audio_open stands for converter_open */
-    TimeWindow window;    /* that frames are cut to */
+    const AVStream *from;  /* NULL for frames: then audio_open stands for converter_open */
+    TimeWindow read, kept; /* sound is cut to these, before and after its filters */
     const AVCodec *codec;
     Settings *settings;
     StreamPlace place;

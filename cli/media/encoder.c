@@ -173,6 +173,11 @@ int encoder_create(Encoder *encoder, OutputConfig *config, const AVOutputFormat 
     if (!(encoder->packet = av_packet_alloc()) || !(encoder->first = av_frame_alloc()))
         return OUT_OF_MEMORY();
     TRY(create_codec(encoder, codec));
+    const char *keys = settings_find(&config->file.settings, "force_key_frames", &config->place);
+    if (keys && config->is_in_segments)
+        return USAGE("-force_key_frames cannot run in segments, each of which starts afresh; use "
+                     "-g, or run without -resume");
+    TRY(key_frames_open(&encoder->key_frames, keys));
     TRY(hardware_encoding_create(&encoder->hardware, codec));
     TRY(pass_log_open(&encoder->pass_log, encoder->codec, config, &config->place));
     return create_picture_writer(encoder);
@@ -434,12 +439,15 @@ static int convert(Encoder *encoder, AVFrame *frame)
     return pool ? hardware_upload(frame, pool) : STATUS_OK;
 }
 
-/* An encoder counts frames to its next key frame, which takes too long when most are dropped. */
+/* Left alone, an encoder counts frames to its next key frame, which takes too long under -live. */
 static enum AVPictureType picture_type(Encoder *encoder, const AVFrame *frame)
 {
     enum { KEY_PERIOD = 2 * AV_TIME_BASE };
     const OutputConfig *config = encoder->config;
     const int64_t time = ticks_to_time(frame->pts, frame->time_base);
+    if (key_frames_force(&encoder->key_frames, frame,
+                         av_sat_sub64(time, FFMAX(window_of(&config->file).start, 0))))
+        return AV_PICTURE_TYPE_I;
     if (!config->keeps_up || time < encoder->next_key ||
         settings_has(&config->file.settings, "g", &config->place))
         return AV_PICTURE_TYPE_NONE;
@@ -532,6 +540,7 @@ int encoder_finish(Encoder *encoder, int (*hurry)(void))
 void encoder_close(Encoder *encoder)
 {
     avcodec_free_context(&encoder->codec);
+    key_frames_close(&encoder->key_frames);
     pass_log_close(&encoder->pass_log);
     av_packet_free(&encoder->packet);
     av_frame_free(&encoder->first);

@@ -6,6 +6,7 @@
 #include "media/conform.h"
 #include "media/frame_clock.h"
 #include "media/hardware/encoding.h"
+#include "media/key_frames.h"
 #include "media/losses.h"
 #include "media/pass_log.h"
 #include "media/picture_encoder.h"
@@ -39,6 +40,7 @@ typedef struct Encoder {
     Conformer conformer;
     HardwareEncoding hardware;
     PassLog pass_log;
+    KeyFrames key_frames;
     Told told;
     double shape; /* the first frame's width over its height, as shown */
 

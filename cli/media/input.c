@@ -48,8 +48,7 @@ static int has_option(const AVClass *class, const char *name)
     return class && av_opt_find((void *)&class, name, NULL, 0, AV_OPT_SEARCH_FAKE_OBJ);
 }
 
-static int set_demuxer_options(const FileOptions *file, const PicturePlan *plan,
-                               AVDictionary **options)
+static int set_demuxer_options(FileOptions *file, const PicturePlan *plan, AVDictionary **options)
 {
     char text[64];
     int failed = av_dict_set(options, "scan_all_pmts", "1", 0) < 0;
@@ -66,6 +65,17 @@ static int set_demuxer_options(const FileOptions *file, const PicturePlan *plan,
     if (file->pixel_format != AV_PIX_FMT_NONE)
         failed |=
             av_dict_set(options, "pixel_format", av_get_pix_fmt_name(file->pixel_format), 0) < 0;
+    /* For raw sound and microphones. */
+    const StreamPlace sound = {AVMEDIA_TYPE_AUDIO, 0, 0};
+    const char *rate = settings_find(&file->settings, "ar", &sound);
+    const char *channels = settings_find(&file->settings, "ac", &sound);
+    if (rate)
+        failed |= av_dict_set(options, "sample_rate", rate, 0) < 0;
+    if (channels) {
+        snprintf(text, sizeof text, "%sC", channels);
+        failed |= av_dict_set(options, "ch_layout", text, 0) < 0;
+        failed |= av_dict_set(options, "channels", channels, 0) < 0;
+    }
     const char *path = local_path(file->name);
     if (path && access(path, F_OK) == 0) /* "50%done.png" is then no pattern */
         failed |= av_dict_set(options, "pattern_type", "none", 0) < 0;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/message.h"
+#include "base/values.h"
 #include "files/names.h"
 #include "media/colours.h"
 #include "media/compat.h"
@@ -46,6 +47,18 @@ int muxer_create(Muxer *muxer, OutputConfig *config)
     if (!strcmp(format->name, "mpegts") && av_match_ext(muxer->name, "m2ts"))
         av_opt_set_int(muxer->file->priv_data, "mpegts_m2ts_mode", 1, 0);
     muxer->file->max_delay = AV_TIME_BASE * 7 / 10; /* what MPEG decoders are given to buffer */
+    double seconds;
+    const char *delay = settings_find(&config->file.settings, "muxdelay", NULL);
+    if (delay) {
+        TRY(parse_number("-muxdelay", delay, 0, 1000, &seconds));
+        muxer->file->max_delay = (int)(seconds * AV_TIME_BASE);
+    }
+    const char *preload = settings_find(&config->file.settings, "muxpreload", NULL);
+    if (preload) {
+        TRY(parse_number("-muxpreload", preload, 0, 1000, &seconds));
+        av_opt_set_int(muxer->file, "preload", (int)(seconds * AV_TIME_BASE),
+                       AV_OPT_SEARCH_CHILDREN);
+    }
     if (config->keeps_up) {
         muxer->file->flush_packets = 1;
         muxer->file->max_interleave_delta = AV_TIME_BASE; /* for a stream that has gone silent */

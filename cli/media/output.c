@@ -225,15 +225,33 @@ int output_end_made(Track *track, int64_t cut)
 
 /* ---- The inputs' side ---- */
 
-/* Copied video can start only at a key frame, and cannot lose a frame that later ones need. */
-static int keeps_video(Track *track, const AVPacket *packet, TimeWindow window)
+/* Copied video can start only at a key frame. As in FFmpeg, that is the last one before an input's
+ * -ss, or the first one after an output's. */
+static int copy_video(Track *track, AVPacket *packet, TimeWindow window)
 {
-    const int64_t time = packet_time(packet);
+    Output *output = track->output;
     const int is_key = packet->flags & AV_PKT_FLAG_KEY;
-    if (time >= window.end || (track->reached == INT64_MIN && !is_key))
-        return 0;
-    return track->reached != INT64_MIN ||
-           packet->pts >= time_to_ticks(window.start, packet->time_base);
+    if (packet_time(packet) >= window.end)
+        return STATUS_OK;
+    if (track->reached == INT64_MIN) {
+        const int64_t start = time_to_ticks(window.start, packet->time_base);
+        if (is_key && packet->pts <= start)
+            backlog_free(&track->lead_in);
+        if (!backlog_peek(&track->lead_in) &&
+            (!is_key || packet->pts < time_to_ticks(output->from, packet->time_base)))
+            return STATUS_OK;
+        if (packet->pts < start)
+            return backlog_add(&track->lead_in, packet, output->muxer.destination.unfinished);
+    }
+    int status = STATUS_OK;
+    while (status == STATUS_OK && backlog_peek(&track->lead_in)) {
+        AVPacket *earlier;
+        status = backlog_take(&track->lead_in, &earlier);
+        if (status == STATUS_OK)
+            status = output_hold_packet(track, earlier);
+        av_packet_free(&earlier);
+    }
+    return status == STATUS_OK ? output_hold_packet(track, packet) : status;
 }
 
 static int route_to(Track *track, AVPacket *packet)
@@ -249,10 +267,13 @@ static int route_to(Track *track, AVPacket *packet)
     track->read_until = packet_time(packet);
 
     const TimeWindow read = track->inflow->window;
-    const TimeWindow window = {FFMAX(read.start, output->from),
-                               FFMIN(read.end, track->is_retimed ? INT64_MAX : output->end)};
-    if (type == AVMEDIA_TYPE_VIDEO && !output->is_simple ? !keeps_video(track, packet, window)
-                                                         : !clip_packet(packet, type, window))
+    TimeWindow window = {FFMAX(read.start, output->from),
+                         FFMIN(read.end, track->is_retimed ? INT64_MAX : output->end)};
+    if (type == AVMEDIA_TYPE_VIDEO && !output->is_simple)
+        return copy_video(track, packet, window);
+    if (type == AVMEDIA_TYPE_AUDIO && track->converter.codec && !output->is_simple)
+        window.start = INT64_MIN; /* it is cut to the sample */
+    if (!clip_packet(packet, type, window))
         return STATUS_OK;
     if (track->converter.codec) {
         if (type == AVMEDIA_TYPE_AUDIO) /* its filters stretch it */
@@ -325,8 +346,10 @@ void output_close(Output *output)
         backlog_free(&output->inflows[i].waiting);
     if (output->tracks)
         pthread_mutex_destroy(&output->lock);
-    for (int i = 0; output->tracks && i < output->track_count; i++)
+    for (int i = 0; output->tracks && i < output->track_count; i++) {
         converter_close(&output->tracks[i].converter);
+        backlog_free(&output->tracks[i].lead_in);
+    }
     av_freep(&output->tracks);
     av_freep(&output->inflows);
     output->track_count = output->inflow_count = 0;

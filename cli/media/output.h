@@ -39,6 +39,7 @@ typedef struct Track {
     atomic_int has_ended;
     int64_t video_time; /* of made video: the other streams' packets up to here need not wait */
     int64_t next_pts;   /* for a packet with none */
+    Backlog lead_in;    /* of copied video: from the last key frame before the start */
     Drift drift;
 } Track;
 
@@ -105,8 +106,8 @@ int output_needs_packets(const Output *output, const Input *input);
 
 /* Whether to go on with an input: not once its streams have ended, and only later while they are
  * ahead of the others. */
-typedef enum Demand { DEMAND_NEVER, DEMAND_LATER, DEMAND_NOW } Demand;
-Demand output_demand(const Output *output, const Input *input);
+typedef enum InputDemand { DEMAND_NEVER, DEMAND_LATER, DEMAND_NOW } InputDemand;
+InputDemand output_demand(const Output *output, const Input *input);
 
 /* Where the frames or packets end of the video or sound that is furthest behind, `track` aside. */
 int64_t output_horizon(const Output *output, const Track *track);

@@ -55,7 +55,7 @@ static int64_t pace_for(const Output *output, const Inflow *inflow)
     return has_video ? video : FFMAX(others, video);
 }
 
-Demand output_demand(const Output *output, const Input *input)
+InputDemand output_demand(const Output *output, const Input *input)
 {
     const Inflow *inflow = output_inflow(output, input);
     if (!inflow)
@@ -64,7 +64,7 @@ Demand output_demand(const Output *output, const Input *input)
     /* A microphone cannot wait for the first frame. */
     if (input->is_live && !output->is_simple)
         pace = av_sat_add64(FFMAX(pace, 0), SECONDS(10));
-    Demand demand = DEMAND_NEVER;
+    InputDemand demand = DEMAND_NEVER;
     for (int i = 0; i < output->track_count; i++) {
         const Track *track = &output->tracks[i];
         if (track->inflow != inflow || !track->has_packets || track->has_ended)

@@ -1,4 +1,6 @@
 /* Lays out an output file: its timeline, its streams, and what it takes over from the inputs. */
+#include <libavutil/avstring.h>
+#include <libavutil/file.h>
 #include <libavutil/opt.h>
 
 #include "base/message.h"
@@ -148,6 +150,46 @@ static int set_dispositions(Output *output, OutputConfig *config)
     return STATUS_OK;
 }
 
+static int attach_file(AVFormatContext *file, const char *path, OutputConfig *config)
+{
+    uint8_t *bytes;
+    size_t size;
+    const int result = av_file_map(path, &bytes, &size, AV_LOG_MAX_OFFSET, NULL);
+    if (result < 0)
+        return FAIL("-attach: cannot read %s: %s", path, av_err2str(result));
+    const StreamPlace place = next_place(file, AVMEDIA_TYPE_ATTACHMENT);
+    AVStream *stream = size < INT_MAX / 2 ? avformat_new_stream(file, NULL) : NULL;
+    uint8_t *data = stream ? av_mallocz(size + AV_INPUT_BUFFER_PADDING_SIZE) : NULL;
+    if (data && size)
+        memcpy(data, bytes, size);
+    av_file_unmap(bytes, size);
+    if (!data)
+        return OUT_OF_MEMORY();
+    stream->codecpar->codec_type = AVMEDIA_TYPE_ATTACHMENT;
+    stream->codecpar->extradata = data;
+    stream->codecpar->extradata_size = (int)size;
+    if (av_dict_set(&stream->metadata, "filename", av_basename(path), 0) < 0)
+        return OUT_OF_MEMORY();
+    TRY(copy_stream_tags(stream, NULL, config, &place, 0));
+    return av_dict_get(stream->metadata, "mimetype", NULL, 0)
+               ? STATUS_OK
+               : USAGE("-attach: %s needs its type, as in -metadata:s:t mimetype=font/ttf", path);
+}
+
+static int attach_files(const Muxer *muxer, OutputConfig *config)
+{
+    const Settings *settings = &config->file.settings;
+    for (Setting *given = settings->items; given < settings->items + settings->count; given++) {
+        if (strcmp(given->name, "attach") != 0)
+            continue;
+        given->used = 1;
+        if (!container_takes_type(muxer->container, AVMEDIA_TYPE_ATTACHMENT))
+            return USAGE("-attach: %s cannot hold attached files; .mkv can", config->file.name);
+        TRY(attach_file(muxer->file, given->value, config));
+    }
+    return STATUS_OK;
+}
+
 static const AVStream *copy_of(const Output *output, const AVStream *from)
 {
     for (int i = 0; i < output->track_count; i++)
@@ -222,6 +264,7 @@ int output_plan(Output *output, const Offer *offer, const Selection *selection,
     if (!output->muxer.file->nb_streams)
         return FAIL("%s can hold none of its streams; choose another format, such as .mkv",
                     config->file.name);
+    TRY(attach_files(&output->muxer, config));
     TRY(set_dispositions(output, config));
     return copy_from_inputs(output, offer, config);
 }

@@ -62,12 +62,18 @@ typedef struct StreamName {
     char specifier[256];
 } StreamName;
 
+/* FFmpeg takes "a:0" for "0:a:0", and many published commands rely on that. */
+static int lacks_input(const char *text)
+{
+    return *text && strchr("vVasdt", *text) && (!text[1] || text[1] == ':' || text[1] == '?');
+}
+
 /* `subject` is how the user wrote it. */
 static int parse_name(StreamName *name, const Offer *offer, const char *text, const char *subject)
 {
     char *rest;
     const long index = strtol(text, &rest, 10);
-    if (!av_isdigit(*text) || (*rest && *rest != ':' && *rest != '?'))
+    if (!lacks_input(text) && (!av_isdigit(*text) || (*rest && *rest != ':' && *rest != '?')))
         return USAGE("%s names no stream; one of an input is written as 0:a:1, and an output of a "
                      "filter as [label]",
                      subject);
@@ -102,7 +108,7 @@ int find_labelled_stream(const Offer *offer, const char *label, enum AVMediaType
 {
     char subject[300];
     snprintf(subject, sizeof subject, "[%s] in -filter_complex", label);
-    if (!av_isdigit(*label))
+    if (!av_isdigit(*label) && !lacks_input(label))
         return USAGE("%s is the output of no filter, or is used twice; to use frames twice, copy "
                      "them with split or asplit",
                      subject);

@@ -78,7 +78,7 @@ int settings_apply(Settings *settings, void *object, const StreamPlace *place, i
     for (int i = 0; i < settings->count; i++) {
         Setting *setting = &settings->items[i];
         void *owner;
-        if (av_match_list(setting->name, "ar,ac,aspect", ',') > 0 ||
+        if (av_match_list(setting->name, "ar,ac,aspect,ch_layout,sample_fmt", ',') > 0 ||
             !stream_matches(setting->streams, place) ||
             !av_opt_find2(object, setting->name, NULL, flags, AV_OPT_SEARCH_CHILDREN, &owner))
             continue;
@@ -102,7 +102,7 @@ void settings_report_unused(const Settings *settings)
         /* Scripts give audio and subtitle options whether or not a file has such streams. */
         const int for_others = *setting->streams && !strchr("vV", *setting->streams);
         if (!setting->used && !for_others &&
-            av_match_list(setting->name, "ar,ac,c,threads", ',') <= 0)
+            av_match_list(setting->name, "ar,ac,c,threads,ch_layout,sample_fmt", ',') <= 0)
             warning("-%s had no effect: the codecs and formats in use have no such option",
                     setting->name);
     }

@@ -11,7 +11,7 @@
 
 static int asks_for_conversion(Settings *settings, const StreamPlace *place)
 {
-    static const char *const names[] = {"b", "q", "ar", "ac", "filter"};
+    static const char *const names[] = {"b", "q", "ar", "ac", "sample_fmt", "ch_layout", "filter"};
     for (int i = 0; place->type == AVMEDIA_TYPE_AUDIO && i < COUNT(names); i++)
         if (settings_find(settings, names[i], place))
             return 1;
@@ -154,7 +154,8 @@ static Converter converter_for(Track *track, OutputConfig *config, const AVCodec
     return (Converter){
         .input = track->from.input,
         .from = track->from.stream,
-        .window = track->is_made ? (TimeWindow){output->from, output->end} : ALL_TIME,
+        .read = config->is_simple || track->is_made ? ALL_TIME : track->from.input->window,
+        .kept = config->is_simple ? ALL_TIME : (TimeWindow){output->from, output->end},
         .codec = codec,
         .settings = &config->file.settings,
         .place = track->place,

@@ -80,7 +80,7 @@ int take_from_graph(void *pipeline, int outlet, AVFrame *frame, AVRational rate,
 
 /* ---- Out of a source ---- */
 
-static int count_takers(const Pipeline *pipeline, const Feed *feed)
+static int count_takers(const Pipeline *pipeline, const StreamFeed *feed)
 {
     int count = 0;
     for (int i = 0; i < pipeline->inlet_count; i++)
@@ -99,7 +99,7 @@ static int share(AVFrame *frame, AVFrame *copy, int *takers, AVFrame **given)
 }
 
 /* NULL ends the feed. */
-static int distribute(Pipeline *pipeline, const Feed *feed, AVFrame *frame, AVFrame *copy)
+static int distribute(Pipeline *pipeline, const StreamFeed *feed, AVFrame *frame, AVFrame *copy)
 {
     int takers = count_takers(pipeline, feed);
     AVFrame *given;
@@ -125,7 +125,7 @@ static int serve(Source *source, AVFrame *frame, AVFrame *copy)
     Pipeline *pipeline = source->pipeline;
     const QueueEvent event = queue_pop(&source->decoded, frame);
     if (event == QUEUE_FRAME) {
-        Feed *feed = frame->opaque;
+        StreamFeed *feed = frame->opaque;
         frame->opaque = NULL;
         feed->time = ticks_to_time(frame->pts, frame->time_base);
         source->time = FFMAX(source->time, feed->time);
@@ -133,7 +133,7 @@ static int serve(Source *source, AVFrame *frame, AVFrame *copy)
         av_frame_unref(frame);
         return status;
     }
-    for (const Feed *feed = pipeline->feeds; feed && event == QUEUE_ENDED; feed = feed->next)
+    for (const StreamFeed *feed = pipeline->feeds; feed && event == QUEUE_ENDED; feed = feed->next)
         if (feed->source == source)
             TRY(distribute(pipeline, feed, NULL, copy));
     return STATUS_OK;
@@ -142,7 +142,7 @@ static int serve(Source *source, AVFrame *frame, AVFrame *copy)
 static void release_sources(Pipeline *pipeline)
 {
     uint8_t is_wanted[MAX_INPUTS] = {0};
-    for (Feed *feed = pipeline->feeds; feed; feed = feed->next) {
+    for (StreamFeed *feed = pipeline->feeds; feed; feed = feed->next) {
         if (feed->is_wanted && !count_takers(pipeline, feed))
             feed->is_wanted = 0;
         is_wanted[feed->source - pipeline->sources] |= feed->is_wanted;
@@ -167,7 +167,7 @@ static Rendition *furthest_behind(const Pipeline *pipeline)
 }
 
 /* Sets *feed to what the rendition is waiting for, or to NULL if it has moved on without. */
-static int find_need(Rendition *rendition, Feed **feed)
+static int find_need(Rendition *rendition, StreamFeed **feed)
 {
     const Pipeline *pipeline = rendition->pipeline;
     int inlet = OPEN_END;
@@ -177,21 +177,21 @@ static int find_need(Rendition *rendition, Feed **feed)
     return STATUS_OK;
 }
 
-static int uses(const Rendition *rendition, const Feed *feed)
+static int uses(const Rendition *rendition, const StreamFeed *feed)
 {
     return rendition->uses[feed->source - rendition->pipeline->sources];
 }
 
 /* Another file's video may take the same input's frames, and be waiting for a different input, as
  * an overlay does. Then that input goes first, or those frames would pile up. */
-static int give_way(const Rendition *first, Feed **feed)
+static int give_way(const Rendition *first, StreamFeed **feed)
 {
     const Pipeline *pipeline = first->pipeline;
     for (Rendition *other = pipeline->renditions; other; other = other->next) {
         if (other->is_done || other->feed || other->target == first->target ||
             other->type != AVMEDIA_TYPE_VIDEO || !uses(other, *feed))
             continue;
-        Feed *awaited;
+        StreamFeed *awaited;
         TRY(find_need(other, &awaited));
         if (awaited && !uses(first, awaited))
             *feed = awaited;
@@ -201,7 +201,7 @@ static int give_way(const Rendition *first, Feed **feed)
 
 static int step(Rendition *rendition, AVFrame *frame, AVFrame *copy)
 {
-    Feed *feed;
+    StreamFeed *feed;
     TRY(find_need(rendition, &feed));
     if (!feed)
         return STATUS_OK;

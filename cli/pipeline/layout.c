@@ -23,7 +23,7 @@ static Source *source_of(const Pipeline *pipeline, const Input *input)
     return source;
 }
 
-static int open_decoder(Feed *feed, AVStream *stream)
+static int open_decoder(StreamFeed *feed, AVStream *stream)
 {
     Input *input = &feed->source->input;
     if (feed->type == AVMEDIA_TYPE_VIDEO)
@@ -40,21 +40,21 @@ static int open_decoder(Feed *feed, AVStream *stream)
 }
 
 /* The link that holds a stream's feed, or the empty one at the end of the list. */
-static Feed **find_feed(Pipeline *pipeline, const Input *input, int index)
+static StreamFeed **find_feed(Pipeline *pipeline, const Input *input, int index)
 {
-    Feed **link = &pipeline->feeds;
+    StreamFeed **link = &pipeline->feeds;
     while (*link && (&(*link)->source->input != input || (*link)->index != index))
         link = &(*link)->next;
     return link;
 }
 
-static int feed_for(Pipeline *pipeline, const Choice *choice, Feed **found)
+static int feed_for(Pipeline *pipeline, const Choice *choice, StreamFeed **found)
 {
-    Feed **link = find_feed(pipeline, choice->input, choice->stream->index);
+    StreamFeed **link = find_feed(pipeline, choice->input, choice->stream->index);
     choice->stream->discard = AVDISCARD_DEFAULT;
     if ((*found = *link))
         return STATUS_OK;
-    Feed *feed = *found = *link = av_mallocz(sizeof *feed);
+    StreamFeed *feed = *found = *link = av_mallocz(sizeof *feed);
     if (!feed)
         return OUT_OF_MEMORY();
     feed->source = source_of(pipeline, choice->input);
@@ -207,7 +207,7 @@ void pipeline_seek(Pipeline *pipeline)
     for (Source *source = pipeline->sources; source < pipeline->sources + pipeline->source_count;
          source++) {
         int counts_frames = 0; /* under -r, from the file's first */
-        for (const Feed *feed = pipeline->feeds; feed; feed = feed->next)
+        for (const StreamFeed *feed = pipeline->feeds; feed; feed = feed->next)
             counts_frames |= feed->source == source && feed->decoder.retimes;
         if (!counts_frames)
             input_seek(&source->input);

@@ -41,7 +41,7 @@ typedef struct Source {
     Pipeline *pipeline;
     Input input;
     Thread reader;
-    FrameQueue decoded; /* of all its feeds; each frame's `opaque` is its Feed */
+    FrameQueue decoded; /* of all its feeds; each frame's `opaque` is its StreamFeed */
     int is_feeding;     /* the reader's own: the queue still takes frames */
     /* It decodes no more, and is read only as the outputs' copied streams need it. */
     atomic_int is_paced;
@@ -49,8 +49,8 @@ typedef struct Source {
 } Source;
 
 /* A stream that is decoded, for any number of inlets and renditions. */
-typedef struct Feed {
-    struct Feed *next;
+typedef struct StreamFeed {
+    struct StreamFeed *next;
     Source *source;
     int index; /* of the stream */
     enum AVMediaType type;
@@ -59,13 +59,13 @@ typedef struct Feed {
     CueCanvas canvas;     /* of subtitles */
     atomic_int is_wanted;
     int64_t time; /* the filters' own: of the latest frame */
-} Feed;
+} StreamFeed;
 
 /* An input of the graph. On the way there, a stream is cut to the input's -ss and -t; video is also
  * turned upright, and sound kept in one form. */
 typedef struct Inlet {
     Pipeline *pipeline;
-    Feed *feed;
+    StreamFeed *feed;
     ChainRunner runner;  /* for video */
     FilterGraph trimmer; /* for sound */
     AVFrame *sound;      /* describes its first frame */
@@ -85,9 +85,9 @@ typedef struct Rendition {
     Target *target;
     Track *track; /* NULL with no file, and in a job in segments */
     enum AVMediaType type;
-    Feed *feed; /* its frames come from here; or if NULL, from this outlet of the graph */
+    StreamFeed *feed; /* its frames come from here; or if NULL, from this outlet of the graph */
     int outlet;
-    const Feed *main_feed; /* the video whose colours they have; or NULL */
+    const StreamFeed *main_feed; /* the video whose colours they have; or NULL */
 
     /* For video. */
     OutputConfig *config; /* the target's, or `own_config` */
@@ -116,7 +116,7 @@ struct Pipeline {
     Source *sources;
     Target *targets;
     int source_count, target_count;
-    Feed *feeds;
+    StreamFeed *feeds;
     Rendition *renditions;
     Rendition *main_rendition; /* the first of video, else the first; or NULL */
     Mesh *mesh;                /* NULL without -filter_complex */
@@ -175,13 +175,13 @@ void pipeline_seek(Pipeline *pipeline);
 /* ---- In read.c ---- */
 
 int read_source(void *source, AVFrame *frame, AVPacket *packet);
-/* A FrameSink, whose `opaque` is the Feed. */
+/* A FrameSink, whose `opaque` is the StreamFeed. */
 int take_decoded(void *opaque, AVFrame *frame);
 /* Fails if an input has shown damage and -xerror was given. */
 int check_damage(const Pipeline *pipeline);
 /* Fills in what is known of a feed's frames without one. */
-int feed_describe(const Feed *feed, AVFrame *frame);
-AVRational feed_rate(const Feed *feed);
+int feed_describe(const StreamFeed *feed, AVFrame *frame);
+AVRational feed_rate(const StreamFeed *feed);
 
 /* ---- In filter.c, inlet.c and shortest.c: the filters' thread ---- */
 

@@ -4,12 +4,12 @@
 #include "base/signals.h"
 #include "pipeline/pipeline.h"
 
-AVRational feed_rate(const Feed *feed)
+AVRational feed_rate(const StreamFeed *feed)
 {
     return feed->type == AVMEDIA_TYPE_VIDEO ? feed->decoder.rate : (AVRational){0, 1};
 }
 
-int feed_describe(const Feed *feed, AVFrame *frame)
+int feed_describe(const StreamFeed *feed, AVFrame *frame)
 {
     if (feed->type == AVMEDIA_TYPE_AUDIO)
         return stream_decoder_describe_sound(&feed->others, frame);
@@ -22,7 +22,7 @@ int feed_describe(const Feed *feed, AVFrame *frame)
 
 int take_decoded(void *opaque, AVFrame *frame)
 {
-    Feed *feed = frame->opaque = opaque;
+    StreamFeed *feed = frame->opaque = opaque;
     feed->source->is_feeding = queue_push(&feed->source->decoded, frame);
     return STATUS_OK;
 }
@@ -37,7 +37,7 @@ int check_damage(const Pipeline *pipeline)
 }
 
 /* Takes a packet of any stream, or NULL at the end. */
-static int decode(Feed *feed, const AVPacket *packet)
+static int decode(StreamFeed *feed, const AVPacket *packet)
 {
     if (feed->type == AVMEDIA_TYPE_SUBTITLE)
         return cue_canvas_send(&feed->canvas, packet, take_decoded, feed);
@@ -53,7 +53,7 @@ static int read_packet(Source *source, AVPacket *packet)
     Pipeline *pipeline = source->pipeline;
     Input *input = &source->input;
     TRY(input_read(input, packet));
-    for (Feed *feed = pipeline->feeds; feed && source->is_feeding; feed = feed->next)
+    for (StreamFeed *feed = pipeline->feeds; feed && source->is_feeding; feed = feed->next)
         if (feed->source == source && feed->is_wanted)
             TRY(decode(feed, input->ended ? NULL : packet));
     for (int i = 0; !input->ended && i < pipeline->target_count; i++)
@@ -68,7 +68,7 @@ static int check_decoded(const Source *source)
     const Input *input = &source->input;
     if (!(input->damage || input->watchdog.has_given_up) || input->stop || signals_caught())
         return STATUS_OK;
-    for (const Feed *feed = source->pipeline->feeds; feed; feed = feed->next)
+    for (const StreamFeed *feed = source->pipeline->feeds; feed; feed = feed->next)
         if (feed->source == source && feed->type == AVMEDIA_TYPE_VIDEO && !feed->decoder.frames &&
             input->ended)
             return input_fail_to_decode(input, feed->decoder.stream);
@@ -79,13 +79,13 @@ static int check_decoded(const Source *source)
 static int wait_for_demand(Source *source)
 {
     Pipeline *pipeline = source->pipeline;
-    Demand demand;
+    InputDemand demand;
     pthread_mutex_lock(&pipeline->lock);
     do {
         demand = DEMAND_NEVER;
         for (int i = 0; !pipeline->is_stopping && !signals_caught() && i < pipeline->target_count;
              i++) {
-            const Demand own = output_demand(&pipeline->targets[i].output, &source->input);
+            const InputDemand own = output_demand(&pipeline->targets[i].output, &source->input);
             demand = FFMAX(demand, own);
         }
     } while (demand == DEMAND_LATER && !pthread_cond_wait(&pipeline->advanced, &pipeline->lock));
@@ -111,7 +111,7 @@ static int serve_outputs(Source *source, AVPacket *packet)
 
 static int has_wanted_feed(const Source *source)
 {
-    for (const Feed *feed = source->pipeline->feeds; feed; feed = feed->next)
+    for (const StreamFeed *feed = source->pipeline->feeds; feed; feed = feed->next)
         if (feed->source == source && feed->is_wanted)
             return 1;
     return 0;

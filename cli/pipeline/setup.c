@@ -260,7 +260,7 @@ static void free_parts(Pipeline *pipeline)
         output_close(&pipeline->targets[i].output);
         av_free(pipeline->targets[i].selection.items);
     }
-    for (Feed *feed; (feed = pipeline->feeds);) {
+    for (StreamFeed *feed; (feed = pipeline->feeds);) {
         pipeline->feeds = feed->next;
         decoder_close(&feed->decoder);
         stream_decoder_close(&feed->others);

@@ -12,7 +12,7 @@ int write_encoded(void *opaque, AVPacket *packet)
 
 static int start_video(Rendition *rendition, const AVFrame *first, AVRational rate)
 {
-    const Feed *feed = rendition->main_feed;
+    const StreamFeed *feed = rendition->main_feed;
     const VideoSource source = {rendition->runner.context.matrix,
                                 !feed || feed->decoder.matrix_was_guessed,
                                 feed && feed->source->input.is_live};

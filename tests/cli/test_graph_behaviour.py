@@ -162,7 +162,7 @@ def clip(tmp_path_factory):
         ("-lavfi sr[large] o.mkv", 2, "nothing takes the output [large]"),
         ("-lavfi sr[large] -map [lrage] o.mkv", 2, "did you mean large"),
         ("-lavfi sr[v] -map [v] o.mkv -map [v] p.mkv", 2, "split"),
-        ("-lavfi sr[v];[v][v]hstack o.mkv", 2, "used twice"),
+        ("-lavfi sr[x];[x][x]hstack o.mkv", 2, "used twice"),
         ("-lavfi [1:v]sr o.mkv", 2, "there is no input 1"),
         ("-lavfi [0:a]sr o.mkv", 1, "takes video"),
         ("-lavfi overlay o.mkv", 2, "no video stream is left for input 2 of overlay"),

@@ -77,6 +77,9 @@ COMMANDS = {
     f"{H264} -g 25 -f hls -hls_time 1 -master_pl_name all.m3u8 -var_stream_map 'v:0 v:1' v%v.m3u8",
     "segments": f"-i @in.mp4 -filter_complex UP -an {H264} "
     "-force_key_frames expr:gte(t,n_forced*0.8) -f segment -segment_time 0.8 o%d.mkv",
+    "-ss, copied and converted": f"-ss 0.56 -i @in.mp4 -an -c copy c.mp4 -vf UP {EXACT} o.mkv",
+    "raw sound and an attached file": "-i @a.mkv -f s16le -ar 8000 -ac 2 -i @short.wav -map v:0 "
+    f"-map 1 -vf UP -attach @cues.srt -metadata:s:t mimetype=text/plain {EXACT} o.mkv",
     "tee": f"-i @a.mkv -filter_complex UP[v] -map [v] {EXACT} -f tee o.nut|o.avi",
 }
 # FFmpeg 5.1 lets the other streams run on for a while, or for ever.
