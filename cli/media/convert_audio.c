@@ -178,7 +178,10 @@ int audio_send_frame(void *opaque, AVFrame *frame)
     Converter *converter = opaque;
     if (!graph_fits(&converter->graph, frame))
         TRY(follow_change(converter, frame));
-    const int status = filter(converter, frame, INT64_MAX);
+    /* After a trim, a filter such as apad may never stop giving. What is left can wait. */
+    const int64_t given = ticks_to_time(converter->next_output, converter->encoder->time_base);
+    const int64_t until = av_sat_add64(FFMAX(given, frame_end_time(frame)), 60 * AV_TIME_BASE);
+    const int status = filter(converter, frame, until);
     av_frame_unref(frame);
     return status;
 }

@@ -22,7 +22,8 @@ static void print_general_help(void)
 {
     printf("vinfer runs neural networks on video.\n\n"
            "Usage: vinfer VERB ...\n"
-           "       vinfer [input options] -i INPUT [-vf CHAIN] [output options] OUTPUT\n\n"
+           "       vinfer [input options] -i INPUT [-vf CHAIN] [output options] OUTPUT\n"
+           "       vinfer -i INPUT... -filter_complex GRAPH [-map ...] OUTPUT...\n\n"
            "Verbs (each has --help):\n");
     for (const Verb *verb = verbs; verb->name; verb++)
         printf("  %-22s %s\n", verb->name, verb->summary);
