@@ -140,35 +140,35 @@ INLINE void leave_line(Vec to[TILE], const Vec m[TILE_INPUT])
 typedef enum Destiny { DESTINY_STORED, DESTINY_HELD, DESTINY_PACKED } Destiny;
 
 /* How one channel's pixels are finished. */
-typedef struct Ending {
+typedef struct ChannelFinish {
     const Finish *finish;
     Function function;
     Destiny destiny;
     bool has_sums; /* the points are int32, and `gain` includes their unit */
     Vec gain, bias, slope;
     Levels levels;
-} Ending;
+} ChannelFinish;
 
-INLINE Vec end_pixel(Vec x, const Ending *ending)
+INLINE Vec finish_pixel(Vec x, const ChannelFinish *own)
 {
-    const bool is_packed = ending->destiny != DESTINY_STORED;
-    if (ending->has_sums)
-        x = fused(x, ending->gain, ending->bias);
+    const bool is_packed = own->destiny != DESTINY_STORED;
+    if (own->has_sums)
+        x = fused(x, own->gain, own->bias);
     else if (is_packed)
-        x *= ending->gain;
-    return finished(x, ending->finish, ending->function, ending->slope, is_packed);
+        x *= own->gain;
+    return finished(x, own->finish, own->function, own->slope, is_packed);
 }
 
 INLINE void leave_vector(const TileWindow *window, ptrdiff_t offset, const float *points,
-                         const Ending *ending, Vec held[TILE][TILE])
+                         const ChannelFinish *own, Vec held[TILE][TILE])
 {
-    const Destiny destiny = ending->destiny;
+    const Destiny destiny = own->destiny;
     Vec half[TILE_INPUT][TILE], line[TILE_INPUT], result[TILE];
     UNROLLED_FOR (int i = 0; i < TILE_INPUT; i++) {
         UNROLLED_FOR (int j = 0; j < TILE_INPUT; j++) {
             const Vec point = load(points + (i * TILE_INPUT + j) * BUNDLE);
             line[j] =
-                ending->has_sums ? __builtin_convertvector((Ints)point, Vec) : in_register(point);
+                own->has_sums ? __builtin_convertvector((Ints)point, Vec) : in_register(point);
         }
         leave_line(half[i], line);
     }
@@ -178,13 +178,13 @@ INLINE void leave_vector(const TileWindow *window, ptrdiff_t offset, const float
         leave_line(result, line);
         const ptrdiff_t at = opaque(window->columns[j] + offset);
         UNROLLED_FOR (int i = 0; i < TILE; i++) {
-            const Vec value = end_pixel(result[i], ending);
+            const Vec value = finish_pixel(result[i], own);
             if (destiny == DESTINY_HELD)
                 held[i][j] = value;
             else
                 store(window->rows[i] + at,
                       destiny == DESTINY_PACKED
-                          ? packed(held[i][j], value, ending->function, ending->levels)
+                          ? packed(held[i][j], value, own->function, own->levels)
                           : value);
         }
         const ptrdiff_t next = destiny == DESTINY_HELD ? at : opaque(at + window->stride);
@@ -194,7 +194,8 @@ INLINE void leave_vector(const TileWindow *window, ptrdiff_t offset, const float
     }
 }
 
-INLINE Ending ending_of(Ending shared, const Matrices *matrices, int channel, Destiny destiny)
+INLINE ChannelFinish channel_finish(ChannelFinish shared, const Matrices *matrices, int channel,
+                                    Destiny destiny)
 {
     const float gain = finish_gain(shared.finish, shared.function, destiny != DESTINY_STORED);
     shared.destiny = destiny;
@@ -210,14 +211,15 @@ INLINE void leave_all(const TileWindow *to, const Tiles *tiles, const Matrices *
 {
     const Tiles from = *tiles;
     const TileWindow window = *to;
-    const Ending shared = {finish, function, .has_sums = has_sums,
-                           .levels = levels_of(finish, function, is_packed)};
+    const ChannelFinish shared = {finish, function, .has_sums = has_sums,
+                                  .levels = levels_of(finish, function, is_packed)};
     const int together = is_packed ? 2 : 1;
     for (int c = 0; c < from.channels; c += together) {
         const float *points = from.data + c * from.bundles * TILE_STRIDE;
-        const Ending even =
-            ending_of(shared, matrices, c, is_packed ? DESTINY_HELD : DESTINY_STORED);
-        const Ending odd = ending_of(shared, matrices, c + together - 1, DESTINY_PACKED);
+        const ChannelFinish even =
+            channel_finish(shared, matrices, c, is_packed ? DESTINY_HELD : DESTINY_STORED);
+        const ChannelFinish odd =
+            channel_finish(shared, matrices, c + together - 1, DESTINY_PACKED);
         for (int bundle = 0; bundle < from.bundles; bundle++, points += TILE_STRIDE) {
             for (int lane = 0; lane < BUNDLE; lane += WIDTH) {
                 const ptrdiff_t offset = c / together * window.stride + bundle * BUNDLE + lane;
