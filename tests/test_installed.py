@@ -58,14 +58,23 @@ def test_the_library_exports_the_header_and_nothing_else(prefix):
     library = installed(prefix, "libvinfer.so")
     assert b"soname: [libvinfer.so.0]" in run("readelf", "-d", library).stdout
     exported = run("nm", "-D", "--defined-only", "--format=just-symbols", library).stdout.decode()
-    header = installed(prefix, "vinfer.h").read_text()
-    declared = re.findall(r"^VINFER_API .*?(vinfer_\w+)\(", header, re.MULTILINE)
+    headers = "".join(installed(prefix, name).read_text() for name in ("vinfer.h", "binding.h"))
+    declared = re.findall(r"^VINFER_API .*?(vinfer_\w+)\(", headers, re.MULTILINE)
     assert sorted(exported.split()) == sorted(declared)
 
 
 def test_the_headers_stand_alone_in_cpp(prefix):
     flags = ("-xc++", "-Wall", "-Wextra", "-Werror", "-fsyntax-only")
-    run("c++", *flags, "-I", prefix / "include", "-", input=b"#include <vinfer/module.h>")
+    for header in b"module.h", b"binding.h":
+        run("c++", *flags, "-I", prefix / "include", "-", input=b"#include <vinfer/%s>" % header)
+
+
+@pytest.mark.parametrize("name", ["vapoursynth/libvsvinfer.so", "gstreamer-1.0/libgstvinfer.so"])
+def test_a_plug_in_finds_the_installed_library(prefix, name):
+    if not (BUILD / "lib" / name).exists():
+        pytest.skip("its host's headers were not found")
+    libraries = run("ldd", installed(prefix, name)).stdout.decode()
+    assert f"libvinfer.so.0 => {prefix}/" in libraries and "not found" not in libraries
 
 
 def test_upscale_example_by_cmake(examples, clip, tmp_path):
