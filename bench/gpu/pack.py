@@ -1,8 +1,8 @@
-"""pack.py FOLDER: writes all that the GPU benchmark needs, but for a driver and Python."""
+"""Writes a folder with all that the GPU benchmark needs, but for a driver and Python."""
 
+import argparse
 import re
 import shutil
-import sys
 import tempfile
 import warnings
 from pathlib import Path
@@ -41,7 +41,7 @@ def write_networks(folder: Path) -> None:
             )
 
 
-def write_benchmark(folder: Path, quick: bool = False) -> None:
+def write_benchmark(folder: Path, quick: bool) -> None:
     """All but vinfer itself."""
     folder.mkdir(parents=True, exist_ok=True)
     write_networks(folder)
@@ -70,8 +70,13 @@ def write_vinfer(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    target = Path(sys.argv[1])
-    write_benchmark(target)
-    write_vinfer(target)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--quick", action="store_true", help="a tiny clip, and no vinfer")
+    arguments = parser.parse_args()
+    target = arguments.folder
+    write_benchmark(target, arguments.quick)
+    if not arguments.quick:
+        write_vinfer(target)
     megabytes = sum(path.stat().st_size for path in target.iterdir()) / 1e6
     print(f"Copy {target} ({megabytes:.0f} MB) to a machine with a GPU, and run: python3 run.py")
