@@ -15,13 +15,15 @@ COMMANDS = [shlex.split(line, comments=True) for block in BLOCKS for line in blo
 
 
 @pytest.mark.parametrize("words", COMMANDS, ids=" ".join)
-def test_command(words, tmp_path):
+def test_command(words, tmp_path, monkeypatch):
     if words[0] == "make":
         assert re.search(rf"^ +{' '.join(words)}$", (ROOT / ".ci" / "run").read_text(), re.M)
         return
     make(tmp_path / "in.mp4", *pattern(frames=3))
     Net(channels=3, scale=1).save(tmp_path, name="denoise")
-    save_ssd(tmp_path / "yolo.onnx", (1, 0.9, 0.2, 0.2, 0.8, 0.8))
+    for name in "faces", "objects":  # a file wins over the catalogue, so nothing is downloaded
+        save_ssd(tmp_path / name, (1, 0.9, 0.2, 0.2, 0.8, 0.8))
+    monkeypatch.setenv("VINFER_MODEL_MIRROR", tmp_path.as_uri())
     assert words[0] == "vinfer"
     result = vinfer(*words[1:], cwd=tmp_path)
     files = [tmp_path / word for word in words if re.fullmatch(r"\w+\.(mp4|mkv|jsonl)", word)]
