@@ -221,7 +221,13 @@ static int probe_streams(Input *input)
     if (input->is_live && !strcmp(file->iformat->name, "nut") && file->fps_probe_size < 0)
         file->fps_probe_size = 0;
     watchdog_arm(&input->watchdog, file->max_analyze_duration);
+    /* A live source is joined between key frames, of which a decoder would complain at length. */
+    const int is_joining = input->is_live && input->config->keeps_up;
+    if (is_joining)
+        message_mute(1);
     const int result = avformat_find_stream_info(file, NULL);
+    if (is_joining)
+        message_mute(0);
     watchdog_disarm(&input->watchdog);
     if (input->watchdog.has_given_up ||
         (result < 0 && (result == AVERROR_EXIT || !file->nb_streams)))

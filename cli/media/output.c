@@ -92,9 +92,20 @@ static Backlog *next_due(const Output *output)
     return best;
 }
 
-static int release_packets(Output *output)
+static int empty_inbox(Output *output)
 {
     int status = STATUS_OK;
+    for (AVPacket *packet; status == STATUS_OK && (packet = inbox_take(&output->inbox));) {
+        status = backlog_add(&track_of(output, packet)->inflow->waiting, packet,
+                             output->muxer.destination.unfinished);
+        av_packet_free(&packet);
+    }
+    return status;
+}
+
+static int release_packets(Output *output)
+{
+    int status = empty_inbox(output);
     for (Backlog *waiting; status == STATUS_OK && (waiting = next_due(output));) {
         AVPacket *packet;
         status = backlog_take(waiting, &packet);
@@ -174,15 +185,34 @@ int output_write_video(void *opaque, AVPacket *packet)
     return status;
 }
 
+static void note_reach(Track *track, const AVPacket *packet)
+{
+    const int64_t end = av_sat_add64(packet->pts, packet->duration);
+    if (!track->is_made)
+        track->reached = FFMAX(track->reached, ticks_to_time(end, packet->time_base));
+}
+
+/* Never waits for the muxer. The video's thread writes the packet, unless the video has ended. */
+static int post_packet(Output *output, Track *track, AVPacket *packet)
+{
+    note_reach(track, packet);
+    TRY(inbox_add(&output->inbox, packet));
+    if (pthread_mutex_trylock(&output->lock))
+        return STATUS_OK;
+    const int status = output->video->has_ended ? release_packets(output) : empty_inbox(output);
+    pthread_mutex_unlock(&output->lock);
+    return status;
+}
+
 int output_hold_packet(void *opaque, AVPacket *packet)
 {
     Track *track = opaque;
     Output *output = track->output;
     packet->stream_index = track->to->index;
+    if (output->inbox.packets && output->video)
+        return post_packet(output, track, packet);
     pthread_mutex_lock(&output->lock);
-    const int64_t end = av_sat_add64(packet->pts, packet->duration);
-    if (!track->is_made)
-        track->reached = FFMAX(track->reached, ticks_to_time(end, packet->time_base));
+    note_reach(track, packet);
     int status = backlog_add(&track->inflow->waiting, packet, output->muxer.destination.unfinished);
     if (status == STATUS_OK)
         status = release_packets(output);
@@ -342,6 +372,7 @@ int output_finish(Output *output)
 
 void output_close(Output *output)
 {
+    inbox_close(&output->inbox);
     for (int i = 0; i < output->inflow_count; i++)
         backlog_free(&output->inflows[i].waiting);
     if (output->tracks)

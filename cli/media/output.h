@@ -11,6 +11,7 @@
 #include "media/backlog.h"
 #include "media/converter.h"
 #include "media/drift.h"
+#include "media/inbox.h"
 #include "media/muxer.h"
 #include "media/selection.h"
 
@@ -59,6 +60,10 @@ typedef struct Output {
     /* Under -shortest, outside a simple job: the first end of any video or sound ends them all. */
     int ends_at_shortest;
     atomic_llong shortest_end;
+
+    /* Under -live, the other streams' packets come by way of this, so that a receiver that holds
+     * the muxer up does not hold the reading up too. */
+    Inbox inbox;
 
     pthread_mutex_t lock; /* for the muxer, the backlogs and all below */
     int undescribed;      /* made streams */

@@ -254,6 +254,8 @@ int output_plan(Output *output, const Offer *offer, const Selection *selection,
         !(output->tracks = av_calloc(selection->count, sizeof *output->tracks)))
         return OUT_OF_MEMORY();
     pthread_mutex_init(&output->lock, NULL);
+    if (config->keeps_up)
+        TRY(inbox_open(&output->inbox));
     set_timeline(output, offer, config);
     const PicturePlan *plan = config->pictures;
     if (selection->leaves_still || (plan->takes_movie && !plan->facts.has_track))

@@ -152,7 +152,7 @@ static int draw_sheet(SideBySide *self, AVFrame *sheet, AVFrame *result)
     const PictureForm *form = &self->sides[RIGHT].form;
     sheet->format = form->format;
     sheet->width = 2 * form->width;
-    sheet->height = form->height;
+    sheet->height = FFALIGN(form->height, 2); /* or few players would show it */
     if (av_frame_get_buffer(sheet, 0) < 0)
         return OUT_OF_MEMORY();
     sheet->color_range = form->range;
@@ -165,7 +165,7 @@ static int draw_sheet(SideBySide *self, AVFrame *sheet, AVFrame *result)
     sheet->pts = pts;
     frame_set_duration(sheet, duration);
     const ptrdiff_t strides[4] = {sheet->linesize[0], sheet->linesize[1], sheet->linesize[2]};
-    if (self->keeps_shape)
+    if (self->keeps_shape || sheet->height != form->height)
         av_image_fill_black(sheet->data, strides, form->format, form->range, sheet->width,
                             sheet->height);
     paste(sheet, self->plain, LEFT);

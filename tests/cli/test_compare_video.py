@@ -77,6 +77,13 @@ def test_bars_go_round_both_sides(tmp_path):
     assert (left > 128).sum() == 32 * 32
 
 
+def test_an_odd_height_gets_a_black_row_and_stays_playable(tmp_path):
+    source, both = make(tmp_path / "in.png", *pattern(1, "17x15")), tmp_path / "both.mp4"
+    vinfer("restore", source, tmp_path / "out.png", "--compare", both)
+    found = video(both)
+    assert (found["width"], found["height"], found["pix_fmt"]) == (34, 16, "yuv420p")
+
+
 def test_a_cut_out_is_shown_on_white_in_a_file_that_plays_anywhere(tmp_path, source):
     model, both = save_red_key(tmp_path / "key.onnx"), tmp_path / "both.mp4"
     vinfer("matte", source, tmp_path / "out.mkv", "--model", model, "--compare", both)

@@ -60,6 +60,24 @@ def test_a_model_that_hangs_costs_frames_but_no_sound_and_no_time(tmp_path, befo
         assert kept == [frame for frame in all_frames if frame in kept]
 
 
+def test_a_receiver_that_hangs_holds_nothing_up(tmp_path):
+    picture = ["-f", "lavfi", "-i", "testsrc=s=96x96:r=50:d=8,format=gray"]
+    source = make(tmp_path / "in.nut", *picture, *tone(8), "-c:v", "rawvideo", "-c:a", "mp2")
+    command = [VINFER, "-live", "-i", "-", "-c:v", "rawvideo", "-f", "nut", "-"]
+    with (
+        ThreadPoolExecutor() as threads,
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process,
+    ):
+        try:
+            threads.submit(process.stdin.write, source.read_bytes()).result(timeout=300)
+            (tmp_path / "out.nut").write_bytes(process.communicate(timeout=300)[0])
+        finally:
+            process.kill()
+    assert process.returncode == 0
+    assert 0 < len(packets(tmp_path / "out.nut", "v")) < 400
+    assert contents(tmp_path / "out.nut", "a") == contents(source, "a")
+
+
 @pytest.mark.parametrize("model", ["sr=model=fast:batch_size=4", "restore,sr=model=fast"])
 def test_frames_that_are_in_time_are_all_kept(tmp_path, model):
     data = make(tmp_path / "in.nut", *pattern(10), "-c:v", "rawvideo").read_bytes()
@@ -88,6 +106,7 @@ def test_joining_between_key_frames_is_no_damage(tmp_path):
     out = tmp_path / "out.mkv"
     result = vinfer(*PATIENT, "-f", "mpegts", "-i", "-", out, input=data[third:])
     assert "damaged" not in result.stderr
+    assert "no frame" not in result.stderr
     assert len(times(out)) == 20
 
 
