@@ -81,6 +81,23 @@ static AVRational rate_of(const MeshPiece *piece, const Joint *output)
     return is_rate(rate) ? rate : (AVRational){25, 1};
 }
 
+/* Before 7.0 a graph does not know its colours: the first input's are taken. With nothing to go by
+ * they are BT.601, which is what libavfilter draws in and libswscale converts to. */
+static void guess_colours(const MeshPiece *piece, AVFrame *made)
+{
+    if (!made->width || !is_yuv(made->format))
+        return;
+    for (int i = piece->input_count - 1; i >= 0 && !filters_negotiate_colours(); i--) {
+        const AVFrame *like = piece->inputs[i]->like;
+        if (like->width && is_yuv(like->format)) {
+            made->colorspace = like->colorspace;
+            made->color_range = like->color_range;
+        }
+    }
+    if (made->colorspace == AVCOL_SPC_UNSPECIFIED)
+        made->colorspace = AVCOL_SPC_SMPTE170M;
+}
+
 static int graph_piece_start(MeshPiece *piece)
 {
     TRY(build(piece));
@@ -89,14 +106,7 @@ static int graph_piece_start(MeshPiece *piece)
         if (!(output->upstream = wiring_find_upstream(&piece->mesh->wiring, output->wire)))
             return OUT_OF_MEMORY();
         TRY(sink_describe(output->sink, piece->frame));
-        /* Before 7.0, only frames tell their colours. */
-        for (int j = piece->input_count - 1; j >= 0 && !filters_negotiate_colours(); j--) {
-            const AVFrame *like = piece->inputs[j]->like;
-            if (like->width && is_yuv(like->format) && is_yuv(piece->frame->format)) {
-                piece->frame->colorspace = like->colorspace;
-                piece->frame->color_range = like->color_range;
-            }
-        }
+        guess_colours(piece, piece->frame);
         TRY(joint_describe(output, piece->frame, rate_of(piece, output)));
         av_frame_unref(piece->frame);
     }
@@ -109,10 +119,8 @@ static void complete_picture(Joint *output, AVFrame *frame)
 {
     if (!filters_keep_durations() || frame_duration(frame) <= 0)
         frame_set_duration(frame, av_rescale_q(1, av_inv_q(output->rate), frame->time_base));
-    /* libswscale turns RGB into BT.601 unless it is told otherwise, and does not say so. */
-    if (is_yuv(frame->format) && frame->colorspace == AVCOL_SPC_UNSPECIFIED &&
-        !same_matrix(usual_matrix(frame->width, frame->height), AVCOL_SPC_SMPTE170M))
-        frame->colorspace = AVCOL_SPC_SMPTE170M;
+    if (is_yuv(frame->format) && frame->colorspace == AVCOL_SPC_UNSPECIFIED)
+        frame->colorspace = output->like->colorspace;
 }
 
 /* Passes on an output's next frame or its end, and tells whether there was a frame. */

@@ -3,6 +3,8 @@
 #include <libavfilter/buffersrc.h>
 
 #include "base/message.h"
+#include "media/colours.h"
+#include "media/hardware/frames.h"
 #include "pipeline/pipeline.h"
 
 static int index_of(const Inlet *inlet)
@@ -17,6 +19,9 @@ static int enter(void *opaque, AVFrame *frame, AVRational rate, int *enough)
     Mesh *mesh = inlet->pipeline->mesh;
     int status;
     if (frame) {
+        if (inlet->feed->decoder.matrix_was_guessed && inlet->pipeline->untagged_matrix &&
+            is_yuv(software_format(frame)))
+            frame->colorspace = inlet->pipeline->untagged_matrix;
         status = mesh_send(mesh, index_of(inlet), frame, rate);
     } else {
         AVFrame *like = av_frame_alloc();

@@ -1,6 +1,7 @@
 /* Joins the parts of a pipeline once its inputs are open: which streams are decoded, and where
  * their frames go. */
 #include "base/message.h"
+#include "media/colours.h"
 #include "pipeline/pipeline.h"
 
 /* Beside a model, decoding is the lighter work, and each of its threads holds frames. */
@@ -86,6 +87,23 @@ static int find_unused_stream(Pipeline *pipeline, const GraphWire *wire, Choice 
                  *av_get_media_type_string(wire->type));
 }
 
+/* Each would be guessed by its own size, and the graph would then convert between the guesses: a
+ * small copy could no longer be compared with its original. So the largest decides for all. */
+static void guess_shared_matrix(Pipeline *pipeline)
+{
+    int64_t largest = 0;
+    for (int i = 0; i < pipeline->inlet_count; i++) {
+        const AVStream *stream = pipeline->inlets[i].feed->decoder.stream;
+        const AVCodecParameters *video = stream ? stream->codecpar : NULL;
+        if (video && video->format != AV_PIX_FMT_NONE && is_yuv(video->format) &&
+            video->color_space == AVCOL_SPC_UNSPECIFIED &&
+            (int64_t)video->width * video->height > largest) {
+            largest = (int64_t)video->width * video->height;
+            pipeline->untagged_matrix = usual_matrix(video->width, video->height);
+        }
+    }
+}
+
 static int join_inlets(Pipeline *pipeline)
 {
     for (int i = 0; i < pipeline->inlet_count; i++) {
@@ -99,6 +117,7 @@ static int join_inlets(Pipeline *pipeline)
         TRY(feed_for(pipeline, &choice, &inlet->feed));
         TRY(inlet_create(inlet, is_new && choice.type == AVMEDIA_TYPE_VIDEO));
     }
+    guess_shared_matrix(pipeline);
     return STATUS_OK;
 }
 

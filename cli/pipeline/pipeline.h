@@ -122,6 +122,7 @@ struct Pipeline {
     Mesh *mesh;                /* NULL without -filter_complex */
     Inlet *inlets;
     int inlet_count;
+    enum AVColorSpace untagged_matrix; /* for the graph's inputs that name none; or 0 */
     Offer offer;
 
     Thread filter;

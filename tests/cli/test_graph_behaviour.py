@@ -10,10 +10,11 @@ import sys
 
 import numpy as np
 import pytest
+from detectors import save_ssd
 from graphs import save_doubler
 from media import make, packets, pattern, probe, samples, times, tone
 from models_in_time import save_blender, save_window
-from support import ROOT, VINFER, run, vinfer
+from support import ROOT, VINFER, ffmpeg, run, vinfer
 
 
 def test_a_window_stays_in_step_with_the_branch_beside_it(tmp_path):
@@ -43,6 +44,40 @@ def test_a_change_of_size_loses_no_frame(tmp_path):
     result = vinfer("-i", "in.h264", "-lavfi", "split,hstack", "out.nut", cwd=tmp_path)
     assert "the frame size changes from 48x32 to 96x64" in result.stderr
     assert len(times(tmp_path / "out.nut")) == 10
+
+
+def test_untagged_inputs_of_two_sizes_keep_their_samples(tmp_path):
+    for name, size in ("small.y4m", "64x48"), ("large.y4m", "1280x48"):
+        make(tmp_path / name, *pattern(1, size))
+    command = ["-i", "small.y4m", "-i", "large.y4m", "-lavfi", "hstack", "-f", "rawvideo", "-"]
+    assert vinfer(*command, cwd=tmp_path).stdout == ffmpeg(*command, cwd=tmp_path).stdout
+
+
+def test_copied_video_starts_at_the_key_frame_before_an_inputs_start(tmp_path):
+    make(tmp_path / "in.mkv", *pattern(40), "-g", "10", "-bf", "0", "-sc_threshold", "0")
+    vinfer("-ss", "1", "-i", "in.mkv", "-c", "copy", "copy.mkv", "made.mkv", cwd=tmp_path)
+    copied, given = (
+        [p["data_hash"] for p in packets(tmp_path / n, "v")] for n in ("copy.mkv", "in.mkv")
+    )
+    assert copied == given[20:] and len(times(tmp_path / "made.mkv")) == 15
+
+
+@pytest.mark.parametrize(
+    ("when", "keys"), [("0.2,0.1", [0, 3, 5]), ("expr:gte(t,n_forced*0.16)", [0, 4, 8])]
+)
+def test_key_frames_come_where_they_are_forced(tmp_path, when, keys):
+    options = ["-sc_threshold", "0", "-bf", "0", "-force_key_frames", when]
+    vinfer(*pattern(), *options, tmp_path / "out.mp4")
+    assert [
+        n for n, p in enumerate(packets(tmp_path / "out.mp4", "v")) if "K" in p["flags"]
+    ] == keys
+
+
+def test_boxes_follow_the_picture_through_a_graph(tmp_path):
+    save_ssd(tmp_path / "m.onnx", (1, 0.9, 0.25, 0.25, 0.75, 0.5))
+    graph = "split[a][b];[a]dnn_detect=model=m.onnx:dnn_backend=onnx[d];[d][b]overlay,scale=96:64"
+    result = vinfer(*pattern(1), "-lavfi", graph, "-detections", "-", cwd=tmp_path)
+    assert json.loads(result.stdout)["objects"][0]["box"] == [24, 16, 48, 16]
 
 
 def test_the_summary_lists_every_model(tmp_path):
@@ -172,6 +207,8 @@ def clip(tmp_path_factory):
         ("-lavfi hstak o.mkv", 2, "did you mean hstack"),
         ("-lavfi volume -c:a copy o.mkv", 2, "must be encoded"),
         ("-lavfi volume o.gif", 2, "holds no sound"),
+        ("-disposition:a defualt o.mkv", 2, "default+forced"),
+        ("-force_key_frames soon o.mkv", 2, "not a time"),
         ("-map 1 o.mkv", 2, "there is no input 1"),
         ("o.mkv ./o.mkv", 2, "named for two outputs"),
         ("-y o.mkv IN", 1, "same file as the input"),
