@@ -1,7 +1,6 @@
 /* Lays out an output file: its timeline, its streams, and what it takes over from the inputs. */
 #include <libavutil/avstring.h>
 #include <libavutil/file.h>
-#include <libavutil/opt.h>
 
 #include "base/message.h"
 #include "media/compat.h"
@@ -131,6 +130,26 @@ static void choose_default(Output *output, enum AVMediaType type)
         first->disposition |= AV_DISPOSITION_DEFAULT;
 }
 
+/* Names joined by + or -. With a sign before the first, they change the flags that are there. */
+static int parse_disposition(const char *text, int *flags)
+{
+    if (!strchr("+-", *text))
+        *flags = 0;
+    for (const char *rest = text; *rest;) {
+        const int removes = *rest == '-';
+        rest += *rest == '-' || *rest == '+';
+        char name[32];
+        const size_t length = strcspn(rest, "+-");
+        av_strlcpy(name, rest, FFMIN(length + 1, sizeof name));
+        rest += length;
+        const int flag = av_match_name(name, "0,none") ? 0 : av_disposition_from_string(name);
+        if (flag < 0)
+            return USAGE("-disposition: '%s' is not 0, or flags such as default+forced", text);
+        *flags = removes ? *flags & ~flag : *flags | flag;
+    }
+    return STATUS_OK;
+}
+
 static int set_dispositions(Output *output, OutputConfig *config)
 {
     int was_given = 0;
@@ -138,8 +157,8 @@ static int set_dispositions(Output *output, OutputConfig *config)
         const char *flags =
             track->to ? settings_find(&config->file.settings, "disposition", &track->place) : NULL;
         was_given |= flags != NULL;
-        if (flags && av_opt_set(track->to, "disposition", flags, 0) < 0)
-            return USAGE("-disposition: '%s' is not 0, or flags such as default+forced", flags);
+        if (flags)
+            TRY(parse_disposition(flags, &track->to->disposition));
         track->is_continuous =
             track->has_packets && !is_cover_art(track->to) &&
             (track->from.type == AVMEDIA_TYPE_VIDEO || track->from.type == AVMEDIA_TYPE_AUDIO);
