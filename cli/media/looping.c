@@ -44,12 +44,13 @@ void looping_shift(Looping *looping, AVPacket *packet)
 
 int looping_rewind(AVFormatContext *file)
 {
-    /* Without an index, a seek by time can land after the first key frame. */
+    /* Without an index or timestamps, a seek by time can land after the first key frame. */
     const int flags = file->iformat->flags;
-    if (flags & (AVFMT_TS_DISCONT | AVFMT_NOTIMESTAMPS) && !(flags & AVFMT_NO_BYTE_SEEK) &&
-        file->pb)
+    const int has_times = file->start_time != AV_NOPTS_VALUE;
+    const int is_bare = flags & AVFMT_NOTIMESTAMPS || (flags & AVFMT_GENERIC_INDEX && !has_times);
+    if ((flags & AVFMT_TS_DISCONT || is_bare) && !(flags & AVFMT_NO_BYTE_SEEK) && file->pb)
         return avformat_seek_file(file, -1, 0, 0, 0, AVSEEK_FLAG_BYTE);
-    const int64_t start = file->start_time == AV_NOPTS_VALUE ? 0 : file->start_time;
+    const int64_t start = has_times ? file->start_time : 0;
     const int result = avformat_seek_file(file, -1, INT64_MIN, start, start, 0);
     /* FLV goes only to key frames, and its sound may start before the first. */
     return result >= 0 ? result : avformat_seek_file(file, -1, INT64_MIN, start, INT64_MAX, 0);
