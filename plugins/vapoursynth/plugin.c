@@ -37,15 +37,16 @@ static void report(void *opaque, VinferLogLevel level, const char *message)
 
 /* ---- Making frames ---- */
 
-/* To build up state can take more frames than memory holds, so those are fetched one at a time.
- * VapourSynth starts another thread while this one waits. */
+/* Frames outside the span are not requested with it: those that build up state can be more than
+ * memory holds, and an error in one that is only read ahead would fail this frame too. VapourSynth
+ * starts another thread while this one waits for them. */
 static int fetch(void *opaque, int64_t number, VinferImage *image, VinferError *error)
 {
     const FrameRequest *request = opaque;
     const ClipNode *node = request->node;
     const VSAPI *api = node->host.api;
     const VSFrame *frame =
-        number >= request->span.first
+        number >= request->span.first && number <= request->span.last
             ? api->getFrameFilter((int)number, node->input, request->context)
             : api->getFrame((int)number, node->input, error->message, sizeof error->message);
     return frame ? image_of(node->host, image, frame, error) : VINFER_ERROR_IO;

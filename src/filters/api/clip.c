@@ -90,9 +90,8 @@ VinferSpan vinfer_clip_announce(VinferClip *clip, int64_t result)
     if (result >= 0 && result < INT64_MAX)
         atomic_store(&clip->announced[result % NEARBY], result + 1);
     const int64_t source = source_of(clip, result);
-    const int after = clip->timing.frames_after + (is_in_order(clip, result) ? clip->ahead : 0);
     return (VinferSpan){within(clip, source - clip->timing.frames_before),
-                        within(clip, source + after), source};
+                        within(clip, source + clip->timing.frames_after), source};
 }
 
 /* ---- Where a pass starts ---- */
@@ -176,15 +175,20 @@ static int steer(VinferClip *clip, ClipCall *call)
 
 /* ---- Running it ---- */
 
-/* Sends frames until the filter is full or all that are at hand have gone. Either way, the next
+/* Sends frames until the filter is full or all that may be needed have gone. Either way, the next
  * receive then waits for a result. */
 static int feed(VinferClip *clip, ClipCall *call)
 {
     ClipPass *pass = &clip->pass;
-    while (pass->next_frame <= call->span.last) {
+    const int ahead = is_in_order(clip, call->result) ? clip->ahead : 0;
+    while (pass->next_frame <= within(clip, call->span.last + ahead)) {
         VinferImage image;
-        TRY(fetch_frame(clip, call, pass->next_frame, &image));
-        const int status = vinfer_filter_send_image(clip->filter, &image, &call->error);
+        int status = fetch_frame(clip, call, pass->next_frame, &image);
+        /* The result does not need it. A player's clip, of no known length, ends in this way. */
+        if (status < 0 && pass->next_frame > call->span.last)
+            break;
+        TRY(status);
+        status = vinfer_filter_send_image(clip->filter, &image, &call->error);
         if (status < 0) {
             vinfer_image_release(&image);
             return status == VINFER_AGAIN ? VINFER_OK : status;
