@@ -539,10 +539,12 @@ int arguments_parse(Job *job, int argc, char **argv)
 {
     Words words = words_of(argc, argv);
     while (words.next < words.end) {
+        const char *word = *words.next;
+        const int ends_options = !strcmp(word, "--") && words.next + 1 < words.end;
         TRY(begin_next_file(job, &words));
-        if (!strcmp(*words.next, "--") && words.next + 1 < words.end) {
+        if (ends_options) {
             words.next++;
-        } else if (is_option(*words.next)) {
+        } else if (is_option(word)) {
             TRY(arguments_take_option(job, &words));
             continue;
         }

@@ -9,5 +9,5 @@ typedef struct BoxDrawing {
     int told_of_font;
 } BoxDrawing;
 
-/* `opaque` is a BoxDrawing. The frame has a format that a canvas takes. */
-int draw_boxes(void *opaque, AVFrame *frame);
+/* `drawing` is a BoxDrawing. The frame has a format that a canvas takes. */
+int draw_boxes(void *drawing, AVFrame *frame);

@@ -34,7 +34,7 @@ static int connect_ends(MeshPiece *piece, const GraphEnds *ends)
     if (result >= 0)
         result = avfilter_graph_config(piece->filters, NULL);
     if (result >= 0)
-        return STATUS_OK;
+        return graph_check_conversions(piece->filters);
     AVBPrint inputs;
     av_bprint_init(&inputs, 0, AV_BPRINT_SIZE_AUTOMATIC);
     for (int i = 0; i < piece->input_count; i++) {
@@ -164,8 +164,8 @@ static Joint *choose_input(const MeshPiece *piece, const Joint *output)
         Joint *input = piece->inputs[i];
         const int is_awaited = av_buffersrc_get_nb_failed_requests(input->source) > 0;
         const int rank = 2 * is_awaited + output->upstream[input->wire];
-        if (joint_is_live(input) &&
-            (rank > best_rank || (rank == best_rank && input->last_turn < best->last_turn))) {
+        if (joint_is_live(input) && (!best || rank > best_rank ||
+                                     (rank == best_rank && input->last_turn < best->last_turn))) {
             best = input;
             best_rank = rank;
         }

@@ -16,8 +16,8 @@ typedef struct Mesh Mesh;
 typedef int (*MeshSink)(void *opaque, int output, AVFrame *frame, AVRational rate, int *enough);
 
 /* Checks every filter's options, and reads no model. The chain and the context outlive the mesh.
- * Sets *mesh, for the caller to free, even if it then fails. */
-int mesh_create(Mesh **mesh, const Chain *chain, const StageContext *context, MeshSink sink,
+ * Sets *made, for the caller to free, even if it then fails. */
+int mesh_create(Mesh **made, const Chain *chain, const StageContext *context, MeshSink sink,
                 void *opaque);
 
 /* Its first wires are the inputs, and the next the outputs. */
@@ -45,4 +45,4 @@ int mesh_poll(Mesh *mesh);
 /* Describes an output's frames, with no data. Known once it has had a frame, or has ended. */
 const AVFrame *mesh_output_like(const Mesh *mesh, int output);
 
-void mesh_free(Mesh **mesh);
+void mesh_free(Mesh **made);

@@ -68,6 +68,11 @@ void sink_get_colours(const AVFilterContext *sink, AVFrame *frame);
 int filters_negotiate_colours(void);
 int filters_keep_durations(void);
 
+/* Whether the scale filter would copy only half of each row, where it keeps the size. That befalls
+ * deep planar RGB that only gains or loses alpha. By way of SAFE_RGB the samples are exact. */
+int scaler_halves_rows(enum AVPixelFormat from, enum AVPixelFormat to);
+#define SAFE_RGB "rgba64"
+
 /* Appends the scale filter's options that keep chroma where `siting` says. */
 void print_scale_siting(AVBPrint *options, enum AVChromaLocation siting, enum AVPixelFormat from,
                         enum AVPixelFormat to);

@@ -227,6 +227,8 @@ static int open_converter(Conformer *conformer, const AVFrame *frame)
     const char *to = is_yuv(form->format) ? matrix_name(form->matrix) : NULL;
     AVBPrint text;
     av_bprint_init(&text, 0, AV_BPRINT_SIZE_AUTOMATIC);
+    if (scaler_halves_rows(frame->format, form->format))
+        av_bprintf(&text, "format=" SAFE_RGB ",");
     av_bprintf(&text, "scale=w=%d:h=%d:flags=%s", form->width, form->height,
                conformer->scaler_flags ? conformer->scaler_flags : "bicubic");
     /* A change of matrix goes through RGB, where the fast rounding darkens the picture. */

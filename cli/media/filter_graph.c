@@ -110,6 +110,21 @@ int graph_add_sink(const AVFilterInOut *end, AVFilterContext **sink)
     return result;
 }
 
+int graph_check_conversions(const AVFilterGraph *filters)
+{
+    for (unsigned i = 0; i < filters->nb_filters; i++) {
+        const AVFilterContext *filter = filters->filters[i];
+        if (strcmp(filter->filter->name, "scale") != 0)
+            continue;
+        const AVFilterLink *in = filter->inputs[0], *out = filter->outputs[0];
+        if (in->w == out->w && in->h == out->h && scaler_halves_rows(in->format, out->format))
+            return FAIL("this FFmpeg loses half of the picture as it converts %s to %s; put "
+                        "format=" SAFE_RGB " before the filter that takes the latter",
+                        av_get_pix_fmt_name(in->format), av_get_pix_fmt_name(out->format));
+    }
+    return STATUS_OK;
+}
+
 static int connect_ends(FilterGraph *graph, const GraphSettings *settings, const AVFrame *frame,
                         GraphEnds *ends)
 {
@@ -125,7 +140,7 @@ static int connect_ends(FilterGraph *graph, const GraphSettings *settings, const
     if (result >= 0)
         result = avfilter_graph_config(graph->filters, NULL);
     if (result >= 0)
-        return STATUS_OK;
+        return graph_check_conversions(graph->filters);
     if (!frame->width)
         return FAIL("cannot run '%s' on the audio: %s", settings->text, av_err2str(result));
     return FAIL("cannot run '%s' on %dx%d %s frames: %s", settings->text, frame->width,

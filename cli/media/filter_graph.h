@@ -50,6 +50,9 @@ int graph_add_source(const AVFilterInOut *end, const AVFrame *frame, AVRational 
                      AVFilterContext **source);
 int graph_add_sink(const AVFilterInOut *end, AVFilterContext **sink);
 
+/* Refuses a configured graph in which FFmpeg's scaler would spoil the picture. */
+int graph_check_conversions(const AVFilterGraph *filters);
+
 /* Fills in an empty frame with what the sink of a configured graph will give. */
 int sink_describe(AVFilterContext *sink, AVFrame *frame);
 

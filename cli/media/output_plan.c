@@ -120,7 +120,7 @@ static void choose_default(Output *output, enum AVMediaType type)
     int count = 0;
     for (const Track *track = output->tracks; track < output->tracks + output->track_count;
          track++) {
-        if (!track->has_packets || track->from.type != type)
+        if (!track->to || !track->has_packets || track->from.type != type)
             continue;
         if (track->to->disposition & AV_DISPOSITION_DEFAULT)
             return;
@@ -154,8 +154,9 @@ static int set_dispositions(Output *output, OutputConfig *config)
 {
     int was_given = 0;
     for (Track *track = output->tracks; track < output->tracks + output->track_count; track++) {
-        const char *flags =
-            track->to ? settings_find(&config->file.settings, "disposition", &track->place) : NULL;
+        if (!track->to)
+            continue;
+        const char *flags = settings_find(&config->file.settings, "disposition", &track->place);
         was_given |= flags != NULL;
         if (flags)
             TRY(parse_disposition(flags, &track->to->disposition));

@@ -159,7 +159,7 @@ typedef struct RenditionPlan {
     int counts_input;         /* they are the summary's frames_in */
 } RenditionPlan;
 
-int rendition_create(Rendition **rendition, Pipeline *pipeline, Target *target,
+int rendition_create(Rendition **made, Pipeline *pipeline, Target *target,
                      const RenditionPlan *plan);
 
 /* ---- In layout.c ---- */
@@ -175,7 +175,8 @@ void pipeline_seek(Pipeline *pipeline);
 
 /* ---- In read.c ---- */
 
-int read_source(void *source, AVFrame *frame, AVPacket *packet);
+/* The thread of a Source. */
+int read_source(void *part, AVFrame *frame, AVPacket *packet);
 /* A FrameSink, whose `opaque` is the StreamFeed. */
 int take_decoded(void *opaque, AVFrame *frame);
 /* Fails if an input has shown damage and -xerror was given. */
@@ -188,7 +189,7 @@ AVRational feed_rate(const StreamFeed *feed);
 
 int filter_frames(void *pipeline, AVFrame *frame, AVPacket *packet);
 /* StageContext.ready, the MeshSink, and a rendition's ChainSink. */
-void wake_filter(void *pipeline);
+void wake_filter(void *opaque);
 int take_from_graph(void *pipeline, int outlet, AVFrame *frame, AVRational rate, int *enough);
 int take_filtered(void *opaque, AVFrame *frame, AVRational rate, int *enough);
 
@@ -205,9 +206,10 @@ int shortest_release(Rendition *rendition, int is_last);
 
 /* ---- In write.c ---- */
 
-int write_rendition(void *rendition, AVFrame *frame, AVPacket *packet);
+/* The thread of a Rendition. */
+int write_rendition(void *part, AVFrame *frame, AVPacket *packet);
 /* The PacketSink of a rendition's encoder. */
-int write_encoded(void *rendition, AVPacket *packet);
+int write_encoded(void *opaque, AVPacket *packet);
 
 /* ---- In threads.c ---- */
 

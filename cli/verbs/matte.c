@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "graph/stage.h"
+#include "media/compat.h"
 #include "media/settings.h"
 #include "pictures/background.h"
 #include "verbs/side_by_side.h"
@@ -106,6 +107,12 @@ static enum AVPixelFormat without_alpha(enum AVPixelFormat format)
     return best;
 }
 
+static int add_format(Chain *chain, const char *name)
+{
+    TRY(chain_add(chain, "format"));
+    return chain_set(chain, "pix_fmts", name);
+}
+
 /* A ChainTap. */
 static int drop_alpha(void *opaque, const AVFrame *frame, Chain *insert)
 {
@@ -113,8 +120,10 @@ static int drop_alpha(void *opaque, const AVFrame *frame, Chain *insert)
     if (request->has_dropped_alpha)
         return STATUS_OK;
     request->has_dropped_alpha = 1;
-    TRY(chain_add(insert, "format"));
-    return chain_set(insert, "pix_fmts", av_get_pix_fmt_name(without_alpha(frame->format)));
+    const enum AVPixelFormat opaque_format = without_alpha(frame->format);
+    if (scaler_halves_rows(frame->format, opaque_format))
+        TRY(add_format(insert, SAFE_RGB));
+    return add_format(insert, av_get_pix_fmt_name(opaque_format));
 }
 
 static int add_background(Job *job, Matting *request)

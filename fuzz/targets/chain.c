@@ -5,9 +5,9 @@
 #include <libavutil/avstring.h>
 #include <libavutil/mem.h>
 
-#include "graph/chain.h"
-#include "fuzz.h"
 #include "base/message.h"
+#include "fuzz.h"
+#include "graph/chain.h"
 
 static int same_text(const char *a, const char *b)
 {

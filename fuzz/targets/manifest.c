@@ -4,8 +4,8 @@
 
 #include <libavutil/log.h>
 
-#include "fuzz.h"
 #include "base/message.h"
+#include "fuzz.h"
 #include "segments/manifest.h"
 
 static void check_round_trip(Manifest *manifest)

@@ -120,6 +120,25 @@ def test_alpha(tmp_path):
     assert "alpha" in enlarge(tmp_path / "in.png", tmp_path / "out.mp4")
 
 
+@pytest.mark.parametrize("depth", [10, 16])
+@pytest.mark.parametrize(("source", "result"), [("gbrap", "gbrp"), ("gbrp", "gbrap")])
+def test_deep_planar_rgb_gains_or_loses_alpha_whole(depth, source, result):
+    """FFmpeg's own scaler copies only half of each row here."""
+    planes = np.random.default_rng(0).integers(1 << depth, size=(4, 8, 40), dtype="<u2")
+    planes[3] = (1 << depth) - 1
+    source, result = f"{source}{depth}le", f"{result}{depth}le"
+
+    def converted(*options, **expected):
+        raw = ["-f", "rawvideo", "-pix_fmt", source, "-s", "40x8", "-i", "-"]
+        given = planes[: 3 + ("a" in source)].tobytes()
+        return vinfer(*raw, *options, "-f", "rawvideo", "-", input=given, **expected)
+
+    for options in ["-pix_fmt", result], ["-vf", f"format=rgba64,format={result}"]:
+        assert converted(*options).stdout.startswith(planes[:3].tobytes())
+    if ffmpeg_major() >= 7:
+        assert "format=rgba64" in converted("-vf", f"format={result}", status=1).stderr
+
+
 @pytest.mark.parametrize(
     ("name", "codec"),
     [("o.mp4", "libx264"), ("o.mkv", "ffv1"), ("o.avi", "ffv1"), ("o.avi", "mpeg4")],

@@ -26,8 +26,9 @@ def run_suggestion(command, folder):
 
 def test_backends():
     text = vinfer("backends").stdout.decode()
-    assert set(listing()) == set(BACKENDS)
-    for name, entry in listing().items():
+    assert set(listing()) == {*BACKENDS, "vulkan"}  # whose entry test_vulkan.py checks
+    for name in BACKENDS:
+        entry = listing()[name]
         if entry["available"]:
             assert any("cpu" in device.lower() for device in entry["devices"])
             assert f"{name:11} {entry['version']}\n" in text

@@ -58,7 +58,7 @@ def test_the_pipe_that_errors_recommend_keeps_fields_and_colours(tmp_path):
     tags = "field_mode=tff:colorspace=bt2020nc:color_trc=smpte2084:color_primaries=bt2020"
     chain = ["-vf", f"format=yuv420p10le,setparams={tags}", "-c:v", "ffv1"]
     source = make(tmp_path / "in.mkv", *pattern(3), *chain)
-    advice = vinfer("-i", source, "one.mkv", "two.mkv", status=2).stderr
+    advice = vinfer("-i", source, "-fs", "1M", tmp_path / "out.mkv", status=2).stderr
     options = shlex.split(re.search(r"-vf CHAIN (.*) \| ffmpeg", advice)[1])
     piped = vinfer("-i", source, *options).stdout
     run(VINFER, "-i", "-", "-c:v", "ffv1", tmp_path / "out.mkv", input=piped)
