@@ -182,10 +182,13 @@ class TestFailures:
     )
     def test_a_failure_leaves_nothing(self, doubler, tmp_path, fault, words):
         chain = processing(doubler, ":dnn_backend=vulkan:precision=exact:async=0")
-        command = [VINFER, *moving(frames=4), "-vf", chain, *LOSSLESS, tmp_path / "out.mkv"]
-        calls = on_device(*command).counts["uses" if fault == "lost" else "allocations"]
+        output = ["-vf", chain, *LOSSLESS, tmp_path / "out.mkv"]
+        counts = on_device(VINFER, *moving(frames=1), *output).counts
         (tmp_path / "out.mkv").unlink()
-        for call in 1, calls // 2, calls - 8:
+        # Each further frame makes at least three more calls of either kind.
+        calls = counts["uses" if fault == "lost" else "allocations"]
+        command = [VINFER, *moving(frames=6), *output]
+        for call in 1, calls // 2, calls + 14:
             assert words in on_device(*command, fault=(fault, call), status=1).stderr
             assert not list(tmp_path.iterdir())
 

@@ -113,7 +113,7 @@ void frames_lay_out_result(ResultLayout *layout, const TilePlanes *tile)
             part_of(target->planes[c], (Rect){scale * share.x, scale * share.y, scale * share.width,
                                               scale * share.height});
     }
-    const bool reduces = tile->makes_chroma && tile->pixels->reduces_chroma;
+    const bool reduces = tile->makes_chroma && tile->pixels && tile->pixels->reduces_chroma;
     if (reduces) {
         const Picture chroma = {{target->planes[1], target->planes[2]}, 2};
         layout->full_chroma_size = lay_out_planes(layout->full_chroma + 1, &chroma, 2);
