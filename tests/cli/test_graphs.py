@@ -74,7 +74,8 @@ COMMANDS = {
     "two graphs": f"{AB} -filter_complex [0:v]UP[v] -filter_complex [1:a]volume=0.5[a] "
     f"-map [a] -map [v] {EXACT} o.mkv",
     "HLS ladder": "-i @in.mp4 -filter_complex [0:v]split[s][m];[m]UP[h] -map [h] -map [s] "
-    f"{H264} -g 25 -f hls -hls_time 1 -master_pl_name all.m3u8 -var_stream_map 'v:0 v:1' v%v.m3u8",
+    f"{H264} -b:v 1M -g 25 -f hls -hls_time 1 "
+    "-master_pl_name all.m3u8 -var_stream_map 'v:0 v:1' v%v.m3u8",
     "segments": f"-i @in.mp4 -filter_complex UP -an {H264} "
     "-force_key_frames expr:gte(t,n_forced*0.8) -f segment -segment_time 0.8 o%d.mkv",
     "-ss, copied and converted": f"-ss 0.56 -i @in.mp4 -an -c copy c.mp4 -vf UP {EXACT} o.mkv",
@@ -82,8 +83,9 @@ COMMANDS = {
     f"-map 1 -vf UP -attach @cues.srt -metadata:s:t mimetype=text/plain {EXACT} o.mkv",
     "tee": f"-i @a.mkv -filter_complex UP[v] -map [v] {EXACT} -f tee o.nut|o.avi",
 }
-# FFmpeg 5.1 lets the other streams run on for a while, or for ever.
-NEEDS_EXACT_SHORTEST = [name for name in COMMANDS if name.startswith("-shortest")]
+# FFmpeg 5.1 runs on past -shortest, pads sound where concat joins it, and skips a frame in xfade.
+WRONG_IN_FFMPEG_5 = [name for name in COMMANDS if name.startswith("-shortest")]
+WRONG_IN_FFMPEG_5 += ["concat", "-ss and -t for each input", "crossfade"]
 
 
 @pytest.fixture(scope="module")
@@ -103,8 +105,8 @@ def run_both(commands, inputs, folder):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_command_gives_what_it_gives_in_ffmpeg(name, inputs, tmp_path):
-    if name in NEEDS_EXACT_SHORTEST and ffmpeg_major() < 7:
-        pytest.skip("this FFmpeg's -shortest is not exact, so it is no reference")
+    if name in WRONG_IN_FFMPEG_5 and ffmpeg_major() < 7:
+        pytest.skip("this FFmpeg's own result is not exact, so it is no reference")
     assert_same_files(*run_both([COMMANDS[name]], inputs, tmp_path))
 
 
