@@ -107,8 +107,9 @@ VINFER_API int64_t vinfer_clip_length(const VinferClip *clip);
 VINFER_API VinferSpan vinfer_clip_announce(VinferClip *clip, int64_t result);
 
 /* Waits for a result, given the span that was announced for it. Frames before the span are fetched
- * too where state must be built up or a small gap filled, and a few after it to work ahead, which
- * may fail without harm. The caller releases the image. A failure does not outlast the call. */
+ * too where state must be built up or a small gap filled. In a clip that claims over 2^26 frames,
+ * as a player's does, so are a few after it, which may fail without harm. The caller releases the
+ * image. A failure does not outlast the call. */
 VINFER_API int vinfer_clip_get(VinferClip *clip, int64_t result, VinferSpan span,
                                VinferFetchCallback fetch, void *opaque, VinferImage *image,
                                VinferError *error);

@@ -37,9 +37,9 @@ static void report(void *opaque, VinferLogLevel level, const char *message)
 
 /* ---- Making frames ---- */
 
-/* Frames outside the span are not requested with it: those that build up state can be more than
- * memory holds, and an error in one that is only read ahead would fail this frame too. VapourSynth
- * starts another thread while this one waits for them. */
+/* Frames outside the span are fetched one at a time: those that build up state can be more than
+ * memory holds, and an error in one that was requested would fail this frame too. VapourSynth
+ * starts another thread while this one waits. */
 static int fetch(void *opaque, int64_t number, VinferImage *image, VinferError *error)
 {
     const FrameRequest *request = opaque;

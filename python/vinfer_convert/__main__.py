@@ -67,10 +67,10 @@ def _convert(checkpoint: Path, output: Path, size: tuple[int, int] | None) -> No
     network = load(checkpoint)
     result = export(network, size)
     _write(output, result.content)
-    verb = "upscale" if network.scale > 1 else "restore"
+    verb, option = ("upscale", "--model ") if network.scale > 1 else ("restore", "--option model=")
     print(f"{output}: {network.architecture.name}, x{network.scale}, {result.sizes}")
     print(f"It is within {result.error:.3f} of an 8-bit code of PyTorch. Try:")
-    print(f"  vinfer {verb} in.mp4 out.mp4 --model {shlex.quote(str(output))}")
+    print(f"  vinfer {verb} in.mp4 out.mp4 {option}{shlex.quote(str(output))}")
 
 
 def main(words: list[str] | None = None) -> int:

@@ -235,7 +235,7 @@ def test_a_clip_whose_size_varies(tmp_path, yuv):
 def test_the_script_for_mpv(tmp_path, yuv):
     """As mpv runs it, on a clip that claims to be endless and whose frames past the end fail."""
     script = "failing = blank.std.ModifyFrame(blank, lambda n, f: 1 / 0)\n"
-    script += "video_in = clip + failing.std.Loop(10_000_000)\n"
+    script += "video_in = clip + failing[0].std.Loop(2**27)\n"
     script += (ROOT / "plugins" / "vapoursynth" / "mpv.vpy").read_text()
     script += f"clip[:{len(FRAMES)}].set_output()"
     assert vspipe(tmp_path, script, yuv).stdout == by_command("sr=model=fast", yuv, "yuv420p")

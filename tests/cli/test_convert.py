@@ -2,12 +2,14 @@
 
 import json
 import os
+import shlex
 import sys
 
 import numpy as np
 import onnx
 import pytest
 from backends import largest_error, run_chain
+from media import make, video
 from models import Net, noise
 from support import ROOT, run, vinfer
 
@@ -78,6 +80,14 @@ def test_runs_as_in_pytorch(name, tmp_path):
     report = vinfer("inspect", model, "--json", "--option", "dnn_backend=native").stdout
     signature = json.loads(report)["signature"]
     assert signature["scale"] == [NETWORKS[name][2]] * 2 and signature["input_white"] == 1
+
+
+@pytest.mark.parametrize("name", ["compact", "gray"])
+def test_the_command_that_it_suggests_runs(name, tmp_path, capsys):
+    assert main([str(save(tmp_path, name)), str(tmp_path / "my model.onnx")]) == 0
+    make(tmp_path / "in.mp4", "-f", "lavfi", "-i", "testsrc2=s=32x32:d=0.08")
+    vinfer(*shlex.split(capsys.readouterr().out.splitlines()[-1])[1:], cwd=tmp_path)
+    assert video(tmp_path / "out.mp4")["width"] == 32 * min(NETWORKS[name][2], 2)
 
 
 def test_a_trace_that_holds_for_one_size_is_fixed_at_one(tmp_path, monkeypatch, capsys):

@@ -85,13 +85,26 @@ static bool is_in_order(const VinferClip *clip, int64_t result)
     return result > 0 && atomic_load(&clip->announced[(result - 1) % NEARBY]) == result;
 }
 
+static int frames_ahead(const VinferClip *clip, int64_t result)
+{
+    return is_in_order(clip, result) ? clip->ahead : 0;
+}
+
+/* A player that does not know the length claims one of weeks, and its frames past the end fail.
+ * So there, those that are only read ahead are left out of the span, and may fail without harm. */
+static bool may_end_early(const VinferClip *clip)
+{
+    return clip->config.frames > 1 << 26;
+}
+
 VinferSpan vinfer_clip_announce(VinferClip *clip, int64_t result)
 {
     if (result >= 0 && result < INT64_MAX)
         atomic_store(&clip->announced[result % NEARBY], result + 1);
     const int64_t source = source_of(clip, result);
+    const int ahead = may_end_early(clip) ? 0 : frames_ahead(clip, result);
     return (VinferSpan){within(clip, source - clip->timing.frames_before),
-                        within(clip, source + clip->timing.frames_after), source};
+                        within(clip, source + clip->timing.frames_after + ahead), source};
 }
 
 /* ---- Where a pass starts ---- */
@@ -180,11 +193,10 @@ static int steer(VinferClip *clip, ClipCall *call)
 static int feed(VinferClip *clip, ClipCall *call)
 {
     ClipPass *pass = &clip->pass;
-    const int ahead = is_in_order(clip, call->result) ? clip->ahead : 0;
+    const int ahead = may_end_early(clip) ? frames_ahead(clip, call->result) : 0;
     while (pass->next_frame <= within(clip, call->span.last + ahead)) {
         VinferImage image;
         int status = fetch_frame(clip, call, pass->next_frame, &image);
-        /* The result does not need it. A player's clip, of no known length, ends in this way. */
         if (status < 0 && pass->next_frame > call->span.last)
             break;
         TRY(status);
