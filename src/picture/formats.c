@@ -31,7 +31,7 @@ static enum AVPixelFormat expansion_of(const AVPixFmtDescriptor *format)
     return bits == 1 ? AV_PIX_FMT_GRAY8 : AV_PIX_FMT_NONE;
 }
 
-static bool is_plain(const AVPixFmtDescriptor *format)
+bool format_is_plain(const AVPixFmtDescriptor *format)
 {
     const bool foreign = !!(format->flags & AV_PIX_FMT_FLAG_BE) != AV_HAVE_BIGENDIAN;
     if (!format->nb_components || format->flags & AV_PIX_FMT_FLAG_BITSTREAM ||
@@ -56,7 +56,7 @@ static enum AVPixelFormat plain_like(const AVPixFmtDescriptor *like, int compone
     const int depth = is_float(like) ? 32 : like->comp[0].depth;
     const AVPixFmtDescriptor *best = NULL, *format = NULL;
     while ((format = av_pix_fmt_desc_next(format)))
-        if (is_plain(format) && format->nb_components == components &&
+        if (format_is_plain(format) && format->nb_components == components &&
             !!(format->flags & AV_PIX_FMT_FLAG_RGB) == rgb &&
             format->log2_chroma_w == like->log2_chroma_w &&
             format->log2_chroma_h == like->log2_chroma_h && format->comp[0].depth >= depth &&
@@ -77,7 +77,7 @@ int format_choose(FormatChoice *choice, enum AVPixelFormat id, VinferError *erro
             sws_isSupportedInput(id) ? expansion_of(format) : AV_PIX_FMT_NONE;
     else if (id == AV_PIX_FMT_XYZ12LE || id == AV_PIX_FMT_XYZ12BE)
         choice->working = AV_PIX_FMT_XYZ12;
-    else if (!is_plain(format))
+    else if (!format_is_plain(format))
         choice->working =
             plain_like(format, format->nb_components, format->flags & AV_PIX_FMT_FLAG_RGB);
     if (choice->working == AV_PIX_FMT_NONE)
@@ -183,7 +183,7 @@ int format_convert(AVFrame *to, const AVFrame *from, VinferError *error)
     /* av_write_image_line2 only sets bits. */
     for (int i = 0; i < COUNT_OF(to->buf) && to->buf[i]; i++)
         memset(to->buf[i]->data, 0, to->buf[i]->size);
-    const Picture plain = picture_of(is_plain(format) ? from : to);
+    const Picture plain = picture_of(format_is_plain(format) ? from : to);
     for (int c = 0; c < plain.count; c++)
         repack_component(to, from, c, plain.planes[c].width, plain.planes[c].height);
     return VINFER_OK;

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <libavutil/frame.h>
+#include <libavutil/pixdesc.h>
+#include <stdbool.h>
 
 #include "base/error.h"
 
@@ -10,6 +12,9 @@ typedef struct FormatChoice {
     enum AVPixelFormat working; /* plain, and holds all that the frame does */
     enum AVPixelFormat output;  /* the frame's own, unless that could not hold a result */
 } FormatChoice;
+
+/* Whether each sample is a whole byte, word or float, in this machine's order. */
+bool format_is_plain(const AVPixFmtDescriptor *format);
 
 int format_choose(FormatChoice *choice, enum AVPixelFormat id, VinferError *error);
 

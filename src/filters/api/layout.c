@@ -8,10 +8,8 @@
 
 static bool describe(VinferLayout *layout, const AVPixFmtDescriptor *format)
 {
-    FormatChoice choice;
-    const enum AVPixelFormat id = av_pix_fmt_desc_get_id(format);
-    if (format_choose(&choice, id, NULL) < 0 || choice.working != id || id == AV_PIX_FMT_XYZ12 ||
-        format->comp[0].shift)
+    if (!format_is_plain(format) || format->comp[0].shift ||
+        av_pix_fmt_desc_get_id(format) == AV_PIX_FMT_XYZ12)
         return false;
     *layout = (VinferLayout){
         .family = format->nb_components < 3             ? VINFER_FAMILY_GRAY
