@@ -273,7 +273,7 @@ int scaler_halves_rows(enum AVPixelFormat from, enum AVPixelFormat to)
 {
     const AVPixFmtDescriptor *a = av_pix_fmt_desc_get(from), *b = av_pix_fmt_desc_get(to);
     const uint64_t planar_rgb = AV_PIX_FMT_FLAG_PLANAR | AV_PIX_FMT_FLAG_RGB;
-    return SINCE(LIBAVFILTER, 10, 0) && (a->flags & b->flags) == planar_rgb &&
+    return SINCE(LIBAVFILTER, 11, 0) && (a->flags & b->flags) == planar_rgb &&
            (a->flags ^ b->flags) == AV_PIX_FMT_FLAG_ALPHA && a->comp[0].depth > 8 &&
            a->comp[0].depth == b->comp[0].depth;
 }

@@ -69,7 +69,7 @@ int filters_negotiate_colours(void);
 int filters_keep_durations(void);
 
 /* Whether the scale filter would copy only half of each row, where it keeps the size. That befalls
- * deep planar RGB that only gains or loses alpha. By way of SAFE_RGB the samples are exact. */
+ * deep planar RGB that only gains or loses alpha, from 8.0 on. By way of SAFE_RGB it is exact. */
 int scaler_halves_rows(enum AVPixelFormat from, enum AVPixelFormat to);
 #define SAFE_RGB "rgba64"
 

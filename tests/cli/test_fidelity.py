@@ -135,7 +135,7 @@ def test_deep_planar_rgb_gains_or_loses_alpha_whole(depth, source, result):
 
     for options in ["-pix_fmt", result], ["-vf", f"format=rgba64,format={result}"]:
         assert converted(*options).stdout.startswith(planes[:3].tobytes())
-    if ffmpeg_major() >= 7:
+    if ffmpeg_major() >= 8:
         assert "format=rgba64" in converted("-vf", f"format={result}", status=1).stderr
 
 
