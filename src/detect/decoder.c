@@ -46,7 +46,7 @@ static const VinferTensor *prototypes(const Head *head)
 bool only_table(const Head *head, Table *table)
 {
     const VinferTensor *masks = prototypes(head);
-    const int first = masks == head->outputs;
+    const int first = masks && masks == head->outputs;
     /* Older YOLOv5 exports also give the raw grids that the table is made from. */
     for (int i = first + 1; i < head->count && head->hints->task <= TASK_DETECT; i++)
         if (head->outputs[i].rank != 5 && &head->outputs[i] != masks)

@@ -8,7 +8,7 @@
 /* Whether the tile's U and V, of a model that sees only luma, are scaled on the device. */
 static bool passes_chroma(const TilePlanes *tile)
 {
-    return tile->result.count >= 3 && tile->pixels->luma_only;
+    return tile->result.count >= 3 && tile->pixels && tile->pixels->luma_only;
 }
 
 int frame_components(const TilePlanes *tile)

@@ -10,8 +10,6 @@ macro(add_kernels file)
   if(VINFER_FUZZ) # unrolled and instrumented, they take clang many minutes
     set_property(SOURCE ${kernels}/${file} APPEND PROPERTY
       COMPILE_OPTIONS -O0 -fno-sanitize=undefined,fuzzer-no-link)
-  elseif(VINFER_SANITIZE) # their C twins keep this sanitizer, which is slow to compile
-    set_property(SOURCE ${kernels}/${file} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=undefined)
   endif()
 endmacro()
 
