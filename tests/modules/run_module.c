@@ -73,11 +73,15 @@ int main(int argc, char **argv)
     }
     VinferRun run = {
         .input = inputs[0], .inputs = inputs, .input_count = count, .exact = 1, .contexts = 1};
-    check(backend->run(context, &run, &error), &error);
-    for (int axis = 0; axis < run.outputs->rank; axis++)
-        printf("%d ", (int)run.outputs->shape[axis]);
-    printf("%g\n", *(const float *)run.outputs->data);
+    const int status = backend->run(context, &run, &error);
+    if (status >= 0) {
+        for (int axis = 0; axis < run.outputs->rank; axis++)
+            printf("%d ", (int)run.outputs->shape[axis]);
+        printf("%g\n", *(const float *)run.outputs->data);
+    }
+    /* Also after a failure: OpenVINO can crash at the exit if a model is still open. */
     backend->close_context(context);
     backend->close(model);
+    check(status, &error);
     return 0;
 }
