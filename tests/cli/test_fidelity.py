@@ -124,6 +124,8 @@ def test_alpha(tmp_path):
 @pytest.mark.parametrize(("source", "result"), [("gbrap", "gbrp"), ("gbrp", "gbrap")])
 def test_deep_planar_rgb_gains_or_loses_alpha_whole(depth, source, result):
     """FFmpeg's own scaler copies only half of each row here."""
+    if ffmpeg_major() < 8:
+        pytest.skip("this FFmpeg converts whole rows")
     planes = np.random.default_rng(0).integers(1 << depth, size=(4, 8, 40), dtype="<u2")
     planes[3] = (1 << depth) - 1
     source, result = f"{source}{depth}le", f"{result}{depth}le"
@@ -135,8 +137,7 @@ def test_deep_planar_rgb_gains_or_loses_alpha_whole(depth, source, result):
 
     for options in ["-pix_fmt", result], ["-vf", f"format=rgba64,format={result}"]:
         assert converted(*options).stdout.startswith(planes[:3].tobytes())
-    if ffmpeg_major() >= 8:
-        assert "format=rgba64" in converted("-vf", f"format={result}", status=1).stderr
+    assert "format=rgba64" in converted("-vf", f"format={result}", status=1).stderr
 
 
 @pytest.mark.parametrize(
